@@ -1,0 +1,65 @@
+PYTHON ?= python3
+# The public data sets, for `make model`, `make accuracy` and `make bench`.
+DATA ?= ../shared/data
+
+BIN := .venv/bin
+STACK := infra/stack/stack.sh
+INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt
+
+.PHONY: install demo test test-all lint schemas model accuracy bench stack in-stack stack-down
+
+install: .venv/with-test
+
+$(BIN)/pip:
+	$(PYTHON) -m venv .venv
+
+.venv/with-%: pyproject.toml constraints.txt | $(BIN)/pip
+	@echo "Installing offermatch[$*] into .venv"
+	@$(INSTALL) --editable '.[$*]'
+	@touch $@
+
+demo: install
+	@$(BIN)/offermatch demo
+
+test: install
+	$(BIN)/pytest -q -m 'not servers and not torch'
+
+test-all: stack .venv/with-torch
+	$(STACK) run $(BIN)/pytest -q
+
+lint: install .venv/with-lint .venv/with-torch
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+schemas: install
+	$(BIN)/python -m offermatch.schemas.generate
+
+STREAMS := pricerunner israel-grocery altosight polish-household
+PAIRS := amazon-google walmart-amazon wdc-products wdc-computers wdc-cameras wdc-watches wdc-shoes
+MODEL ?= services/runtime/shipped_model
+
+model: install .venv/with-torch
+	$(BIN)/offermatch train --no-learn-rules --out $(MODEL) \
+		$(foreach set,$(STREAMS:%=$(DATA)/streams/%),--offers $(set)/train.offers.jsonl.gz --labels $(set)/train.labels.csv) \
+		$(foreach set,$(PAIRS:%=$(DATA)/pairs/%),--offers $(set)/offers.jsonl.gz --pairs $(set)/train.pairs.csv.gz)
+
+accuracy: install
+	$(BIN)/python benchmarks/accuracy.py $(DATA) --model $(MODEL)
+
+bench: stack .venv/with-torch .venv/with-bench
+	$(BIN)/python benchmarks/files.py $(DATA)
+	$(STACK) run $(BIN)/python benchmarks/kafka.py $(DATA)
+
+stack: install
+	@$(BIN)/offermatch triton-repository --out build/triton
+	@STACK_PYTHON=$${STACK_PYTHON:-$(PYTHON)} STACK_TRITON_MODELS=$(CURDIR)/build/triton $(STACK) up
+
+in-stack: export PATH := $(CURDIR)/$(BIN):$(PATH)
+in-stack: export IN_STACK = $(value CMD)
+in-stack:
+	@$(STACK) run sh -c "$${IN_STACK:?give a command as CMD=...}"
+
+stack-down:
+	@$(STACK) down

@@ -1,0 +1,76 @@
+"""What people see. Data goes to standard output; progress and warnings go to standard error."""
+
+import re
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from time import monotonic
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from offermatch.schemas.events import DeadLetter, Decision, Reason
+
+LISTED_BAD_LINES = 10
+_LOG_EVERY_SECONDS = 5
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
+
+
+def plain(text: str) -> str:
+    """A shop's text cannot send commands to the terminal."""
+    return _CONTROL.sub(" ", text)
+
+
+def say(text: str) -> None:
+    print(plain(text), flush=True)
+
+
+def warn(text: str) -> None:
+    print(plain(text), file=sys.stderr, flush=True)
+
+
+@contextmanager
+def progress() -> Iterator[Callable[[str], None]]:
+    """A spinner on a terminal; elsewhere, a line every few seconds."""
+    if sys.stderr.isatty():
+        from rich.console import Console
+        from rich.text import Text
+
+        with Console(stderr=True).status("starting") as status:
+            yield lambda text: status.update(Text(text))
+        return
+    last = monotonic()
+
+    def log(text: str) -> None:
+        nonlocal last
+        if monotonic() - last >= _LOG_EVERY_SECONDS:
+            last = monotonic()
+            warn(text)
+
+    yield log
+
+
+class BadLines:
+    """Reports the first few lines that are no offer."""
+
+    def __init__(self) -> None:
+        self.count = 0
+
+    def __call__(self, letter: "DeadLetter") -> None:
+        self.count += 1
+        if self.count <= LISTED_BAD_LINES:
+            warn(f"{letter.origin.file}, line {letter.origin.line}: {letter.detail}")
+        elif self.count == LISTED_BAD_LINES + 1:
+            warn("More bad lines follow.")
+
+
+def show_reasons(reasons: Iterable["Reason"], indent: int = 2) -> None:
+    for reason in reasons:
+        say(f"{' ' * indent}- {reason.text}")
+
+
+def show_decision(decision: "Decision", product: str) -> None:
+    price = f", {decision.price:.2f} {decision.currency or ''}".rstrip() if decision.price else ""
+    say(f"{decision.outcome.upper():<8} {product:<10} {decision.shop}: {decision.title}{price}")
+    show_reasons(decision.reasons or (), indent=20)
+    for warning in decision.warnings:
+        say(f"{' ' * 20}! {warning}")

@@ -1,0 +1,41 @@
+"""The `offermatch` command."""
+
+import os
+import sys
+
+import typer
+
+from offermatch.cli import display, doctor, matching, models, streaming
+from offermatch.services.domain.errors import OffermatchError
+
+app = typer.Typer(
+    help="Match e-shop offers to products. Start with `offermatch demo`.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+for command in (
+    streaming.demo,
+    matching.match,
+    matching.compare,
+    streaming.worker,
+    streaming.publish,
+    models.train,
+    models.triton_repository,
+    doctor.doctor,
+):
+    app.command()(command)
+
+
+def main() -> None:
+    # The matrices are small, and idle BLAS threads spin on the cores that the other steps need.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    os.environ.setdefault("OMP_WAIT_POLICY", "passive")
+    try:
+        app()
+    except OffermatchError as error:
+        display.warn(f"Error: {error}")
+        sys.exit(1)
+    except OSError as error:
+        display.warn(f"Error: {error}. Check the path, its permissions and the free disk space.")
+        sys.exit(1)

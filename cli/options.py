@@ -1,0 +1,28 @@
+"""The options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+_SERVERS = "Servers"
+
+Feeds = Annotated[list[str], Argument(metavar="FEED...", help="JSON lines, plain or gzipped: PATH or SHOP=PATH.")]
+Config = Annotated[Path | None, Option(metavar="FILE", help="Settings in TOML. Default: offermatch.toml, if here.")]
+Model = Annotated[Path | None, Option(metavar="DIR", help="A model folder. Default: the shipped one.")]
+Policy = Annotated[
+    str | None, Option(metavar="NAME", help="careful (the default) asks about the doubtful; best-guess never asks.")
+]
+BatchSize = Annotated[int | None, Option(metavar="N", help="The most messages in a batch. Default: 512.")]
+Kafka = Annotated[str | None, Option(metavar="HOST:PORT", help="Kafka's brokers.", rich_help_panel=_SERVERS)]
+TopicPrefix = Annotated[str | None, Option(help="Default: offermatch.", rich_help_panel=_SERVERS)]
+Partitions = Annotated[int | None, Option(metavar="N", help="Of a new topic. Default: 6.", rich_help_panel=_SERVERS)]
+Triton = Annotated[
+    str | None, Option(metavar="HOST:PORT", help="Encode on Triton, not in this process.", rich_help_panel=_SERVERS)
+]
+Milvus = Annotated[
+    str | None, Option(metavar="URI", help="Search in Milvus, not in this process.", rich_help_panel=_SERVERS)
+]
+Catalog = Annotated[
+    str | None, Option(metavar="PATH_OR_URL", help="An SQLite file or a PostgreSQL URL.", rich_help_panel=_SERVERS)
+]

@@ -1,0 +1,101 @@
+"""Commands that work on Kafka: worker, publish and demo."""
+
+import logging
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Option
+
+from offermatch.cli import display, options
+from offermatch.services.domain.errors import OffermatchError
+
+if TYPE_CHECKING:
+    from offermatch.services.runtime.settings import Settings
+    from offermatch.streams.topics import Cluster
+
+WORKER_CATALOG = "offermatch.db"
+
+
+def _cluster(settings: "Settings") -> "Cluster":
+    from offermatch.streams.topics import Cluster
+
+    if not settings.kafka:
+        raise OffermatchError("No Kafka is set", "Give --kafka HOST:PORT, or use `offermatch match` on files.")
+    return Cluster(settings.kafka, settings.topic_prefix)
+
+
+def worker(
+    policy: options.Policy = None,
+    model: options.Model = None,
+    batch_size: options.BatchSize = None,
+    batch_wait: Annotated[float | None, Option(metavar="SECONDS", help="For a batch to fill. Default: 0.05.")] = None,
+    metrics: Annotated[str | None, Option(metavar="HOST:PORT", help="Or off. Default: 127.0.0.1:9464.")] = None,
+    config: options.Config = None,
+    kafka: options.Kafka = None,
+    topic_prefix: options.TopicPrefix = None,
+    partitions: options.Partitions = None,
+    catalog: options.Catalog = None,
+    triton: options.Triton = None,
+    milvus: options.Milvus = None,
+) -> None:
+    """Match offers from Kafka until stopped. Without --catalog, it keeps offermatch.db in this folder."""
+    flags = dict(locals())
+    from offermatch.services.runtime.settings import load_settings
+    from offermatch.streams.worker import run_worker
+
+    settings = load_settings(**flags)
+    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
+    logging.getLogger("offermatch").setLevel(logging.INFO)
+    run_worker(settings, _cluster(settings), settings.catalog or WORKER_CATALOG)
+
+
+def publish(
+    feeds: options.Feeds,
+    shop_topic: Annotated[bool, Option("--shop-topic", help="Send each SHOP=PATH to offers.SHOP.")] = False,
+    config: options.Config = None,
+    kafka: options.Kafka = None,
+    topic_prefix: options.TopicPrefix = None,
+    partitions: options.Partitions = None,
+) -> None:
+    """Send the offers in files to Kafka."""
+    from offermatch.services.feeds.files import Feed, messages
+    from offermatch.services.runtime.settings import load_settings
+    from offermatch.streams import publishing
+
+    settings = load_settings(config, kafka=kafka, topic_prefix=topic_prefix, partitions=partitions)
+    cluster, parsed = _cluster(settings), list(map(Feed.parse, feeds))
+    if shop_topic and not all(feed.shop for feed in parsed):
+        raise OffermatchError("--shop-topic needs the shop of each feed", "Give each as SHOP=PATH.")
+    topics = {cluster.shop_topic(feed.shop) if shop_topic and feed.shop else cluster.topic("offers") for feed in parsed}
+    cluster.create_missing(topics, settings.partitions)
+    with display.progress() as show:
+        result = publishing.publish(
+            cluster, messages(parsed), shop_topic, display.BadLines(), lambda count: show(f"{count:,} sent")
+        )
+    bad = f"; {result.bad:,} of them will come out as dead letters" if result.bad else ""
+    display.say(f"{result.sent:,} messages sent to {', '.join(sorted(topics))}{bad}")
+    if result.too_large:
+        raise OffermatchError(
+            f"Lines too large for Kafka were left out: {result.too_large:,}", "Shorten and send them."
+        )
+
+
+def demo(policy: options.Policy = None, model: options.Model = None) -> None:
+    """Stream a small made-up feed through the real app, and explain each decision. Needs no server."""
+    from offermatch.schemas.events import DeadLetter, Decision
+    from offermatch.services.runtime.settings import load_settings
+    from offermatch.streams.demo import run_demo
+
+    names: dict[str | None, str] = {}
+
+    def show(event: Decision | DeadLetter) -> None:
+        if isinstance(event, DeadLetter):
+            display.say(f"{'DEAD LETTER':<19} {event.preview}")
+            display.say(f"{'':<19} ! {event.detail}")
+        else:
+            product_id = event.product_id or event.previous_product_id
+            display.show_decision(event, names.setdefault(product_id, f"product {len(names) + 1}"))
+
+    # Whatever is set, made-up offers must not reach a real server.
+    alone = {"triton": None, "milvus": None, "metrics": "off", "batch_wait": 0.01}
+    display.warn("Starting a broker and a worker in this process...")
+    run_demo(load_settings(policy=policy, model=model).model_copy(update=alone), show)

@@ -1,0 +1,1 @@
+"""The messages that offermatch reads and writes. The files in `json/` are generated from these types."""

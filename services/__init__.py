@@ -1,0 +1,1 @@
+"""The matcher. It knows nothing of Kafka or Faust; `matcher.py` is the place to start reading."""

@@ -1,0 +1,1 @@
+"""Step 3: reading an offer as a buyer does, and telling how two readings differ."""

@@ -1,0 +1,55 @@
+"""Attributes with few possible values: colour, condition, gender, edition, accessory, clothing size."""
+
+import re
+
+from offermatch.services.attributes.quantities import Found
+from offermatch.services.attributes.vocabulary import Vocabulary
+
+_LETTER_SIZES = {"s": "S", "m": "M", "l": "L", "small": "S", "medium": "M", "large": "L"}
+_EXTRA_SIZES = {"xxs": "XXS", "xs": "XS", "xl": "XL", "xxl": "XXL", "xxxl": "3XL", "2xl": "XXL"} | {
+    f"{count}xl": f"{count}XL" for count in range(3, 7)
+}
+_NUMBER_SIZE = re.compile(r"\d{1,3}(?:[.,]5)?")
+_INCLUDED_WITHIN = 4  # words: "with padded leather case"
+
+
+def size_value(word: str) -> str | None:
+    if _NUMBER_SIZE.fullmatch(word):
+        return word.replace(",", ".")
+    return _LETTER_SIZES.get(word) or _EXTRA_SIZES.get(word)
+
+
+def find_terms(words: list[str], vocabulary: Vocabulary, found: Found) -> list[str]:
+    """Adds the values that the words name, by longest match, and returns the words with synonyms in normal form."""
+    normal: list[str] = []
+    resume = 0
+    included_until = -1
+    for at, word in enumerate(words):
+        if at < resume:
+            continue
+        if word in vocabulary.included_cues:
+            included_until = at + _INCLUDED_WITHIN
+        for term in vocabulary.terms.get(word, ()):
+            if words[at : at + len(term.words)] == term.words:
+                resume = at + len(term.words)
+                attribute = "bundle" if term.attribute == "accessory" and at <= included_until else term.attribute
+                if term.value:
+                    found.setdefault(attribute, []).append(term.value)
+                normal += term.value.split() if term.value and attribute in ("colour", "gender") else term.words
+                break
+        else:
+            if size := _size_at(words, at, vocabulary):
+                found.setdefault("size", []).append(size)
+            if word != "+":
+                normal.append(word)
+    return normal
+
+
+def _size_at(words: list[str], at: int, vocabulary: Vocabulary) -> str | None:
+    word = words[at]
+    if at and words[at - 1] in vocabulary.size_cues:
+        return size_value(word)
+    # Alone, a single letter is a size only as the last word, and not as the end of a code.
+    if len(word) == 1 and at == len(words) - 1 and at and words[at - 1].isalpha() and len(words[at - 1]) > 2:
+        return _LETTER_SIZES.get(word)
+    return _EXTRA_SIZES.get(word)

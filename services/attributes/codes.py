@@ -1,0 +1,39 @@
+"""Model codes: KX410T-B2, 2699LMT, 7731."""
+
+import re
+from collections.abc import Sequence
+
+from rapidfuzz.distance import Levenshtein
+
+MOST_CODES = 6
+_CHUNK = re.compile(r"[a-z0-9]+(?:[-._][a-z0-9]+)*")
+_JOINERS = str.maketrans("", "", "-._")
+# 4-door, 3-in-1, 1080p, 2nd, 1920x1080, 2.5: a digit does not make these a model.
+_DESCRIPTIVE = re.compile(r"\d{1,2}-[a-z]{2,}(?:-\w+)*|\d+(?:st|nd|rd|th)|(?:720|1080|2160)[pi]|\d+x\d+|\d+[-.]\d\d?")
+_SHORTEST, _SHORTEST_NUMBER, _LONGEST = 3, 4, 40
+
+
+def model_codes(normal: str) -> list[str]:
+    """In normal text without its quantities; longest first, without separators."""
+    codes = {}
+    for chunk in _CHUNK.findall(normal):
+        if chunk.isalpha() or not _SHORTEST <= len(chunk) <= _LONGEST or _DESCRIPTIVE.fullmatch(chunk):
+            continue
+        code = chunk.translate(_JOINERS)
+        if not code.isalpha() and len(code) >= (_SHORTEST_NUMBER if code.isdecimal() else _SHORTEST):
+            codes[code] = None
+    return sorted(codes, key=len, reverse=True)[:MOST_CODES]
+
+
+def sibling_codes(left: Sequence[str], right: Sequence[str]) -> bool:
+    """Whether the sides name neighbours in one series, such as KX410TB2 and KX410TB3.
+
+    A code that only extends the other (a region or colour suffix) is no sibling, nor is an unrelated shop code.
+    """
+    if any(len(a) > 4 and len(b) > 4 and (a in b or b in a) for a in left for b in right):
+        return False
+    return any(
+        len(a) == len(b) and a not in right and b not in left and Levenshtein.distance(a, b) <= 1 + (len(a) > 5)
+        for a in left
+        for b in right
+    )

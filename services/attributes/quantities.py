@@ -1,0 +1,79 @@
+"""Numbers with units, and packs."""
+
+import re
+from functools import lru_cache
+
+from offermatch.services.attributes.vocabulary import Unit, Vocabulary
+
+Found = dict[str, list[str]]
+
+_NUMBER = r"\d{1,7}(?:[.,]\d{1,3})?"
+_QUANTITY = re.compile(
+    rf"""(?=\d)(?<![a-z\d])(?<!\d[.,])(?<![a-z\d]-)
+    (?P<before>(?:{_NUMBER}\ ?[x*]\ ?){{1,2}}|{_NUMBER}-)?
+    (?P<number>{_NUMBER})(?P<gap>\ |-|\ -\ )?
+    (?P<unit>fl\.?\ ?oz|[a-z]{{1,14}}(?:/s(?:e[ck])?)?|"|'')
+    (?:\ ?[x*]\ ?(?P<after>\d{{1,3}})(?![\d.,]|\ ?[a-z"']{{1,2}}\b))?(?![a-z\d])""",
+    re.VERBOSE,
+)
+_NUMBERS = re.compile(_NUMBER)
+_PACKED = ("volume", "weight", "storage", "pack", "count")  # 6 x 330 ml is a pack; 50 x 60 cm is not
+_NETWORKS = ("2g", "3g", "4g", "5g")
+
+
+class Quantities:
+    def __init__(self, vocabulary: Vocabulary) -> None:
+        self._vocabulary = vocabulary
+        cues = "|".join(map(re.escape, sorted(vocabulary.pack_of)))
+        self._pack_of = re.compile(rf"\b(?:{cues}) (\d{{1,4}})\b(?![.,]\d)")
+        self._normal_form = lru_cache(maxsize=65_536)(self._format)
+        self.amount = lru_cache(maxsize=65_536)(self._amount)
+
+    def take(self, normal: str, found: Found) -> str:
+        """Adds the quantities in normal text to `found`, and returns the text without them."""
+        rest = _QUANTITY.sub(lambda match: self._take_one(match, found), normal)
+        if pack := self._pack_of.search(rest):
+            found.setdefault("pack", []).append(str(int(pack[1])))
+            return f"{rest[: pack.start()]} {rest[pack.end() :]}"
+        return rest
+
+    def _take_one(self, match: re.Match[str], found: Found) -> str:
+        before, number, gap, spelling, after = match.groups()
+        unit = self._vocabulary.units.get("floz" if spelling.endswith("oz") and spelling != "oz" else spelling)
+        ambiguous = (gap and gap != "-" and spelling in self._vocabulary.glued_units) or match[0] in _NETWORKS
+        if unit is None or ambiguous:
+            return match[0]
+        others = _NUMBERS.findall(before or after or "")
+        is_pack = unit.attribute in _PACKED and not (before or "").endswith("-") and len(others) == 1
+        if is_pack and others[0].isdecimal():
+            packs = int(others.pop())
+            if unit.attribute == "pack":
+                number = str(packs * int(_to_float(number, unit)))
+            else:
+                found.setdefault("pack", []).append(str(packs))
+        found.setdefault(unit.attribute, []).extend(self._normal_form(each, unit) for each in [*others, number])
+        return " ; "
+
+    def _format(self, number: str, unit: Unit) -> str:
+        amount = _to_float(number, unit) * unit.size
+        if unit.attribute == "storage" and amount % 1024 == 0:
+            amount = amount / 1024 * 1000  # shops write 1 TB as 1024 GB too
+        units = self._vocabulary.measures[unit.attribute].units
+        fitting = [symbol for symbol, size in units.items() if size <= amount]
+        symbol = max(fitting, key=units.__getitem__) if fitting else min(units, key=units.__getitem__)
+        digits = f"{amount / units[symbol]:.3f}".rstrip("0").rstrip(".")
+        return digits if unit.attribute in ("pack", "count") else f"{digits} {symbol}"
+
+    def _amount(self, normal_form: str) -> float | None:
+        """The size of a quantity in its attribute's base unit."""
+        digits, _, symbol = normal_form.partition(" ")
+        unit = self._vocabulary.symbols.get(symbol)
+        return float(digits) * unit.size if unit and _NUMBERS.fullmatch(digits) else None
+
+
+def _to_float(number: str, unit: Unit) -> float:
+    whole, _, fraction = number.replace(",", ".").partition(".")
+    # 1,500 ml is thousands, and 1,500 l is not.
+    if len(fraction) == 3 and int(whole) and unit.size == 1:
+        return float(whole + fraction)
+    return float(f"{whole}.{fraction}")

@@ -1,0 +1,33 @@
+"""The normal form of text: lower-case ASCII, with no markup."""
+
+import html
+import re
+import unicodedata
+
+from anyascii import anyascii
+
+_TAG = re.compile(r"</?[a-zA-Z][^<>]{0,300}>")
+_MARKS = str.maketrans({"™": " ", "®": " ", "©": " ", "µ": "u", "″": '"', "½": " 1/2", "¼": " 1/4", "¾": " 3/4"})
+_INNER_QUOTE = re.compile(r"""(?<=[a-z])["'`](?=[a-z])""")  # men's, l'eau, and Hebrew abbreviations
+_PLUS = re.compile(r"(?<=[a-z0-9][a-z0-9])\+(?![a-z0-9+])|(?<=[0-9])\+(?![a-z0-9+])")  # S24+, but not A+ or 8+128
+_SEPARATORS = bytes(code for code in range(128) if not chr(code).isalnum())
+WORD = re.compile(r"[a-z0-9]+(?:(?<=\d)[.,]\d+[a-z0-9]*)*|(?<= )\+(?= )")
+
+
+def normal_text(text: str) -> str:
+    if "&" in text:
+        text = html.unescape(html.unescape(text))  # feeds often escape twice
+    if "<" in text:
+        text = _TAG.sub(" ", text)
+    if not text.isascii():
+        text = anyascii(unicodedata.normalize("NFKC", text.translate(_MARKS)))
+    text = _INNER_QUOTE.sub("", text.lower())
+    return _PLUS.sub(" plus", text) if "+" in text else text
+
+
+def normal_words(text: str) -> list[str]:
+    return WORD.findall(normal_text(text))
+
+
+def squash(normal: str) -> str:
+    return normal.encode().translate(None, _SEPARATORS).decode()

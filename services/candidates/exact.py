@@ -1,0 +1,46 @@
+"""Exact search in memory, for the offers that no index shows yet."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from offermatch.services.domain.offers import Profile, Vectors
+from offermatch.services.domain.ports import NO_ENTRY, Entries
+
+NEAREST = 10
+PER_KEY = 4
+LEAST_COSINE = 0.2  # unrelated titles reach about this by chance
+_ROWS_AT_ONCE = 512
+
+
+def best(cosines: Vectors, names: Entries) -> tuple[Vectors, Entries]:
+    """The highest few of each row, in no order. `names` has one row for all, or one for each."""
+    names = np.broadcast_to(names, cosines.shape)
+    if cosines.shape[1] > NEAREST:
+        columns = np.argpartition(cosines, -NEAREST, axis=1)[:, -NEAREST:]
+        cosines, names = np.take_along_axis(cosines, columns, 1), np.take_along_axis(names, columns, 1)
+    return cosines, np.where(cosines >= LEAST_COSINE, names, NO_ENTRY)
+
+
+def nearest_earlier(vectors: Vectors) -> tuple[Vectors, Entries]:
+    """For each row, the positions of the nearest rows before it."""
+    cosines = np.full((len(vectors), NEAREST), -1, np.float32)
+    positions = np.full((len(vectors), NEAREST), NO_ENTRY, np.int64)
+    for start in range(0, len(vectors), _ROWS_AT_ONCE):
+        end = min(start + _ROWS_AT_ONCE, len(vectors))
+        block = vectors[start:end] @ vectors[:end].T
+        block[:, start:][~np.tri(end - start, k=-1, dtype=bool)] = -1
+        cosines[start:end, :end], positions[start:end, :end] = best(block, np.arange(end))
+    return cosines, positions
+
+
+def sharing_a_key(profiles: Sequence[Profile]) -> list[list[int]]:
+    """For each profile, the positions of the latest ones before it that share an exact key."""
+    holders: dict[int, list[int]] = {}
+    sharers = []
+    for at, profile in enumerate(profiles):
+        lists = [holders.setdefault(key, []) for key in profile.reading.keys]
+        sharers.append([earlier for each in lists for earlier in each[-PER_KEY:]])
+        for each in lists:
+            each.append(at)
+    return sharers

@@ -1,0 +1,84 @@
+"""The tables as they are today. A change here needs a migration; a test holds the two equal."""
+
+from sqlalchemy import BigInteger, Column, Double, Index, LargeBinary, MetaData, Table, Text
+
+metadata = MetaData()
+
+# One row. Updating it is the catalog lock.
+state = Table(
+    "state",
+    metadata,
+    Column("catalog_id", Text, primary_key=True),
+    Column("encoder", Text),  # the fingerprint of the encoder that made the vectors
+    Column("revision", BigInteger, nullable=False),
+    Column("sequence", BigInteger, nullable=False),
+    Column("last_entry", BigInteger, nullable=False),
+    Column("index_id", Text, nullable=False),
+    Column("watermark", BigInteger, nullable=False),
+)
+
+# A deleted offer keeps only its key and time, so that a late version is known to be stale.
+offers = Table(
+    "offers",
+    metadata,
+    Column("key", Text, primary_key=True),
+    Column("updated_at", Double),
+    Column("product_id", Text),
+    Column("placement", Text),
+    Column("price_status", Text),
+    Column("review_id", Text),
+    Column("entry", BigInteger),
+    Column("offer", LargeBinary),
+    Column("reading", LargeBinary),
+    Column("vector", LargeBinary),
+    Index("offers_by_entry", "entry", unique=True),
+    Index("offers_by_product", "product_id", "entry"),
+)
+
+exact_keys = Table(
+    "exact_keys",
+    metadata,
+    Column("hash", BigInteger, primary_key=True),
+    Column("entry", BigInteger, primary_key=True),
+    sqlite_with_rowid=False,
+)
+
+# Entries that the index has yet to forget.
+retired = Table("retired", metadata, Column("entry", BigInteger, primary_key=True, autoincrement=False))
+
+products = Table(
+    "products",
+    metadata,
+    Column("product_id", Text, primary_key=True),
+    Column("born", BigInteger, nullable=False),  # the sequence of its first event
+    Column("sequence", BigInteger, nullable=False),  # and of its latest
+    Column("event_id", Text, nullable=False),
+    Column("summary", LargeBinary, nullable=False),
+)
+
+reviews = Table(
+    "reviews",
+    metadata,
+    Column("review_id", Text, primary_key=True),
+    Column("key", Text, nullable=False),
+    Column("other_product_id", Text, nullable=False),
+    Column("probability", Double, nullable=False),
+    Index("reviews_by_product", "other_product_id"),
+)
+
+outbox = Table(
+    "outbox",
+    metadata,
+    Column("sequence", BigInteger, primary_key=True, autoincrement=False),
+    Column("topic", Text, nullable=False),
+    Column("key", LargeBinary),
+    Column("value", LargeBinary, nullable=False),
+)
+
+positions = Table(
+    "positions",
+    metadata,
+    Column("source", Text, primary_key=True),
+    Column("next_offset", BigInteger, nullable=False),
+    Column("revision", BigInteger, nullable=False),
+)

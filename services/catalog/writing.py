@@ -1,0 +1,121 @@
+"""One commit: state, events and input positions, all or nothing."""
+
+import secrets
+from collections.abc import Sequence
+
+import msgspec
+from sqlalchemy import Column, Connection, Table, delete, select, update
+
+from offermatch.schemas.events import Event, to_json
+from offermatch.services.catalog import tables
+from offermatch.services.catalog.databases import Database, Rows, Values
+from offermatch.services.domain.changes import Changes, Topic
+from offermatch.services.domain.errors import Overtaken
+from offermatch.services.domain.offers import UNNUMBERED, offer_key
+
+_pack = msgspec.msgpack.Encoder().encode
+_PLACE = ("key", "product_id", "placement", "price_status", "review_id", "entry", "offer", "reading", "vector")
+
+
+class Commit:
+    def __init__(self, database: Database, connection: Connection, changes: Changes) -> None:
+        self._database, self._connection, self._changes = database, connection, changes
+
+    def write(self, revision: int) -> None:
+        state = tables.state
+        lock = update(state).where(state.c.revision == revision).values(revision=revision + 1)
+        counters = self._connection.execute(lock.returning(state.c.sequence, state.c.last_entry)).first()
+        if counters is None:
+            raise Overtaken
+        sequence = self._write_events(counters.sequence)
+        last_entry = self._write_offers(counters.last_entry)
+        self._write_products()
+        self._write_reviews()
+        moved = [(source, offset, revision + 1) for source, offset in self._changes.positions.items()]
+        self._upsert(tables.positions, ("source", "next_offset", "revision"), moved)
+        self._connection.execute(update(state).values(sequence=sequence, last_entry=last_entry))
+
+    def _write_events(self, sequence: int) -> int:
+        changes = self._changes
+        events: list[tuple[Topic, bytes | None, Event]] = [
+            *(("dead-letters", key, letter) for key, letter in changes.refusals),
+            *(("products", record.product_id.encode(), record) for _, record in changes.products if record),
+            *(("decisions", offer_key(each.shop, each.offer_id).encode(), each) for each in changes.decisions),
+        ]
+        # The random part keeps ids apart even if a restored backup hands out a sequence again.
+        stamp = secrets.token_hex(8)
+        rows = []
+        for topic, key, event in events:
+            sequence += 1
+            event.sequence, event.event_id = sequence, f"e_{stamp}{sequence:x}"
+            rows.append((sequence, topic, key, to_json(event)))
+        self._insert(tables.outbox, ("sequence", "topic", "key", "value"), rows)
+        return sequence
+
+    def _write_offers(self, last_entry: int) -> int:
+        changes = self._changes
+        timed, untimed, keys = [], [], list[tuple[int, int]]()
+        for key, stored in changes.offers.items():
+            row: tuple[object, ...] = (key, *[None] * (len(_PLACE) - 1))
+            if stored:
+                entry = stored.entry
+                if entry == UNNUMBERED:
+                    entry = last_entry = last_entry + 1
+                    keys += ((exact_key, entry) for exact_key in stored.reading.keys)
+                place = (key, stored.product_id, stored.placement, stored.price_status, stored.review_id, entry)
+                row = (*place, _pack(stored.offer), _pack(stored.reading), stored.vector)
+            if key in changes.seen:
+                timed.append((*row, changes.seen[key].updated_at))
+            else:
+                untimed.append(row)
+        self._upsert(tables.offers, (*_PLACE, "updated_at"), timed)
+        self._upsert(tables.offers, _PLACE, untimed)
+        repeats = [(key, seen.updated_at) for key, seen in changes.seen.items() if key not in changes.offers]
+        self._upsert(tables.offers, ("key", "updated_at"), repeats)
+
+        self._insert(tables.exact_keys, ("hash", "entry"), keys)
+        self._insert(tables.retired, ("entry",), [(entry,) for entry in changes.retired])
+        if hashes := {exact_key for each in changes.retired.values() for exact_key in each}:
+            known = tables.exact_keys.c
+            entries = select(self._database.values(changes.retired))
+            self._connection.execute(
+                delete(tables.exact_keys).where(
+                    known.hash.in_(select(self._database.values(hashes))),
+                    (known.entry + 0).in_(entries),  # the sum stops SQLite from trying every hash with every entry
+                )
+            )
+        return last_entry
+
+    def _write_products(self) -> None:
+        columns = ("product_id", "born", "sequence", "event_id", "summary")
+        announced, silent = [], []
+        for product, record in self._changes.products:
+            if record:
+                announced.append(
+                    (product.product_id, record.sequence, record.sequence, record.event_id, _pack(product))
+                )
+            else:
+                silent.append((product.product_id, 0, 0, "", _pack(product)))
+        self._upsert(tables.products, columns, announced, keep=("born",))
+        self._upsert(tables.products, columns, silent, keep=("born", "sequence", "event_id"))
+
+    def _write_reviews(self) -> None:
+        reviews = self._changes.reviews
+        opened = [msgspec.structs.astuple(review) for review in reviews.values() if review]
+        self._insert(tables.reviews, ("review_id", "key", "other_product_id", "probability"), opened)
+        closed = [review_id for review_id, review in reviews.items() if review is None]
+        delete_rows(self._database, self._connection, tables.reviews.c.review_id, closed)
+
+    def _insert(self, table: Table, columns: Sequence[str], rows: Rows, suffix: str = "") -> None:
+        if rows:
+            self._database.insert(self._connection, table, columns, rows, suffix)
+
+    def _upsert(self, table: Table, columns: Sequence[str], rows: Rows, keep: Sequence[str] = ()) -> None:
+        """The first column is the key."""
+        assignments = ", ".join(f"{name} = excluded.{name}" for name in columns[1:] if name not in keep)
+        self._insert(table, columns, rows, f"ON CONFLICT ({columns[0]}) DO UPDATE SET {assignments}")
+
+
+def delete_rows(database: Database, connection: Connection, column: Column[object], values: Values) -> None:
+    if values:
+        connection.execute(delete(column.table).where(column.in_(select(database.values(values)))))

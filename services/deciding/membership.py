@@ -1,0 +1,76 @@
+"""How a product's summaries follow its members."""
+
+from typing import TypeVar
+
+from offermatch.services.domain.offers import Profile
+from offermatch.services.domain.products import Headline, ProductSummary, Quote
+
+MOST_QUOTES = 32
+MOST_NAMES = 48
+MOST_VARIANTS = 32
+MOST_GTINS = 64
+REPRESENTATIVES = 8
+MOST_REPRESENTATIVES = 32  # room for members that bring a new barcode or picture
+
+Counted = TypeVar("Counted")
+
+
+def headline(member: Profile) -> Headline:
+    offer = member.offer
+    image_url = offer.image_url or next(iter(offer.image_urls), None)
+    return Headline(member.key, offer.title, offer.brand, offer.category, image_url)
+
+
+def should_represent(product: ProductSummary, member: Profile) -> bool:
+    if member.key == product.headline.key:
+        return True
+    reading = member.reading
+    brings_a_key = reading.picture or (reading.gtin and reading.gtin not in product.gtins)
+    return product.representatives < (MOST_REPRESENTATIVES if brings_a_key else REPRESENTATIVES)
+
+
+def join(product: ProductSummary, member: Profile) -> None:
+    product.offer_count += 1
+    product.shops[member.offer.shop] = product.shops.get(member.offer.shop, 0) + 1
+    if member.reading.gtin:
+        _count(product.gtins, member.reading.gtin, MOST_GTINS)
+    for name, values in member.reading.attributes.items():
+        if name in product.values or len(product.values) < MOST_NAMES:
+            _count(product.values.setdefault(name, {}), values, MOST_VARIANTS)
+    quote(product, member)
+
+
+def leave(product: ProductSummary, member: Profile) -> None:
+    product.offer_count -= 1
+    _discount(product.shops, member.offer.shop)
+    if member.reading.gtin:
+        _discount(product.gtins, member.reading.gtin)
+    for name, values in member.reading.attributes.items():
+        if name in product.values:
+            _discount(product.values[name], values)
+            if not product.values[name]:
+                del product.values[name]
+    product.quotes.pop(member.key, None)
+
+
+def quote(product: ProductSummary, member: Profile) -> None:
+    offer = member.offer
+    if offer.price is not None:
+        product.quotes[member.key] = Quote(offer.shop, offer.currency, offer.price)
+        if len(product.quotes) > MOST_QUOTES:
+            # The busiest shop gives way, so that no shop can push the others' prices out.
+            shops = [each.shop for each in product.quotes.values()]
+            busiest = max(shops, key=shops.count)
+            del product.quotes[next(key for key, each in product.quotes.items() if each.shop == busiest)]
+
+
+def _count(counts: dict[Counted, int], counted: Counted, most: int) -> None:
+    if counted in counts or len(counts) < most:
+        counts[counted] = counts.get(counted, 0) + 1
+
+
+def _discount(counts: dict[Counted, int], counted: Counted) -> None:
+    if counts.get(counted, 0) > 1:
+        counts[counted] -= 1
+    else:
+        counts.pop(counted, None)

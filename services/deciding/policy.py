@@ -1,0 +1,13 @@
+"""How sure is sure enough."""
+
+from msgspec import Struct
+
+
+class Policy(Struct, frozen=True, forbid_unknown_fields=True):
+    match_at: float  # the least probability for an automatic match
+    review_at: float | None = None  # the least for asking a person; None never asks
+
+
+class Policies(Struct, frozen=True, forbid_unknown_fields=True):
+    careful: Policy = Policy(match_at=0.9, review_at=0.4)
+    best_guess: Policy = Policy(match_at=0.4)

@@ -1,0 +1,66 @@
+"""A judgement in words."""
+
+from collections.abc import Iterator
+
+from offermatch.schemas.events import Reason
+from offermatch.services.attributes.differences import Difference
+from offermatch.services.deciding.judge import Contender, Judgement, probability
+from offermatch.services.domain.offers import Offer, Profile
+from offermatch.services.pricing.check import PriceCheck
+
+LISTED_WORDS = 5
+LONGEST_QUOTE = 200
+_EVIDENCE = {
+    "same_gtin": "the barcode is the same",
+    "other_gtin": "the barcodes differ",
+    "same_picture": "the picture is the same",
+    "similar_picture": "the pictures are alike",
+}
+
+
+def reasons(profile: Profile, judgement: Judgement) -> list[Reason]:
+    if not judgement.contenders:
+        return [Reason("no_candidate", "no known offer is close to this one")]
+    return list(_reasons(profile, judgement, judgement.contenders[0]))
+
+
+def price_warning(offer: Offer, check: PriceCheck) -> str:
+    return f"the price {offer.price:,.2f} is far from the usual {check.usual:,.2f} {offer.currency or ''}".strip()
+
+
+def _reasons(profile: Profile, judgement: Judgement, best: Contender) -> Iterator[Reason]:
+    own, other = profile.reading, best.closest.profile.reading
+    yield from (Reason("conflict", _difference(each)) for each in best.conflicts)
+    if not best.conflicts:
+        code = {"match": "similar", "review": "uncertain", "new": "dissimilar"}[judgement.placement]
+        yield Reason(code, f"{probability(best.log_odds):.0%} likely the same as {_title(best)}")
+    named = {each.attribute for each in best.conflicts}
+    for each in best.closest.differences:
+        if each.attribute not in named and (each in best.doubts or judgement.placement != "match"):
+            yield Reason("difference", _difference(each))
+    yield from (Reason(each.code, _EVIDENCE[each.code]) for each in best.closest.evidence)
+    if shared := [code for code in own.codes if len(code) > 3 and code in other.codes]:
+        yield Reason("same_model", f"both name the model {shared[0].upper()}")
+    if agreed := [
+        f"{name} {', '.join(own.attributes[name])}" for name in best.closest.agreed if name in own.attributes
+    ]:
+        yield Reason("same_attributes", f"they agree on {'; '.join(agreed[:LISTED_WORDS])}")
+    if judgement.placement != "match" and not best.conflicts:
+        for place, words, known in (("this", own.words, other.words), ("the other", other.words, own.words)):
+            if alone := [word for word in words if word not in known]:
+                yield Reason("other_words", f"only {place} offer says: {', '.join(alone[:LISTED_WORDS])}")
+    if best.same_shop:
+        yield Reason("same_shop", "this shop already lists that product under another title")
+    if judgement.price.status == "outlier":
+        yield Reason("price_outlier", price_warning(profile.offer, judgement.price))
+    if judgement.rival:
+        yield Reason("close_rival", f"{_title(judgement.rival)} fits about as well")
+
+
+def _title(contender: Contender) -> str:
+    return f'"{contender.closest.profile.offer.title[:LONGEST_QUOTE]}"'
+
+
+def _difference(difference: Difference) -> str:
+    left, right = (" + ".join(values) or "not stated" for values in (difference.left, difference.right))
+    return f"{difference.attribute} differs: {right}, {left}"

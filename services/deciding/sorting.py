@@ -1,0 +1,61 @@
+"""Step 2: which messages need any work."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from offermatch.services.domain.changes import Position, Refusal
+from offermatch.services.domain.offers import LastSeen, Message, Offer, Update
+
+_NEVER = LastSeen(None, None)
+
+
+@dataclass
+class Work:
+    """What a batch asks of the catalog as it stood at `revision`. Numbers are places in the batch."""
+
+    revision: int
+    updates: dict[int, Update] = field(default_factory=dict)  # those that change an offer
+    to_match: dict[int, Offer] = field(default_factory=dict)  # those of them that change what is sold
+    refusals: list[Refusal] = field(default_factory=list)
+    seen: dict[str, LastSeen] = field(default_factory=dict)
+    positions: dict[str, int] = field(default_factory=dict)
+    skipped: Counter[str] = field(default_factory=Counter)  # repeats and stale versions
+
+
+def sort_out(
+    batch: Sequence[tuple[Message, Update | Refusal]],
+    revision: int,
+    positions: dict[str, Position],
+    last_seen: dict[str, LastSeen],
+) -> Work:
+    """Each update is judged against the ones before it, so A, B, A holds no repeat."""
+    work = Work(revision)
+    read_up_to = {source: position.offset for source, position in positions.items()}
+    for at, (message, checked) in enumerate(batch):
+        if message.source:
+            if message.offset < read_up_to.get(message.source, 0):
+                work.skipped["repeat"] += 1
+                continue
+            read_up_to[message.source] = work.positions[message.source] = message.offset + 1
+        if isinstance(checked, Refusal):
+            work.refusals.append(checked)
+        else:
+            _sort_update(work, at, checked, work.seen.get(checked.key) or last_seen.get(checked.key, _NEVER))
+    return work
+
+
+def _sort_update(work: Work, at: int, update: Update, last: LastSeen) -> None:
+    time = last.updated_at if update.updated_at is None else update.updated_at
+    if time is not None and last.updated_at is not None and time < last.updated_at:
+        work.skipped["stale"] += 1
+        return
+    if update.offer == last.offer:
+        work.skipped["repeat"] += 1
+        if time == last.updated_at:
+            return
+    else:
+        work.updates[at] = update
+        if update.offer and (last.offer is None or update.offer.item() != last.offer.item()):
+            work.to_match[at] = update.offer
+    work.seen[update.key] = LastSeen(update.offer, time)

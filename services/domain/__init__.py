@@ -1,0 +1,1 @@
+"""Plain data, and the ports that the two set-ups implement."""

@@ -1,0 +1,25 @@
+"""Errors that mean something to the caller."""
+
+
+class OffermatchError(Exception):
+    """Something that the user can mend. Commands print it without a traceback."""
+
+    def __init__(self, cause: str, remedy: str) -> None:
+        super().__init__(cause, remedy)
+        self.cause, self.remedy = cause, remedy
+
+    def __str__(self) -> str:
+        return f"{self.cause.rstrip('.')}. {self.remedy}"
+
+
+class Unavailable(OffermatchError):
+    """A dependency is down or behind. The same call is safe to make again."""
+
+    def __init__(self, dependency: str, detail: object, remedy: str) -> None:
+        first_line = str(detail).strip().partition("\n")[0]
+        super().__init__(f"{dependency} is unavailable: {first_line}", remedy)
+        self.dependency = dependency
+
+
+class Overtaken(Exception):
+    """The catalog changed after it was read. Nothing was written: read it again and decide again."""

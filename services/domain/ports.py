@@ -1,0 +1,116 @@
+"""The four parts that differ between the embedded and the cluster set-up.
+
+Every method blocks, may be called from any thread, and raises `Unavailable` when its server cannot be reached.
+"""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from typing import Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from offermatch.schemas.events import Product
+from offermatch.services.domain.changes import Changes, Head, Outgoing, Position
+from offermatch.services.domain.offers import LastSeen, Message, Reading, StoredOffer, Vectors
+from offermatch.services.domain.products import ProductSummary, Review
+
+Entries = NDArray[np.int64]
+NO_ENTRY = -1
+
+
+class Source(Protocol):
+    """The transport, on the way in."""
+
+    def read(self, size: int, wait: float) -> list[Message] | None:
+        """Up to `size` messages, in order, after at most about `wait` seconds. None when no more can come."""
+
+    def acknowledge(self, messages: Sequence[Message]) -> None:
+        """A courtesy to tools that watch lag. The position that counts is the catalog's."""
+
+    def close(self) -> None: ...
+
+
+class Sink(Protocol):
+    """The transport, on the way out."""
+
+    def send(self, events: Sequence[Outgoing]) -> None:
+        """Returns once all are durable, in order. After an error, some may have arrived."""
+
+    def close(self) -> None: ...
+
+
+class Network(Protocol):
+    """A neural model."""
+
+    def run(self, tokens: NDArray[np.int32]) -> Vectors:
+        """One vector for each row of tokens. Rows are padded with zeros, which change nothing."""
+
+
+class VectorIndex(Protocol):
+    """Derived data: the catalog can fill it again. A write may stay unseen by `search` until `sync` returns."""
+
+    def reach(self, head: Head) -> tuple[str, int]:
+        """This index's id, and how much of the catalog's watermark it really holds."""
+
+    def add(self, entries: Entries, vectors: Vectors) -> None:
+        """Entries come in rising order. Adding one again is harmless."""
+
+    def remove(self, entries: Entries) -> None:
+        """Unknown entries are ignored."""
+
+    def sync(self) -> None: ...
+
+    def search(self, vectors: Vectors, count: int) -> tuple[Vectors, Entries]:
+        """Cosines and entries of about the nearest, best first, `count` a row, padded with `NO_ENTRY`."""
+
+    def close(self) -> None: ...
+
+
+class Catalog(Protocol):
+    """The only source of truth. Lookups leave out what they do not find."""
+
+    def head(self) -> Head: ...
+
+    def positions(self, sources: Collection[str]) -> dict[str, Position]: ...
+
+    def has_read(self, source_prefix: str) -> bool: ...
+
+    def last_seen(self, keys: Collection[str]) -> dict[str, LastSeen]: ...
+
+    def offers(self, keys: Collection[str]) -> dict[str, StoredOffer]: ...
+
+    def representatives(self, entries: Collection[int]) -> dict[int, StoredOffer]: ...
+
+    def entries_with(self, exact_keys: Collection[int], count: int) -> dict[int, list[int]]:
+        """The latest `count` entries of each key."""
+
+    def members(self, product_ids: Collection[str], count: int) -> dict[str, StoredOffer]:
+        """Up to `count` offers of each product, representatives first."""
+
+    def products(self, product_ids: Collection[str]) -> dict[str, ProductSummary]: ...
+
+    def reviews_against(self, product_ids: Collection[str]) -> dict[str, Review]: ...
+
+    def latest_readings(self, count: int) -> list[Reading]: ...
+
+    def commit(self, changes: Changes, revision: int) -> None:
+        """Numbers the events and writes all or nothing. Raises `Overtaken` if the catalog is past `revision`."""
+
+    def entries_after(self, watermark: int, count: int) -> tuple[Entries, Vectors]:
+        """In rising order."""
+
+    def retired_entries(self, count: int) -> list[int]: ...
+
+    def mark_indexed(self, index_id: str, watermark: int, removed: Collection[int] = ()) -> None: ...
+
+    def outbox(self, count: int) -> list[Outgoing]:
+        """The oldest events that no sink has acknowledged."""
+
+    def mark_sent(self, sequence: int) -> None: ...
+
+    def assignments(self) -> Iterator[Mapping[str, str]]: ...
+
+    def product_records(self) -> Iterator[Product]:
+        """The latest event of every product."""
+
+    def close(self) -> None: ...

@@ -1,0 +1,1 @@
+"""Step 4: text in, unit vectors out."""

@@ -1,0 +1,33 @@
+"""A Triton model repository, from a model folder's encoder."""
+
+import shutil
+from pathlib import Path
+
+from offermatch.services.encoding.encoder import LARGEST_BATCH
+from offermatch.services.encoding.ngrams import DIMENSIONS
+
+# With no `kind`, Triton starts an instance on each GPU, or on the CPU where there is none.
+_CONFIG = """\
+name: "{name}"
+backend: "python"
+max_batch_size: {largest_batch}
+input [{{ name: "tokens", data_type: TYPE_INT32, dims: [-1], allow_ragged_batch: true }}]
+output [{{ name: "vectors", data_type: TYPE_FP32, dims: [{dimensions}] }}]
+dynamic_batching {{ max_queue_delay_microseconds: 500 }}
+instance_group [{{ count: 1 }}]
+"""
+
+
+def served_name(fingerprint: str) -> str:
+    """The fingerprint is in the name, so a worker cannot get another encoder's vectors."""
+    return f"offermatch_encoder_{fingerprint}"
+
+
+def write_repository(encoder: Path, fingerprint: str, repository: Path) -> Path:
+    folder = repository / served_name(fingerprint)
+    (folder / "1").mkdir(parents=True, exist_ok=True)
+    shutil.copyfile(encoder, folder / "1" / "encoder.onnx")
+    shutil.copyfile(Path(__file__).with_name("triton_backend.py"), folder / "1" / "model.py")
+    config = _CONFIG.format(name=folder.name, largest_batch=LARGEST_BATCH, dimensions=DIMENSIONS)
+    (folder / "config.pbtxt").write_text(config)
+    return folder

@@ -1,0 +1,123 @@
+"""The optional fields of an offer. Each cleaner returns the value to keep, or raises ValueError with the cause."""
+
+import re
+from collections.abc import Callable
+from datetime import UTC, datetime
+from functools import partial
+from typing import Any
+
+from offermatch.services.feeds.prices import parse_currency, parse_price
+
+LONGEST_DESCRIPTION = 100_000
+LONGEST_URL = 4_000
+LONGEST_TEXT = 1_000
+MOST_ATTRIBUTES = 500
+MOST_IMAGES = 100
+CLOCK_SKEW_SECONDS = 24 * 3600
+_PHASH = re.compile(r"[0-9a-f]{16}")
+
+
+def _text(value: object, longest: int = LONGEST_TEXT) -> str | None:
+    if not isinstance(value, str):
+        raise ValueError("it is not text")
+    if len(value) > longest:
+        raise ValueError(f"it is longer than {longest:,} characters")
+    return value.strip() or None
+
+
+def _text_or_number(value: object, longest: int = LONGEST_TEXT) -> str | None:
+    return _text(str(value) if type(value) in (int, float) else value, longest)
+
+
+def _currency(value: object) -> str | None:
+    return parse_currency(_text(value) or "")
+
+
+def _phash(value: object) -> str | None:
+    text = _text(value)
+    if text and not _PHASH.fullmatch(text.lower()):
+        raise ValueError("it is not 16 hex digits")
+    return text and text.lower()
+
+
+def _image_urls(value: object) -> tuple[str, ...]:
+    if not isinstance(value, list) or len(value) > MOST_IMAGES:
+        raise ValueError(f"it is not a list of at most {MOST_IMAGES} links")
+    return tuple(filter(None, (_text(link, LONGEST_URL) for link in value)))
+
+
+def _attributes(value: object) -> dict[str, Any]:
+    if not isinstance(value, dict) or len(value) > MOST_ATTRIBUTES:
+        raise ValueError(f"it is not an object of at most {MOST_ATTRIBUTES} names")
+    return value
+
+
+def _time(value: object, now: float) -> float:
+    if isinstance(value, str):
+        try:
+            moment = datetime.fromisoformat(value.strip())
+        except ValueError:
+            raise ValueError("it is not an ISO 8601 time") from None
+        value = (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
+    if isinstance(value, bool) or not isinstance(value, int | float):
+        raise ValueError("it is neither text nor a number")
+    if value > now + CLOCK_SKEW_SECONDS:
+        raise ValueError("it is more than a day in the future")
+    return float(value)
+
+
+_url = partial(_text, longest=LONGEST_URL)
+CLEANERS: dict[str, Callable[[object], Any]] = {
+    "description": partial(_text, longest=LONGEST_DESCRIPTION),
+    "brand": _text,
+    "gtin": _text_or_number,
+    "mpn": _text_or_number,
+    "category": _text,
+    "condition": _text,
+    "price": parse_price,
+    "currency": _currency,
+    "availability": _text,
+    "url": _url,
+    "image_url": _url,
+    "image_urls": _image_urls,
+    "image_phash": _phash,
+    "attributes": _attributes,
+}
+
+
+def _kept(name: str, value: object, clean: Callable[[object], Any], warnings: list[str]) -> Any:
+    if value is None or value == "":
+        return None
+    try:
+        return clean(value)
+    except ValueError as error:
+        warnings.append(f"{name} was dropped: {error}")
+        return None
+
+
+def updated_at(fields: dict[str, Any], now: float, warnings: list[str]) -> float | None:
+    if "updated_at" not in fields:
+        return None
+    moment: float | None = _kept("updated_at", fields["updated_at"], partial(_time, now=now), warnings)
+    return moment
+
+
+def optional_fields(fields: dict[str, Any], warnings: list[str]) -> dict[str, Any]:
+    """The sound ones, as `Offer` takes them."""
+    kept = {
+        name: cleaned
+        for name, value in fields.items()
+        if name in CLEANERS and (cleaned := _kept(name, value, CLEANERS[name], warnings))
+    }
+    if "price" in kept:
+        kept["price"], named = kept["price"]
+        if named and kept.setdefault("currency", named) != named:
+            warnings.append(f"price was dropped: it is in {named}, but currency says {kept['currency']}")
+            del kept["price"]
+    if "attributes" in kept:
+        kept["attributes"] = {
+            name: text
+            for name, value in kept["attributes"].items()
+            if (text := _kept(f"attribute {name[:40]!r}", value, _text_or_number, warnings))
+        }
+    return kept

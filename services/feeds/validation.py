@@ -1,0 +1,111 @@
+"""Step 1: a message becomes an update, or a dead letter with its cause."""
+
+import re
+from typing import Any
+
+import orjson
+
+from offermatch.schemas.events import DeadLetter, DeadLetterCause
+from offermatch.services.domain.changes import Refusal
+from offermatch.services.domain.offers import Message, Offer, Update, offer_key, split_key
+from offermatch.services.feeds.fields import optional_fields, updated_at
+
+LARGEST_MESSAGE = 1024 * 1024
+LONGEST_TITLE = 5_000
+# In bytes. Together they fit a PostgreSQL index key, even with the shop percent-encoded.
+LONGEST_SHOP = 256
+LONGEST_OFFER_ID = 1_024
+# A dead letter must itself fit Kafka's default of 1 MB, with the original in base64.
+KEPT_BYTES = 640 * 1024
+KEPT_KEY_BYTES = 16 * 1024
+_CONTROL = re.compile(r"[\x00-\x1f\x7f]")
+_JSON_TYPES = {dict: "an object", list: "a list", str: "text", bool: "true or false", type(None): "null"}
+
+
+class _BadMessage(Exception):
+    def __init__(self, cause: DeadLetterCause, detail: str) -> None:
+        self.cause, self.detail = cause, detail
+
+
+def validate(message: Message, now: float) -> Update | Refusal:
+    try:
+        return _update(_tombstone(message) if message.value is None else _decode(message.value), message.shop, now)
+    except _BadMessage as bad:
+        value = message.value or b""
+        letter = DeadLetter(
+            origin=message.origin,
+            cause=bad.cause,
+            detail=bad.detail,
+            preview=value[:200].decode(errors="replace"),
+            original=message.value and value[:KEPT_BYTES],
+            truncated=len(value) > KEPT_BYTES,
+        )
+        return Refusal(message.key and message.key[:KEPT_KEY_BYTES], letter)
+
+
+def _utf8(raw: bytes, what: str) -> str:
+    try:
+        return raw.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise _BadMessage("not_utf8", f"the {what} is not UTF-8, at byte {error.start}") from None
+
+
+def _decode(value: bytes) -> dict[str, Any]:
+    if len(value) > LARGEST_MESSAGE:
+        raise _BadMessage("too_large", f"the message is larger than {LARGEST_MESSAGE:,} bytes")
+    try:
+        fields = orjson.loads(_utf8(value, "message"))
+    except orjson.JSONDecodeError as error:
+        raise _BadMessage("not_json", f"the message is not JSON: {error.msg}, at character {error.pos}") from None
+    if not isinstance(fields, dict):
+        raise _wrong_type("the message", fields, "an object")
+    return fields
+
+
+def _tombstone(message: Message) -> dict[str, Any]:
+    key = _utf8(message.key or b"", "key")
+    shop, offer_id = (message.shop, key) if message.shop else split_key(key)
+    if not shop or not offer_id:
+        raise _BadMessage("missing_field", "a tombstone's key does not name an offer")
+    return {"shop": shop, "offer_id": offer_id, "deleted": True}
+
+
+def _update(fields: dict[str, Any], fixed_shop: str | None, now: float) -> Update:
+    warnings: list[str] = []
+    if fixed_shop and fields.get("shop") not in (None, "", fixed_shop):
+        warnings.append(f"shop was replaced: this input belongs to {fixed_shop}")
+    shop = _identifier("shop", fixed_shop or fields.get("shop"), LONGEST_SHOP)
+    given_id = fields.get("offer_id")
+    offer_id = _identifier("offer_id", str(given_id) if type(given_id) is int else given_id, LONGEST_OFFER_ID)
+    deleted = fields.get("deleted")
+    if deleted is not None and not isinstance(deleted, bool):
+        warnings.append("deleted was dropped: it is not true or false")
+    offer = None
+    if deleted is not True:
+        title = _required("title", fields.get("title"))
+        if len(title) > LONGEST_TITLE:
+            raise _BadMessage("too_large", f"title is longer than {LONGEST_TITLE:,} characters")
+        offer = Offer(shop, offer_id, title.strip(), **optional_fields(fields, warnings))
+    return Update(offer_key(shop, offer_id), offer, updated_at(fields, now, warnings), warnings)
+
+
+def _required(name: str, value: object) -> str:
+    if value is not None and not isinstance(value, str):
+        raise _wrong_type(name, value, "text")
+    if not value or value.isspace():
+        raise _BadMessage("missing_field", f"{name} is missing or empty")
+    return value
+
+
+def _identifier(name: str, value: object, longest: int) -> str:
+    text = _required(name, value)
+    if found := _CONTROL.search(text):
+        character = "a NUL" if found[0] == "\0" else f"the control character {found[0]!r}"
+        raise _BadMessage("bad_value", f"{name} holds {character}")
+    if len(text.encode()) > longest:
+        raise _BadMessage("too_large", f"{name} is longer than {longest:,} bytes")
+    return text
+
+
+def _wrong_type(name: str, value: object, wanted: str) -> _BadMessage:
+    return _BadMessage("wrong_type", f"{name} is {_JSON_TYPES.get(type(value), 'a number')}, not {wanted}")

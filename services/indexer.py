@@ -1,0 +1,33 @@
+"""Step 8: the index follows the catalog, and the watermark follows what the index shows."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from offermatch.services.domain.ports import Catalog, VectorIndex
+from offermatch.services.domain.steps import Stopwatch
+
+ENTRIES_AT_ONCE = 4_096
+
+
+@dataclass
+class Indexer:
+    catalog: Catalog
+    index: VectorIndex
+    step: Stopwatch
+
+    def advance(self) -> bool:
+        """One round. Returns whether more is waiting."""
+        with self.step("index"):
+            index_id, watermark = self.index.reach(self.catalog.head())
+            retired = self.catalog.retired_entries(ENTRIES_AT_ONCE)
+            entries, vectors = self.catalog.entries_after(watermark, ENTRIES_AT_ONCE)
+            if retired:
+                self.index.remove(np.array(retired, np.int64))
+            if len(entries):
+                self.index.add(entries, vectors)
+                watermark = int(entries[-1])
+            if retired or len(entries):
+                self.index.sync()
+                self.catalog.mark_indexed(index_id, watermark, retired)
+            return ENTRIES_AT_ONCE in (len(retired), len(entries))

@@ -1,0 +1,1 @@
+"""Whether a price fits a product."""

@@ -1,0 +1,133 @@
+"""What one title has that the other lacks: words, numbers and model codes."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from rapidfuzz import fuzz
+from rapidfuzz.distance import Levenshtein, Postfix, Prefix
+from rapidfuzz.process import cpdist
+
+from offermatch.services.domain.offers import Reading
+from offermatch.services.scoring.terms import Column, Indices, PerPair, Terms, contains, spread, texts
+from offermatch.services.scoring.words import WordWeights
+
+_WORD_KINDS = ("words", "letters", "figures", "codewords")
+_LEADING = 3  # brand and series usually come first
+_LETTERS = str.maketrans("", "", "abcdefghijklmnopqrstuvwxyz")
+
+
+def _kind(word: str) -> int:
+    if word.isalpha():
+        return 0 if len(word) > 2 else 1
+    return 2 if word.isdecimal() else 3
+
+
+def _stem(word: str) -> str:
+    """Short enough to survive a plural, a case ending or a cut-off title."""
+    return word[: max(4, len(word) - 2)] if word.isalpha() else word.replace(".", "").replace(",", "")
+
+
+class Titles:
+    """The readings of a batch, laid out for comparison. Pairs are two arrays of positions among them."""
+
+    def __init__(self, readings: Sequence[Reading], weights: WordWeights) -> None:
+        self._words = Terms([reading.words for reading in readings])
+        self._numbers = Terms([reading.numbers for reading in readings])
+        self._codes = Terms([reading.codes for reading in readings])
+        self.text = texts(reading.text for reading in readings)
+        self._squashed = texts(reading.squashed for reading in readings)
+        self._detail = texts(reading.detail for reading in readings)
+        self._weights = weights.of(self._words.spellings)
+        self._kinds = np.fromiter(map(_kind, self._words.spellings), np.int64, len(self._weights))
+        self._stems = texts(map(_stem, self._words.spellings))
+        self._code_digits = texts(code.translate(_LETTERS) for code in self._codes.spellings)
+
+    def side(self, own: Indices, other: Indices) -> dict[str, Column]:
+        return self._word_side(own, other) | self._number_side(own, other) | self._code_side(own, other)
+
+    def _word_side(self, own: Indices, other: Indices) -> dict[str, Column]:
+        pair, place, word = self._words.of(own)
+        each, weight, kind = PerPair(pair, len(own)), self._weights[word], self._kinds[word]
+        unequal = ~self._words.held_by(other[pair], word)
+        # A longer word may hide in the other's spelling: "cybershot" in "cyber shot".
+        missing = unequal.copy()
+        probed = np.flatnonzero(unequal & (self._words.lengths[word] > 2))
+        missing[probed] = ~contains(self._squashed[other[pair[probed]]], self._stems[word[probed]])
+        undescribed = missing.copy()
+        probed = probed[missing[probed]]
+        undescribed[probed] = ~contains(self._detail[other[pair[probed]]], self._stems[word[probed]])
+        total = each.total(weight) + 1e-6
+        return {
+            "weight": total,
+            "found_weight": each.total(weight * ~missing),
+            "found_rarest": each.highest(weight * ~missing),
+            "lacks_share": each.total(weight * missing) / total,
+            "lacks_exact_share": each.total(weight**2 * unequal) / (each.total(weight**2) + 1e-6),
+            "lacks_anywhere_share": each.total(weight * undescribed) / total,
+            "lacks_rarest": each.highest(weight * missing),
+            "lacks_leading": each.total(weight * (missing & (place < _LEADING))),
+            "lacks_first": each.total(missing & (place == 0)),
+            **{f"lacks_{name}": each.total(weight * (missing & (kind == at))) for at, name in enumerate(_WORD_KINDS)},
+        }
+
+    def _number_side(self, own: Indices, other: Indices) -> dict[str, Column]:
+        pair, _, number = self._numbers.of(own)
+        each, length = PerPair(pair, len(own)), self._numbers.lengths[number]
+        missing = ~self._numbers.held_by(other[pair], number)
+        return {
+            "found_digits": each.total(length * ~missing),
+            "lacks_numbers": each.total(missing),
+            "lacks_longest_number": each.highest(length * missing),
+        }
+
+    def _code_side(self, own: Indices, other: Indices) -> dict[str, Column]:
+        pair, _, code = self._codes.of(own)
+        each, length, spelling = PerPair(pair, len(own)), self._codes.lengths[code], self._codes.spellings[code]
+        found = contains(self._squashed[other[pair]], spelling)
+        found |= (length > 4) & contains(self._detail[other[pair]], spelling)
+        # Without its last letters, which are often a region's or a colour's.
+        trunks = texts(each.rstrip("abcdefghijklmnopqrstuvwxyz") for each in self._codes.spellings)[code]
+        trunk_found = contains(self._squashed[other[pair]], trunks) * np.fromiter(map(len, trunks), np.int64)
+        return {
+            "codes": self._codes.counts[own],
+            "found_longest_code": each.highest(length * found),
+            "found_longest_trunk": each.highest(trunk_found),
+            "lacks_codes": each.total(~found),
+            "lacks_longest_code": each.highest(length * ~found),
+        }
+
+    def likeness(self, left: Indices, right: Indices) -> dict[str, Column]:
+        ours, theirs = self.text[left].tolist(), self.text[right].tolist()
+        return {
+            "like_order": cpdist(ours, theirs, scorer=fuzz.ratio),
+            "like_start": cpdist(ours, theirs, scorer=Prefix.similarity),
+        } | self._closest_codes(left, right)
+
+    def _closest_codes(self, left: Indices, right: Indices) -> dict[str, Column]:
+        """How the two most alike codes of a pair differ; NaN unless both sides have one."""
+        pair, _, ours = self._codes.of(left)
+        outer, _, theirs = self._codes.of(right[pair])
+        pair, ours = pair[outer], ours[outer]
+        a, b = self._codes.spellings[ours].tolist(), self._codes.spellings[theirs].tolist()
+        edits, prefix, suffix = (
+            cpdist(a, b, scorer=scorer, dtype=np.int64)
+            for scorer in (Levenshtein.distance, Prefix.similarity, Postfix.similarity)
+        )
+        lengths = np.stack([self._codes.lengths[ours], self._codes.lengths[theirs]])
+        shorter, longer = lengths.min(axis=0), lengths.max(axis=0)
+        described = {
+            "code_kept": longer - edits,
+            "code_edits": edits,
+            "code_replaced": edits - (longer - shorter),
+            "code_prefix": prefix,
+            "code_suffix": suffix,
+            "code_rest": shorter - prefix,
+            "code_same_digits": self._code_digits[ours] == self._code_digits[theirs],
+        }
+        # Every column takes part in the order, so that a tie falls the same way from either side.
+        order = np.lexsort([*list(described.values())[:0:-1], edits - longer, pair])
+        closest = order[spread(np.bincount(pair, minlength=len(left)))[1] == 0]
+        columns = {name: np.full(len(left), np.nan) for name in described}
+        for name, values in described.items():
+            columns[name][pair[closest]] = values[closest]
+        return columns

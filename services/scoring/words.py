@@ -1,0 +1,41 @@
+"""How telling each word is. A model brings a prior, and the catalog's own titles soon outweigh it."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Self
+from zlib import crc32
+
+import numpy as np
+from numpy.typing import NDArray
+
+from offermatch.services.domain.offers import Reading
+
+BUCKETS = 1 << 18
+PRIOR_TITLES = 500  # how many of the catalog's titles the prior is worth
+RAREST = 1 / 5_000  # so that weights mean the same in a small catalog as in a large one
+
+
+def _buckets(words: Iterable[str]) -> NDArray[np.int64]:
+    return np.fromiter(map(crc32, map(str.encode, words)), np.int64) % BUCKETS
+
+
+def count_words(readings: Sequence[Reading]) -> NDArray[np.int64]:
+    return np.bincount(_buckets(word for reading in readings for word in reading.words), minlength=BUCKETS)
+
+
+@dataclass(frozen=True)
+class WordWeights:
+    prior: NDArray[np.float32]  # the share of titles that hold each bucket
+    counts: NDArray[np.int64] = field(default_factory=lambda: np.zeros(BUCKETS, np.int64))
+    titles: int = 0
+
+    def including(self, readings: Sequence[Reading]) -> Self:
+        if not readings:
+            return self
+        return type(self)(self.prior, self.counts + count_words(readings), self.titles + len(readings))
+
+    def of(self, words: Iterable[str]) -> NDArray[np.float64]:
+        buckets = _buckets(words)
+        share = (self.counts[buckets] + PRIOR_TITLES * self.prior[buckets]) / (self.titles + PRIOR_TITLES)
+        weights: NDArray[np.float64] = np.log(1.01 / np.minimum(share + RAREST, 1))
+        return weights

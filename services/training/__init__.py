@@ -1,0 +1,1 @@
+"""Making a model folder from offers, with labels or without."""

@@ -1,0 +1,77 @@
+"""Pairs made up from unlabelled offers: a title reworded is the same product, and one with a value changed is not."""
+
+import re
+from collections.abc import Sequence
+from random import Random
+
+from msgspec.structs import replace
+
+from offermatch.services.domain.offers import Offer, Reading
+from offermatch.services.training.examples import Example, Lesson
+
+_DIGIT = re.compile(r"\d")
+
+
+def made_up_lesson(offers: Sequence[Offer], readings: Sequence[Reading], count: int, seed: int = 1) -> Lesson:
+    random = Random(seed)
+    chosen = sorted(random.sample(range(len(offers)), min(count, len(offers))))
+    sampled = [offers[at] for at in chosen]
+    words = [word for offer in sampled for word in offer.title.split() if word.isalpha() and len(word) > 2] or ["new"]
+    made: list[Offer] = []
+    pairs: list[Example] = []
+
+    def add(at: int, title: Sequence[str], same: bool) -> None:
+        original = sampled[at]
+        price = original.price and original.price * random.lognormvariate(0, 0.15)
+        made.append(replace(original, title=" ".join(title), mpn=None, description=None, price=price))
+        pairs.append((at, len(sampled) + len(made) - 1, same))
+
+    holders: dict[str, int] = {}
+    for at, offer in enumerate(sampled):
+        title = offer.title.split()
+        add(at, _reworded(title, words, random), same=True)
+        if changed := _with_another_number(title, random):
+            add(at, _reworded(changed, words, random), same=False)
+        if len(title) > 2:
+            add(at, _reworded(_with_other_words(title, words, random), words, random), same=False)
+        stranger = random.randrange(len(sampled))
+        if readings[chosen[stranger]].text != readings[chosen[at]].text:
+            pairs.append((at, stranger, False))
+        if (gtin := readings[chosen[at]].gtin) and holders.setdefault(gtin, at) != at:
+            pairs.append((at, holders[gtin], True))
+    return Lesson(sampled + made, pairs=pairs, made_up=True)
+
+
+def _reworded(title: Sequence[str], words: Sequence[str], random: Random) -> list[str]:
+    """Shops drop words, add words, reorder them and space codes in their own way."""
+    style = random.random()
+    kept = list(title)
+    if style < 0.35:
+        kept = [word for at, word in enumerate(title) if at < 2 or _DIGIT.search(word) or random.random() < 0.7]
+    elif style < 0.7:
+        kept += random.choices(words, k=random.randint(1, 4))
+    if random.random() < 0.3:
+        cut = random.randrange(len(kept))
+        kept = kept[cut:] + kept[:cut]
+    if random.random() < 0.3:
+        gap = random.choice(("", " "))
+        kept = [word.replace("-", gap) if _DIGIT.search(word) else word for word in kept]
+    return kept
+
+
+def _with_another_number(title: Sequence[str], random: Random) -> list[str] | None:
+    text = " ".join(title)
+    if not (digits := list(_DIGIT.finditer(text))):
+        return None
+    digit = random.choice(digits)
+    other = random.choice([each for each in "123456789" if each != digit[0]])
+    return f"{text[: digit.start()]}{other}{text[digit.end() :]}".split()
+
+
+def _with_other_words(title: Sequence[str], words: Sequence[str], random: Random) -> list[str]:
+    """Another flavour, team or model name. The codes go, since a kept one would say it is the same."""
+    changed = [word for word in title if not _DIGIT.search(word)] or list(title)
+    length = random.randint(1, max(1, len(changed) // 2))
+    start = random.randrange(len(changed) - length + 1)
+    changed[start : start + length] = random.choices(words, k=length)
+    return changed

@@ -1,0 +1,168 @@
+"""The Faust app: batches pass from agent to agent through bounded channels.
+
+Kafka is read and written outside Faust. Its topics cost ten times as much for each message, and its streams
+acknowledge a batch whose handling failed.
+"""
+
+import asyncio
+import itertools
+from collections.abc import AsyncIterable, Awaitable, Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from typing import Any, TypeVar
+
+import faust
+from faust.app.base import BootStrategy
+
+from offermatch.services.domain.errors import Unavailable
+from offermatch.services.domain.offers import Message
+from offermatch.services.domain.ports import Sink, Source
+from offermatch.services.indexer import Indexer
+from offermatch.services.matcher import Matcher, Prepared
+from offermatch.services.relay import Relay
+from offermatch.services.runtime.settings import Settings
+from offermatch.streams.metrics import Metrics
+from offermatch.streams.topics import log
+
+Result = TypeVar("Result")
+
+QUEUED_BATCHES = 2
+LONGEST_PAUSE = 10.0
+END = "end"  # follows the last batch through every agent
+
+
+class _WithoutKafka(BootStrategy):
+    enable_kafka = False
+    enable_web = False
+
+    def tables(self) -> list[Any]:
+        return []
+
+
+class _App(faust.App):
+    BootStrategy = _WithoutKafka
+
+    async def on_first_start(self) -> None:
+        """Faust would make a folder for tables, and there are none."""
+
+    async def on_start(self) -> None:
+        self.finalize()
+
+    async def on_started(self) -> None:
+        self.flow_control.resume()
+
+
+class Pipeline:
+    """Build it inside the event loop that runs it."""
+
+    def __init__(self, settings: Settings, matcher: Matcher, source: Source, sink: Sink, metrics: Metrics) -> None:
+        self._settings, self._matcher, self._source, self._metrics = settings, matcher, source, metrics
+        self.stopping = asyncio.Event()
+        self._threads = ThreadPoolExecutor(5, "agent")
+        self._app = _App("offermatch", web_enabled=False, loop=asyncio.get_running_loop())
+        self._ends: list[asyncio.Future[None]] = []
+        self._received = self._agent("prepare", QUEUED_BATCHES, self._prepare)
+        self._prepared = self._agent("settle", QUEUED_BATCHES, self._settle)
+        relay, indexer = (
+            Relay(matcher.catalog, sink, matcher.step),
+            Indexer(matcher.catalog, matcher.index, matcher.step),
+        )
+        self._followers = [
+            self._agent("relay", 1, partial(self._follow, "relay", relay)),
+            self._agent("index", 1, partial(self._follow, "index", indexer)),
+        ]
+        self._woken: set[int] = set()
+
+    async def run(self) -> None:
+        """Until the source ends or `stopping` is set, and then until all that was read is out."""
+        await self._app.start()
+        reading = asyncio.create_task(self._read())
+        try:
+            await asyncio.gather(reading, *self._ends)
+        finally:
+            self.stopping.set()
+            for unfinished in (reading, *self._ends):
+                unfinished.cancel()
+            await self._app.stop()
+            self._threads.shutdown()
+
+    def _agent(self, name: str, queued: int, work: Callable[[Any], Awaitable[None]]) -> faust.ChannelT[Any]:
+        channel = self._app.channel(maxsize=queued)
+        ended = asyncio.get_running_loop().create_future()
+        self._ends.append(ended)
+
+        async def agent(stream: AsyncIterable[Any]) -> None:
+            async for item in stream:
+                if ended.done():
+                    continue
+                # Faust would restart a failed agent at the next batch, and so skip this one. Stop the worker instead.
+                try:
+                    await work(item)
+                except Exception as error:
+                    if not ended.done():
+                        ended.set_exception(error)
+                if item is END and not ended.done():
+                    ended.set_result(None)
+
+        self._app.agent(channel, name=name)(agent)
+        return channel
+
+    async def _read(self) -> None:
+        await self._wake()  # for what an earlier run left in the outbox, or out of the index
+        read = partial(self._source.read, self._settings.batch_size, self._settings.batch_wait)
+        while not self.stopping.is_set() and (batch := await self._patiently("read", read)) is not None:
+            if batch:
+                self._metrics.batch_size.observe(len(batch))
+                await self._received.put(batch)
+        await self._received.put(END)
+
+    async def _prepare(self, batch: list[Message] | str) -> None:
+        if isinstance(batch, str):
+            await self._prepared.put(END)
+        else:
+            await self._prepared.put(await self._patiently("prepare", partial(self._matcher.prepare, batch)))
+
+    async def _settle(self, prepared: Prepared | str) -> None:
+        if isinstance(prepared, str):
+            for follower in self._followers:
+                await follower.put(END)
+            return
+        outcomes = await self._patiently("settle", partial(self._matcher.settle, prepared), between=self._wake)
+        for outcome, count in outcomes.items():
+            self._metrics.messages.labels(outcome).inc(count)
+        self._source.acknowledge([message for message, _ in prepared.batch])
+        await self._wake()
+
+    async def _wake(self) -> None:
+        """One waiting call is enough: a follower does all that there is."""
+        for at, follower in enumerate(self._followers):
+            if at not in self._woken:
+                self._woken.add(at)
+                await follower.put(at)
+
+    async def _follow(self, name: str, follower: Relay | Indexer, call: int | str) -> None:
+        self._woken.discard(call)
+        while await self._patiently(name, follower.advance):
+            pass
+
+    async def _patiently(
+        self, agent: str, call: Callable[[], Result], between: Callable[[], Awaitable[None]] | None = None
+    ) -> Result:
+        """Runs a blocking call off the loop, and again for as long as a dependency is down."""
+        waiting = self._metrics.waiting.labels(agent)
+        for attempt in itertools.count():
+            try:
+                result = await asyncio.get_running_loop().run_in_executor(self._threads, call)
+                break
+            except Unavailable as error:
+                if self.stopping.is_set() and attempt:
+                    raise
+                waiting.set(1)
+                log.warning("%s waits: %s", agent, error)
+            if between:
+                await between()
+            await asyncio.sleep(min(LONGEST_PAUSE, 0.25 * 2 ** min(attempt, 10)))
+        waiting.set(0)
+        if attempt:
+            log.info("%s goes on", agent)
+        return result
