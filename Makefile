@@ -6,7 +6,7 @@ BIN := .venv/bin
 STACK := infra/stack/stack.sh
 INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: install demo test test-all lint schemas model accuracy bench stack in-stack stack-down
+.PHONY: install demo test test-all test-wheel lint schemas model accuracy bench stack in-stack stack-down
 
 install: .venv/with-test
 
@@ -27,6 +27,9 @@ test: install
 test-all: stack .venv/with-torch
 	$(STACK) run $(BIN)/pytest -q
 
+test-wheel:
+	tests/wheel.sh $(PYTHON)
+
 lint: install .venv/with-lint .venv/with-torch
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
@@ -41,12 +44,13 @@ PAIRS := amazon-google walmart-amazon wdc-products wdc-computers wdc-cameras wdc
 MODEL ?= services/runtime/shipped_model
 
 model: install .venv/with-torch
-	$(BIN)/offermatch train --no-learn-rules --out $(MODEL) \
+	$(BIN)/offermatch train --general --out $(MODEL) \
 		$(foreach set,$(STREAMS:%=$(DATA)/streams/%),--offers $(set)/train.offers.jsonl.gz --labels $(set)/train.labels.csv) \
 		$(foreach set,$(PAIRS:%=$(DATA)/pairs/%),--offers $(set)/offers.jsonl.gz --pairs $(set)/train.pairs.csv.gz)
 
 accuracy: install
 	$(BIN)/python benchmarks/accuracy.py $(DATA) --model $(MODEL)
+	$(BIN)/python benchmarks/extraction.py $(DATA)
 
 bench: stack .venv/with-torch .venv/with-bench
 	$(BIN)/python benchmarks/files.py $(DATA)

@@ -1,5 +1,6 @@
 """The `offermatch` command."""
 
+import gc
 import os
 import sys
 
@@ -18,6 +19,7 @@ for command in (
     streaming.demo,
     matching.match,
     matching.compare,
+    matching.extract,
     streaming.worker,
     streaming.publish,
     models.train,
@@ -31,6 +33,8 @@ def main() -> None:
     # The matrices are small, and idle BLAS threads spin on the cores that the other steps need.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     os.environ.setdefault("OMP_WAIT_POLICY", "passive")
+    # A batch makes thousands of short-lived objects and no cycles; by default they set off full collections.
+    gc.set_threshold(100_000)
     try:
         app()
     except OffermatchError as error:

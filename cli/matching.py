@@ -1,5 +1,6 @@
-"""Commands that work on files: match and compare."""
+"""Commands that work on files: match, compare and extract."""
 
+import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -14,6 +15,7 @@ def match(
     out: Annotated[Path, Option(metavar="DIR", help="For the results and the catalog. A second run continues it.")],
     policy: options.Policy = None,
     model: options.Model = None,
+    rates: options.Rates = None,
     batch_size: options.BatchSize = None,
     json: Annotated[bool, Option("--json", help="Print the summary as JSON, with the time of each step.")] = False,
     config: options.Config = None,
@@ -28,7 +30,7 @@ def match(
     from offermatch.services.runtime.settings import load_settings
 
     servers = {"catalog": catalog, "triton": triton, "milvus": milvus}
-    settings = load_settings(config, policy=policy, model=model, batch_size=batch_size, **servers)
+    settings = load_settings(config, policy=policy, model=model, rates=rates, batch_size=batch_size, **servers)
     with display.progress() as show:
         summary = match_files(settings, list(map(Feed.parse, feeds)), out, lambda count: show(f"{count:,} messages"))
     if json:
@@ -83,3 +85,25 @@ def compare(
             verdict = {"match": "Same product", "review": "Not sure: ask a person", "new": "Different products"}
             display.say(f"{verdict[answer.outcome]} (probability of a match: {answer.probability:.2f})")
             display.show_reasons(answer.reasons)
+
+
+def extract(
+    feeds: options.Feeds, model: options.Model = None, policy: options.Policy = None, config: options.Config = None
+) -> None:
+    """Print what is read from each offer, one JSON line each, in order."""
+    from offermatch.schemas.events import to_json
+    from offermatch.services.feeds.files import Feed, messages
+    from offermatch.services.runtime.extracting import extract_offers
+    from offermatch.services.runtime.settings import load_settings
+
+    settings, bad_lines = load_settings(config, model=model, policy=policy), display.BadLines()
+    count = 0
+    with display.progress() as show:
+        for count, extracted in enumerate(
+            extract_offers(settings, messages(list(map(Feed.parse, feeds))), bad_lines), 1
+        ):
+            sys.stdout.buffer.write(to_json(extracted) + b"\n")
+            if count % 10_000 == 0:
+                show(f"{count:,} offers")
+    if bad_lines.count and not count:
+        raise OffermatchError("No line was an offer", "A feed has one JSON object a line.")

@@ -20,14 +20,16 @@ def train(
         Option(metavar="FILE", help="CSV: left_shop, left_offer_id, right_shop, right_offer_id, match."),
     ] = None,
     valid: Annotated[list[Path] | None, Option(metavar="FILE", help="Pairs that only say when to stop.")] = None,
-    learn_rules: Annotated[bool, Option(help="Learn from the labels which attributes keep products apart.")] = True,
+    general: Annotated[
+        bool, Option("--general", help="For catalogs unlike these: keep the default rules, and tag only brand and mpn.")
+    ] = False,
     config: options.Config = None,
 ) -> None:
     """Train a model on offers: from labels, from labelled pairs, or with neither from made-up pairs."""
     from offermatch.services.feeds.files import Feed, read_offers
     from offermatch.services.runtime.settings import load_settings
-    from offermatch.services.training import trainer
     from offermatch.services.training.examples import Lesson, lesson_from_labels, lesson_from_pairs
+    from offermatch.services.training.trainer import Trainer
 
     if valid and not (labels or pairs):
         raise OffermatchError("--valid comes with nothing to train on", "Add --pairs or --labels.")
@@ -37,7 +39,7 @@ def train(
         lessons = [lesson_from_labels(known, path) for path in labels or ()]
         lessons += [lesson_from_pairs(known, path) for path in pairs or ()]
         held_out = [lesson_from_pairs(known, path) for path in valid or ()]
-        report = trainer.train(settings, lessons or [Lesson(list(known.values()))], held_out, out, show, learn_rules)
+        report = Trainer(settings, show, general).train(lessons or [Lesson(list(known.values()))], held_out, out)
     display.say(f"Fitted {report.trees} trees to {report.examples:,} pairs. Use the model with --model {out}")
     if not report.tuned_encoder:
         display.say("The torch extra is not installed, so the encoder's neural weights are the shipped ones.")

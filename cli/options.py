@@ -13,6 +13,9 @@ Model = Annotated[Path | None, Option(metavar="DIR", help="A model folder. Defau
 Policy = Annotated[
     str | None, Option(metavar="NAME", help="careful (the default) asks about the doubtful; best-guess never asks.")
 ]
+Rates = Annotated[
+    Path | None, Option(metavar="FILE", help="Exchange rates in TOML, to check prices across currencies.")
+]
 BatchSize = Annotated[int | None, Option(metavar="N", help="The most messages in a batch. Default: 512.")]
 Kafka = Annotated[str | None, Option(metavar="HOST:PORT", help="Kafka's brokers.", rich_help_panel=_SERVERS)]
 TopicPrefix = Annotated[str | None, Option(help="Default: offermatch.", rich_help_panel=_SERVERS)]

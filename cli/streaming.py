@@ -26,6 +26,7 @@ def _cluster(settings: "Settings") -> "Cluster":
 def worker(
     policy: options.Policy = None,
     model: options.Model = None,
+    rates: options.Rates = None,
     batch_size: options.BatchSize = None,
     batch_wait: Annotated[float | None, Option(metavar="SECONDS", help="For a batch to fill. Default: 0.05.")] = None,
     metrics: Annotated[str | None, Option(metavar="HOST:PORT", help="Or off. Default: 127.0.0.1:9464.")] = None,
@@ -44,7 +45,7 @@ def worker(
 
     settings = load_settings(**flags)
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
-    logging.getLogger("offermatch").setLevel(logging.INFO)
+    logging.getLogger("offermatch.worker").setLevel(logging.INFO)
     run_worker(settings, _cluster(settings), settings.catalog or WORKER_CATALOG)
 
 

@@ -9,7 +9,7 @@ import itertools
 from collections.abc import AsyncIterable, Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any, Protocol, TypeVar, cast
 
 import faust
 from faust.app.base import BootStrategy
@@ -29,6 +29,12 @@ Result = TypeVar("Result")
 QUEUED_BATCHES = 2
 LONGEST_PAUSE = 10.0
 END = "end"  # follows the last batch through every agent
+
+
+class _Queue(Protocol):
+    """A channel takes any object, though Faust's types say only events. `put` waits while it is full."""
+
+    async def put(self, value: object) -> None: ...
 
 
 class _WithoutKafka(BootStrategy):
@@ -86,7 +92,7 @@ class Pipeline:
             await self._app.stop()
             self._threads.shutdown()
 
-    def _agent(self, name: str, queued: int, work: Callable[[Any], Awaitable[None]]) -> faust.ChannelT[Any]:
+    def _agent(self, name: str, queued: int, work: Callable[[Any], Awaitable[None]]) -> _Queue:
         channel = self._app.channel(maxsize=queued)
         ended = asyncio.get_running_loop().create_future()
         self._ends.append(ended)
@@ -105,7 +111,7 @@ class Pipeline:
                     ended.set_result(None)
 
         self._app.agent(channel, name=name)(agent)
-        return channel
+        return cast(_Queue, channel)
 
     async def _read(self) -> None:
         await self._wake()  # for what an earlier run left in the outbox, or out of the index

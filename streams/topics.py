@@ -19,7 +19,7 @@ _COMPACTED = {"cleanup.policy": "compact"}
 _CONFIGS = {"offers": {}, "verdicts": {}, "decisions": _COMPACTED, "products": _COMPACTED, "dead-letters": {}}
 _TOPIC_NAME = re.compile(r"[A-Za-z0-9._-]{1,249}")
 
-log = logging.getLogger("offermatch")
+log = logging.getLogger("offermatch.worker")
 
 
 @dataclass(frozen=True)

@@ -3,13 +3,14 @@
 import re
 
 from offermatch.services.attributes.quantities import Found
-from offermatch.services.attributes.vocabulary import Vocabulary
+from offermatch.services.attributes.vocabulary import Term, Vocabulary
 
 _LETTER_SIZES = {"s": "S", "m": "M", "l": "L", "small": "S", "medium": "M", "large": "L"}
 _EXTRA_SIZES = {"xxs": "XXS", "xs": "XS", "xl": "XL", "xxl": "XXL", "xxxl": "3XL", "2xl": "XXL"} | {
     f"{count}xl": f"{count}XL" for count in range(3, 7)
 }
 _NUMBER_SIZE = re.compile(r"\d{1,3}(?:[.,]5)?")
+_SERVED_WITHIN = 4
 _INCLUDED_WITHIN = 4  # words: "with padded leather case"
 
 
@@ -33,16 +34,34 @@ def find_terms(words: list[str], vocabulary: Vocabulary, found: Found) -> list[s
             if words[at : at + len(term.words)] == term.words:
                 resume = at + len(term.words)
                 attribute = "bundle" if term.attribute == "accessory" and at <= included_until else term.attribute
-                if term.value:
+                if term.value and attribute not in ("noise", "alias"):
                     found.setdefault(attribute, []).append(term.value)
-                normal += term.value.split() if term.value and attribute in ("colour", "gender") else term.words
+                normal += _in_normal_form(term)
                 break
         else:
             if size := _size_at(words, at, vocabulary):
                 found.setdefault("size", []).append(size)
             if word != "+":
                 normal.append(word)
+            elif 0 < at < len(words) - 1 and words[at + 1].isalpha():
+                found.setdefault("bundle", []).append("bundle")
     return normal
+
+
+def served_words(words: list[str], vocabulary: Vocabulary) -> tuple[str, ...]:
+    """What the offer is for: the first few words after a cue, less any that came before it."""
+    if vocabulary.serves_cues.isdisjoint(words):
+        return ()
+    cue = next(at for at, word in enumerate(words) if word in vocabulary.serves_cues)
+    return tuple(word for word in words[cue + 1 : cue + 1 + _SERVED_WITHIN] if word not in words[:cue])
+
+
+def _in_normal_form(term: Term) -> list[str]:
+    if not term.value:
+        return term.words
+    if term.attribute in ("noise", "pack") or term.value == "new":
+        return []
+    return term.value.split() if term.attribute in ("colour", "gender", "condition", "alias") else term.words
 
 
 def _size_at(words: list[str], at: int, vocabulary: Vocabulary) -> str | None:

@@ -15,7 +15,7 @@ _SHORTEST, _SHORTEST_NUMBER, _LONGEST = 3, 4, 40
 
 def model_codes(normal: str) -> list[str]:
     """In normal text without its quantities; longest first, without separators."""
-    codes = {}
+    codes: dict[str, None] = {}
     for chunk in _CHUNK.findall(normal):
         if chunk.isalpha() or not _SHORTEST <= len(chunk) <= _LONGEST or _DESCRIPTIVE.fullmatch(chunk):
             continue
@@ -30,10 +30,11 @@ def sibling_codes(left: Sequence[str], right: Sequence[str]) -> bool:
 
     A code that only extends the other (a region or colour suffix) is no sibling, nor is an unrelated shop code.
     """
-    if any(len(a) > 4 and len(b) > 4 and (a in b or b in a) for a in left for b in right):
-        return False
-    return any(
-        len(a) == len(b) and a not in right and b not in left and Levenshtein.distance(a, b) <= 1 + (len(a) > 5)
-        for a in left
-        for b in right
-    )
+    siblings = False
+    for a in left:
+        for b in right:
+            if len(a) > 4 and len(b) > 4 and (a in b or b in a):
+                return False
+            if len(a) == len(b) and a not in right and b not in left:
+                siblings |= Levenshtein.distance(a, b) <= 1 + (len(a) > 5)
+    return siblings

@@ -1,16 +1,15 @@
-"""How two offers' attributes differ, and what each difference means in a catalog."""
+"""How two offers differ."""
 
-from collections.abc import Iterator, Mapping, Sequence
+import re
+from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
-from msgspec import Struct
-
 from offermatch.services.attributes.codes import sibling_codes
+from offermatch.services.attributes.phrasing import made_for, swapped_words
 from offermatch.services.attributes.quantities import Quantities
 from offermatch.services.attributes.vocabulary import Vocabulary
 from offermatch.services.domain.offers import Reading
 
-Effect = Literal["separates", "doubts", "ignored"]
 Values = tuple[str, ...]
 
 # Shops leave these out when they are the usual, so it says something when only one side states one.
@@ -24,6 +23,9 @@ MARKS: dict[str, Values] = {
 }
 
 
+_LETTERS = re.compile(r"[a-z]+")
+
+
 class Difference(NamedTuple):
     attribute: str
     left: Values
@@ -33,28 +35,13 @@ class Difference(NamedTuple):
     @property
     def rule(self) -> str:
         """The name under which a model or a setting gives it an effect."""
-        return f"{self.attribute} on one side" if self.kind == "one-sided" else self.attribute
-
-
-class Rules(Struct, forbid_unknown_fields=True):
-    """The effect of each difference. One that is not listed is ignored."""
-
-    general: dict[str, Effect] = {}
-    by_category: dict[str, dict[str, Effect]] = {}
-
-    def overridden(self, effects: Mapping[str, Effect]) -> "Rules":
-        by_category = {category: {**rules, **effects} for category, rules in self.by_category.items()}
-        return Rules({**self.general, **effects}, by_category)
-
-    def of(self, category: str | None) -> Mapping[str, Effect]:
-        return self.general | self.by_category[category] if category in self.by_category else self.general
+        return self.attribute + {"stated": "", "hinted": " by hint", "one-sided": " on one side"}[self.kind]
 
 
 class Contrast:
     def __init__(self, vocabulary: Vocabulary) -> None:
         self._tolerances = {name: each.tolerance for name, each in vocabulary.measures.items() if each.tolerance}
         self._amount = Quantities(vocabulary).amount
-        self.measures = frozenset(vocabulary.measures)
 
     def conflict(self, attribute: str, left: Values, right: Values) -> bool:
         """Each side states a value that the other lacks. Saying less is no conflict."""
@@ -62,11 +49,12 @@ class Contrast:
             return False
         if attribute == "model":
             return sibling_codes(left, right)
+        if attribute not in self._tolerances:
+            return not (set(left).issubset(right) or set(right).issubset(left))
         return self._has_other(attribute, left, right) and self._has_other(attribute, right, left)
 
     def _has_other(self, attribute: str, values: Values, known: Values) -> bool:
-        tolerance = self._tolerances.get(attribute)
-        return any(value not in known and not (tolerance and self._near(value, known, tolerance)) for value in values)
+        return any(value not in known and not self._near(value, known, self._tolerances[attribute]) for value in values)
 
     def _near(self, value: str, known: Values, tolerance: float) -> bool:
         amount = self._amount(value) or 0.0
@@ -87,23 +75,41 @@ class Contrast:
                 agreed.append(name)
         if not (MARKS.keys().isdisjoint(ours) and MARKS.keys().isdisjoint(theirs)):
             differences += _one_sided(left, right, differences)
+        if left.brand and right.brand and left.brand not in right.squashed and right.brand not in left.squashed:
+            differences.append(Difference("brand", (left.brand,), (right.brand,)))
+        differences += _phrasing(left, right, explained=bool(differences))
         return agreed, differences
 
 
+def _phrasing(left: Reading, right: Reading, explained: bool) -> Iterator[Difference]:
+    for own, other in ((left, right), (right, left)):
+        if own.serves and made_for(own, other):
+            parts = (own.attributes.get("accessory", ()), other.attributes.get("accessory", ()))
+            if not parts[1]:  # "case for Pixa 4" is "Pixa 4 case"
+                said: tuple[Values, Values] = (parts[0] or (" ".join(own.serves),), ())
+                sides = said if own is left else (said[1], said[0])
+                yield Difference("part", *sides, "one-sided") if parts[0] else Difference("made for", *sides)
+    if not explained and (swapped := swapped_words(left, right)):
+        yield Difference("wording", (" ".join(swapped[0]),), (" ".join(swapped[1]),))
+
+
 def _one_sided(left: Reading, right: Reading, conflicts: Sequence[Difference]) -> Iterator[Difference]:
-    for name, usual in MARKS.items():
+    for name in MARKS:
         ours, theirs = left.attributes.get(name, ()), right.attributes.get(name, ())
         if ours == theirs or any(each.attribute == name for each in conflicts):
             continue
-        if _unechoed(ours, (*theirs, *usual), right) or _unechoed(theirs, (*ours, *usual), left):
+        if _unechoed(name, left, right) or _unechoed(name, right, left):
             yield Difference(name, ours, theirs, "one-sided")
 
 
-def _unechoed(values: Values, known: Values, other: Reading) -> bool:
-    """'24 pcs' is echoed by '24 tablets', and 'pro' by 'iPadPro'."""
+def _unechoed(name: str, own: Reading, other: Reading) -> bool:
+    """Whether `own` states a value that `other` does not. '24 tablets' echoes '24 pcs', and 'iPadPro' echoes 'pro'."""
+    known = (*other.attributes.get(name, ()), *MARKS[name], *other.numbers)
     return any(
-        value not in known
-        and value not in other.numbers
-        and (value.isdecimal() or not any(word.endswith(value) for word in other.words))
-        for value in values
+        value not in known and not any(_holds(word, value) for word in other.words if word not in own.words)
+        for value in own.attributes.get(name, ())
     )
+
+
+def _holds(word: str, value: str) -> bool:
+    return value.isalpha() and (value in _LETTERS.findall(word) or (len(value) > 2 and word.endswith(value)))

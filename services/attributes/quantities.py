@@ -10,12 +10,14 @@ Found = dict[str, list[str]]
 _NUMBER = r"\d{1,7}(?:[.,]\d{1,3})?"
 _QUANTITY = re.compile(
     rf"""(?=\d)(?<![a-z\d])(?<!\d[.,])(?<![a-z\d]-)
-    (?P<before>(?:{_NUMBER}\ ?[x*]\ ?){{1,2}}|{_NUMBER}-)?
+    (?P<before>(?:{_NUMBER}\ ?[x*]\ ?){{1,2}}|{_NUMBER}[-/])?
     (?P<number>{_NUMBER})(?P<gap>\ |-|\ -\ )?
     (?P<unit>fl\.?\ ?oz|[a-z]{{1,14}}(?:/s(?:e[ck])?)?|"|'')
     (?:\ ?[x*]\ ?(?P<after>\d{{1,3}})(?![\d.,]|\ ?[a-z"']{{1,2}}\b))?(?![a-z\d])""",
     re.VERBOSE,
 )
+_TIMES_FIRST = re.compile(r"(\d{1,3}) ?x (?=[a-z])")
+_TIMES_LAST = re.compile(r"(?<=[a-z;]) +\(?x ?(\d\d?)\)?$")
 _NUMBERS = re.compile(_NUMBER)
 _PACKED = ("volume", "weight", "storage", "pack", "count")  # 6 x 330 ml is a pack; 50 x 60 cm is not
 _NETWORKS = ("2g", "3g", "4g", "5g")
@@ -27,12 +29,17 @@ class Quantities:
         cues = "|".join(map(re.escape, sorted(vocabulary.pack_of)))
         self._pack_of = re.compile(rf"\b(?:{cues}) (\d{{1,4}})\b(?![.,]\d)")
         self._normal_form = lru_cache(maxsize=65_536)(self._format)
+        self.fact = lru_cache(maxsize=65_536)(self._fact)
         self.amount = lru_cache(maxsize=65_536)(self._amount)
 
     def take(self, normal: str, found: Found) -> str:
         """Adds the quantities in normal text to `found`, and returns the text without them."""
         rest = _QUANTITY.sub(lambda match: self._take_one(match, found), normal)
-        if pack := self._pack_of.search(rest):
+        pack = self._pack_of.search(rest) or _TIMES_FIRST.match(rest)
+        # In a short title, a last "x10" is more likely the model.
+        if not pack and rest.count(" ") > 3:
+            pack = _TIMES_LAST.search(rest, len(rest) - 12)
+        if pack:
             found.setdefault("pack", []).append(str(int(pack[1])))
             return f"{rest[: pack.start()]} {rest[pack.end() :]}"
         return rest
@@ -41,10 +48,12 @@ class Quantities:
         before, number, gap, spelling, after = match.groups()
         unit = self._vocabulary.units.get("floz" if spelling.endswith("oz") and spelling != "oz" else spelling)
         ambiguous = (gap and gap != "-" and spelling in self._vocabulary.glued_units) or match[0] in _NETWORKS
-        if unit is None or ambiguous:
+        if unit is None or ambiguous or not number.strip("0.,"):
             return match[0]
         others = _NUMBERS.findall(before or after or "")
-        is_pack = unit.attribute in _PACKED and not (before or "").endswith("-") and len(others) == 1
+        if before and before.endswith("/") and _is_fraction(others[0], number, unit):
+            others, number = [], f"{int(others[0]) / int(number):.3f}"
+        is_pack = unit.attribute in _PACKED and not (before or "").endswith(("-", "/")) and len(others) == 1
         if is_pack and others[0].isdecimal():
             packs = int(others.pop())
             if unit.attribute == "pack":
@@ -64,11 +73,26 @@ class Quantities:
         digits = f"{amount / units[symbol]:.3f}".rstrip("0").rstrip(".")
         return digits if unit.attribute in ("pack", "count") else f"{digits} {symbol}"
 
+    def _fact(self, name: str, value: str) -> str:
+        measure = self._vocabulary.measures.get(name)
+        amount = self.amount(value) if measure and measure.tolerance else None
+        return f"{name}={value}" if amount is None else f"{name}={amount:.2g}"
+
     def _amount(self, normal_form: str) -> float | None:
         """The size of a quantity in its attribute's base unit."""
         digits, _, symbol = normal_form.partition(" ")
         unit = self._vocabulary.symbols.get(symbol)
-        return float(digits) * unit.size if unit and _NUMBERS.fullmatch(digits) else None
+        return float(digits) * unit.size if unit and digits.replace(".", "", 1).isdecimal() else None
+
+
+def _is_fraction(above: str, below: str, unit: Unit) -> bool:
+    """3/4 in is, and 8/128 GB is two amounts."""
+    return (
+        unit.attribute != "storage"
+        and above.isdecimal()
+        and below in ("2", "3", "4", "8", "16", "32")
+        and int(above) < int(below)
+    )
 
 
 def _to_float(number: str, unit: Unit) -> float:

@@ -3,7 +3,7 @@
 import tomllib
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import msgspec
 
@@ -11,12 +11,13 @@ from offermatch.services.attributes.text import normal_text, normal_words, squas
 from offermatch.services.domain.errors import OffermatchError
 
 SHIPPED = Path(__file__).with_name("vocabularies")
+_Size = Annotated[float, msgspec.Meta(gt=0, lt=1e12)]
 Synonyms = dict[str, list[str]]
 
 
 class Measure(msgspec.Struct, forbid_unknown_fields=True):
-    units: dict[str, float]  # the symbols that normal forms use, by size
-    converted: dict[str, float] = {}  # symbols that are read, but not written
+    units: Annotated[dict[str, _Size], msgspec.Meta(min_length=1)]  # the symbols that normal forms use, by size
+    converted: dict[str, _Size] = {}  # symbols that are read, but not written
     tolerance: float = 0.0
 
 
@@ -25,7 +26,8 @@ class _Cues(msgspec.Struct, forbid_unknown_fields=True):
     pack_of: list[str] = []
     size: list[str] = []
     included: list[str] = []
-    no_brand: list[str] = []
+    serves: list[str] = []
+    no_value: list[str] = []
 
 
 class _File(msgspec.Struct, forbid_unknown_fields=True):
@@ -67,7 +69,8 @@ class Vocabulary:
 
         self.names = {_squashed(spelling): name for name, spelling in _pairs(file.names for file in files)}
         self.brands = {_squashed(alias): _squashed(brand) for brand, alias in _pairs(file.brands for file in files)}
-        self.no_brand = {_squashed(word) for file in files for word in file.cues.no_brand}
+        self.no_value = {_squashed(word) for file in files for word in file.cues.no_value}
+        self.serves_cues = {normal_text(word) for file in files for word in file.cues.serves}
         self.glued_units = {normal_text(word) for file in files for word in file.cues.glued_units}
         self.pack_of = {normal_text(word) for file in files for word in file.cues.pack_of}
         self.size_cues = {normal_text(word) for file in files for word in file.cues.size}
@@ -77,9 +80,11 @@ class Vocabulary:
         for file in files:
             for attribute, synonyms in file.values.items():
                 for value, spelling in _pairs([synonyms]):
-                    self.add_term(Term(normal_words(spelling), attribute, value))
+                    self._add_term(Term(normal_words(spelling), attribute, value))
+            for brand, alias in _pairs([file.brands]):
+                self._add_term(Term(normal_words(alias), "alias", " ".join(normal_words(brand))))
 
-    def add_term(self, term: Term) -> None:
+    def _add_term(self, term: Term) -> None:
         if term.words:
             known = self.terms.get(term.words[0], [])
             self.terms[term.words[0]] = sorted([term, *known], key=lambda each: -len(each.words))
@@ -91,7 +96,7 @@ class Vocabulary:
 
     def brand(self, spelling: str) -> str | None:
         brand = _squashed(spelling)
-        return None if not brand or brand in self.no_brand else self.brands.get(brand, brand)
+        return None if not brand or brand in self.no_value else self.brands.get(brand, brand)
 
 
 def _squashed(text: str) -> str:

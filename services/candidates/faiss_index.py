@@ -13,7 +13,7 @@ from offermatch.services.domain.offers import Vectors
 from offermatch.services.domain.ports import NO_ENTRY, Entries
 
 LINKS = 16
-BUILD_BREADTH = 64
+BUILD_BREADTH = 48
 SEARCH_BREADTH = 64
 
 

@@ -9,10 +9,8 @@ from offermatch.services.deciding.judge import Judge, Judgement
 from offermatch.services.deciding.ledger import Ledger
 from offermatch.services.deciding.reasons import LONGEST_QUOTE, price_warning, reasons
 from offermatch.services.domain.offers import Offer, Profile, Reading, StoredOffer, Update, unpack_vectors
-from offermatch.services.pricing.check import check_price
-from offermatch.services.scoring.scorer import Candidate
+from offermatch.services.scoring.scorer import SHOWN, Candidate
 
-LISTED_CANDIDATES = 3
 SAME_ITEM_COSINE = 0.6
 
 
@@ -45,11 +43,11 @@ class Decider:
         stored.offer, stored.reading = offer, reading
         product = self.ledger.change(stored.product_id)
         product.quotes.pop(stored.key, None)
-        check = check_price(offer, product.quotes.values())
-        membership.quote(product, stored)
+        check = self.judge.check_price(offer, product.quotes.values())
+        stored.price_status = check.status
+        membership.quote(product, stored, check.status)
         if product.headline.key == stored.key:
             product.headline = membership.headline(stored)
-        stored.price_status = check.status
         self.ledger.keep(stored)
         outlier = [price_warning(offer, check)] if check.status == "outlier" else []
         self._announce(stored, "updated", [*warnings, *reading.warnings, *outlier])
@@ -66,8 +64,7 @@ class Decider:
             product_id = before.product_id
         else:
             product_id = self.ledger.new_product(profile)
-        stored = self.ledger.place(profile, product_id, judgement.placement)
-        stored.price_status = judgement.price.status
+        stored = self.ledger.place(profile, product_id, judgement.placement, judgement.price.status)
         if judgement.placement == "review":
             other = judgement.contenders[0]
             self.ledger.open_review(stored, other.product.product_id, other.probability)
@@ -118,7 +115,7 @@ class Decider:
             CandidateProduct(
                 each.product.product_id, round(each.probability, 4), each.closest.profile.offer.title[:LONGEST_QUOTE]
             )
-            for each in judgement.contenders[:LISTED_CANDIDATES]
+            for each in judgement.contenders[:SHOWN]
         ]
         decision.probability = decision.candidates[0].probability if decision.candidates else 0.0
         decision.reasons = reasons(profile, judgement)

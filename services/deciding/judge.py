@@ -6,18 +6,20 @@ from dataclasses import dataclass
 
 from msgspec import Struct
 
-from offermatch.services.attributes.differences import Contrast, Difference, Effect, Rules
+from offermatch.services.attributes.differences import Contrast, Difference
+from offermatch.services.attributes.rules import Effect, Rules
 from offermatch.services.deciding.policy import Policy
 from offermatch.services.domain.offers import Placement, Profile
 from offermatch.services.domain.products import ProductSummary
-from offermatch.services.pricing.check import UNCHECKED, PriceCheck, check_price
-from offermatch.services.scoring.identifiers import SAME_GTIN
-from offermatch.services.scoring.scorer import Candidate
+from offermatch.services.pricing.check import UNCHECKED, PriceCheck, PriceChecker
+from offermatch.services.scoring.evidence import SAME_GTIN, SAME_WORDS
+from offermatch.services.scoring.scorer import SHOWN, Candidate
+
+Entrants = Sequence[tuple[ProductSummary, Sequence[Candidate]]]  # products, each with its scored members, best first
 
 SAME_SHOP = -3.0  # log-odds: a shop seldom lists one product twice, unless in the same words
-BEST_MEMBER_SHARE = 0.6  # the rest comes from the mean, so one vague member does not speak for all
+BEST_MEMBER_SHARE = 0.8  # the rest comes from the mean, so one vague member does not speak for all
 TOO_CLOSE = 1.0  # log-odds between the winner and a runner-up
-HOPELESS = -5.0
 
 
 class Contender(Struct, gc=False):
@@ -27,6 +29,8 @@ class Contender(Struct, gc=False):
     closest: Candidate
     log_odds: float
     same_shop: bool
+    agreed: Sequence[str] = ()
+    differences: Sequence[Difference] = ()  # from the closest member
     conflicts: Sequence[Difference] = ()
     doubts: Sequence[Difference] = ()
 
@@ -55,21 +59,21 @@ class Judge:
     policy: Policy
     rules: Rules
     contrast: Contrast
+    check_price: PriceChecker
 
-    def __call__(self, profile: Profile, entrants: Sequence[tuple[ProductSummary, Sequence[Candidate]]]) -> Judgement:
-        """`entrants` are products, each with its scored members, best first."""
-        rules = self.rules.of(profile.offer.category)
-        contenders = [self._contender(profile, product, members, rules) for product, members in entrants]
-        contenders.sort(key=lambda each: (bool(each.conflicts), -each.log_odds))
+    def __call__(self, profile: Profile, entrants: Entrants) -> Judgement:
+        contenders = self._shortlist(profile, entrants)
         if not contenders:
             return Judgement("new", [])
         best, review_at = contenders[0], self.policy.review_at
-        if best.probability >= (self.policy.match_at if review_at is None else review_at):
-            price = check_price(profile.offer, best.product.quotes.values())
+        if best.probability >= self.policy.floor:
+            price = self.check_price(profile.offer, best.product.quotes.values())
             if review_at is None:
                 return Judgement("match", contenders, price)
             rival = _rival(contenders)
-            doubted = rival or price.status == "outlier" or (best.doubts and not best.shares_gtin)
+            gtin, known = profile.reading.gtin, best.product.gtins
+            doubted = rival or price.status == "outlier"
+            doubted = doubted or (not best.shares_gtin and (best.doubts or (gtin and known and gtin not in known)))
             sure = best.probability >= self.policy.match_at and not doubted
             return Judgement("match" if sure else "review", contenders, price, rival)
         # A shared barcode is worth a question even against a conflict: one of the two shops is wrong.
@@ -77,22 +81,28 @@ class Judge:
             return Judgement("review", [twin, *(each for each in contenders if each is not twin)])
         return Judgement("new", contenders)
 
-    def _contender(
-        self, profile: Profile, product: ProductSummary, members: Sequence[Candidate], rules: Mapping[str, Effect]
-    ) -> Contender:
-        closest = members[0]
-        if profile.reading.gtin:
-            closest = next((member for member in members if SAME_GTIN in member.evidence), closest)
-        mean = sum(member.log_odds for member in members) / len(members)
-        log_odds = BEST_MEMBER_SHARE * members[0].log_odds + (1 - BEST_MEMBER_SHARE) * mean
-        same_shop = profile.offer.shop in product.shops and not _same_words(profile, closest.profile)
-        contender = Contender(product, closest, log_odds + SAME_SHOP * same_shop, same_shop)
-        if log_odds > HOPELESS or contender.shares_gtin:
-            contender.conflicts = self.conflicts(profile, product, rules) or [
-                each for each in closest.differences if each.kind == "one-sided" and rules.get(each.rule) == "separates"
-            ]
-            contender.doubts = [each for each in closest.differences if rules.get(each.rule, "ignored") != "ignored"]
-        return contender
+    def _shortlist(self, profile: Profile, entrants: Entrants) -> list[Contender]:
+        """The best few products and any that shares the barcode, those with a conflict last."""
+        rules = self.rules.of(profile.offer.category)
+        clear: list[Contender] = []
+        conflicting: list[Contender] = []
+        for each in sorted((_contender(profile, *entrant) for entrant in entrants), key=lambda each: -each.log_odds):
+            if len(clear) < SHOWN or each.shares_gtin:
+                each.conflicts = self.conflicts(profile, each.product, rules)
+                each.agreed, each.differences = self.contrast.between(profile.reading, each.closest.profile.reading)
+                each.doubts = [one for one in each.differences if rules.get(one.rule, "ignored") != "ignored"]
+                each.conflicts += [
+                    one for one in each.doubts if one.kind == "one-sided" and rules[one.rule] == "separates"
+                ]
+                (conflicting if each.conflicts else clear).append(each)
+        # Where nothing is likely, the conflict is what explains the decision.
+        if (
+            conflicting
+            and clear
+            and clear[0].probability < min(self.policy.floor, probability(conflicting[0].log_odds))
+        ):
+            return [conflicting[0], *clear, *conflicting[1:]]
+        return clear + conflicting
 
     def conflicts(self, profile: Profile, product: ProductSummary, rules: Mapping[str, Effect]) -> list[Difference]:
         """With any member, so that an offer that leaves a value out is no bridge between two that differ."""
@@ -105,8 +115,14 @@ class Judge:
         ]
 
 
-def _same_words(left: Profile, right: Profile) -> bool:
-    return sorted(left.reading.text.split()) == sorted(right.reading.text.split())
+def _contender(profile: Profile, product: ProductSummary, members: Sequence[Candidate]) -> Contender:
+    closest = members[0]
+    if profile.reading.gtin:
+        closest = next((member for member in members if SAME_GTIN in member.evidence), closest)
+    mean = sum(member.log_odds for member in members) / len(members)
+    log_odds = BEST_MEMBER_SHARE * members[0].log_odds + (1 - BEST_MEMBER_SHARE) * mean
+    same_shop = profile.offer.shop in product.shops and SAME_WORDS not in closest.evidence
+    return Contender(product, closest, log_odds + SAME_SHOP * same_shop, same_shop)
 
 
 def _rival(contenders: Sequence[Contender]) -> Contender | None:

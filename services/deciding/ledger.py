@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from offermatch.schemas.events import Product
+from offermatch.schemas.events import PriceStatus, Product
 from offermatch.services.deciding import membership
 from offermatch.services.domain.changes import Changes, Excerpt
 from offermatch.services.domain.offers import UNNUMBERED, Placement, Profile, StoredOffer
@@ -23,7 +23,7 @@ class Ledger:
         members: dict[str, list[Candidate]] = {}
         for candidate in ranked:
             stored = self.offers.get(candidate.profile.key)
-            if stored and stored.reading == candidate.profile.reading:
+            if stored and (stored is candidate.profile or stored.reading == candidate.profile.reading):
                 members.setdefault(stored.product_id, []).append(candidate)
         return [(self._products[product_id], candidates) for product_id, candidates in members.items()]
 
@@ -39,16 +39,22 @@ class Ledger:
         self._records[product_id] = None
         return product_id
 
-    def place(self, profile: Profile, product_id: str, placement: Placement) -> StoredOffer:
+    def place(self, profile: Profile, product_id: str, placement: Placement, price_status: PriceStatus) -> StoredOffer:
         product = self.change(product_id)
         stored = StoredOffer(
-            profile.key, profile.offer, profile.reading, profile.vector, product_id=product_id, placement=placement
+            profile.key,
+            profile.offer,
+            profile.reading,
+            profile.vector,
+            product_id=product_id,
+            placement=placement,
+            price_status=price_status,
         )
         if membership.should_represent(product, profile):
             self._promote(stored, product)
         if not product.offer_count or product.headline.key == profile.key:
             product.headline = membership.headline(profile)
-        membership.join(product, profile)
+        membership.join(product, profile, price_status if placement == "match" else "unchecked")
         self.keep(stored)
         return stored
 

@@ -2,6 +2,7 @@
 
 from typing import TypeVar
 
+from offermatch.schemas.events import PriceStatus
 from offermatch.services.domain.offers import Profile
 from offermatch.services.domain.products import Headline, ProductSummary, Quote
 
@@ -29,7 +30,7 @@ def should_represent(product: ProductSummary, member: Profile) -> bool:
     return product.representatives < (MOST_REPRESENTATIVES if brings_a_key else REPRESENTATIVES)
 
 
-def join(product: ProductSummary, member: Profile) -> None:
+def join(product: ProductSummary, member: Profile, price_status: PriceStatus = "unchecked") -> None:
     product.offer_count += 1
     product.shops[member.offer.shop] = product.shops.get(member.offer.shop, 0) + 1
     if member.reading.gtin:
@@ -37,7 +38,7 @@ def join(product: ProductSummary, member: Profile) -> None:
     for name, values in member.reading.attributes.items():
         if name in product.values or len(product.values) < MOST_NAMES:
             _count(product.values.setdefault(name, {}), values, MOST_VARIANTS)
-    quote(product, member)
+    quote(product, member, price_status)
 
 
 def leave(product: ProductSummary, member: Profile) -> None:
@@ -53,10 +54,10 @@ def leave(product: ProductSummary, member: Profile) -> None:
     product.quotes.pop(member.key, None)
 
 
-def quote(product: ProductSummary, member: Profile) -> None:
+def quote(product: ProductSummary, member: Profile, price_status: PriceStatus) -> None:
     offer = member.offer
     if offer.price is not None:
-        product.quotes[member.key] = Quote(offer.shop, offer.currency, offer.price)
+        product.quotes[member.key] = Quote(offer.shop, offer.currency, offer.price, price_status == "outlier")
         if len(product.quotes) > MOST_QUOTES:
             # The busiest shop gives way, so that no shop can push the others' prices out.
             shops = [each.shop for each in product.quotes.values()]

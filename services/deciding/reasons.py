@@ -11,6 +11,7 @@ from offermatch.services.pricing.check import PriceCheck
 LISTED_WORDS = 5
 LONGEST_QUOTE = 200
 _EVIDENCE = {
+    "same_words": "the titles say the same",
     "same_gtin": "the barcode is the same",
     "other_gtin": "the barcodes differ",
     "same_picture": "the picture is the same",
@@ -35,20 +36,20 @@ def _reasons(profile: Profile, judgement: Judgement, best: Contender) -> Iterato
         code = {"match": "similar", "review": "uncertain", "new": "dissimilar"}[judgement.placement]
         yield Reason(code, f"{probability(best.log_odds):.0%} likely the same as {_title(best)}")
     named = {each.attribute for each in best.conflicts}
-    for each in best.closest.differences:
+    for each in best.differences:
         if each.attribute not in named and (each in best.doubts or judgement.placement != "match"):
             yield Reason("difference", _difference(each))
     yield from (Reason(each.code, _EVIDENCE[each.code]) for each in best.closest.evidence)
     if shared := [code for code in own.codes if len(code) > 3 and code in other.codes]:
         yield Reason("same_model", f"both name the model {shared[0].upper()}")
-    if agreed := [
-        f"{name} {', '.join(own.attributes[name])}" for name in best.closest.agreed if name in own.attributes
-    ]:
+    if agreed := [f"{name} {', '.join(own.attributes[name])}" for name in best.agreed if name in own.attributes]:
         yield Reason("same_attributes", f"they agree on {'; '.join(agreed[:LISTED_WORDS])}")
     if judgement.placement != "match" and not best.conflicts:
-        for place, words, known in (("this", own.words, other.words), ("the other", other.words, own.words)):
-            if alone := [word for word in words if word not in known]:
-                yield Reason("other_words", f"only {place} offer says: {', '.join(alone[:LISTED_WORDS])}")
+        for place, said, unsaid in (("this", own, other), ("the other", other, own)):
+            if alone := [word for word in said.words if word not in unsaid.words and word not in unsaid.squashed]:
+                yield Reason(
+                    "other_words", f"only {place} offer says: {', '.join(alone[:LISTED_WORDS])}"[:LONGEST_QUOTE]
+                )
     if best.same_shop:
         yield Reason("same_shop", "this shop already lists that product under another title")
     if judgement.price.status == "outlier":
@@ -63,4 +64,8 @@ def _title(contender: Contender) -> str:
 
 def _difference(difference: Difference) -> str:
     left, right = (" + ".join(values) or "not stated" for values in (difference.left, difference.right))
+    if difference.attribute in ("part", "made for"):
+        what, place = (left, "this") if difference.left else (right, "the other")
+        kind = f"an accessory ({what})" if difference.attribute == "part" else f"made for {what}"
+        return f"only {place} offer is {kind}"
     return f"{difference.attribute} differs: {right}, {left}"

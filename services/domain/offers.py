@@ -77,6 +77,7 @@ class Reading(Struct, frozen=True, array_like=True, gc=False):
 
     text: str  # lower-case ASCII words, quantities in normal form; what the encoder reads
     words: tuple[str, ...]  # the distinct words, less quantities
+    serves: tuple[str, ...]  # the words that come only after a "for"
     codes: tuple[str, ...]  # model codes, without separators
     numbers: tuple[str, ...]  # every run of digits
     squashed: str  # the title without separators, to find a code however it is spaced
@@ -85,7 +86,8 @@ class Reading(Struct, frozen=True, array_like=True, gc=False):
     gtin: str | None  # 14 digits, and only if sound
     picture: int | None  # perceptual hash
     attributes: Attributes
-    hints: Attributes  # values from places that often describe something else
+    hints: Attributes  # values that are guessed, or from places that often describe something else
+    facts: tuple[str, ...]  # both as "name=value", rounded so that equal amounts are equal text
     keys: tuple[int, ...]  # hashes of the identifiers that find candidates exactly
     warnings: tuple[str, ...]
 

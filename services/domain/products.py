@@ -23,6 +23,7 @@ class Quote(Struct, frozen=True, array_like=True, gc=False):
     shop: str
     currency: str | None
     price: float
+    outlier: bool = False
 
 
 class ProductSummary(Struct, omit_defaults=True, gc=False):

@@ -7,9 +7,6 @@ import numpy as np
 import onnxruntime
 import triton_python_backend_utils as triton
 
-# Under numpy 2 Triton's plain constructor gives empty tensors; under numpy 1 its DLPack one hangs.
-_tensor = triton.Tensor if np.__version__.startswith("1.") else triton.Tensor.from_dlpack
-
 
 class TritonPythonModel:
     def initialize(self, args: dict[str, str]) -> None:
@@ -29,4 +26,6 @@ class TritonPythonModel:
         tokens = np.concatenate([np.pad(part, ((0, 0), (0, width - part.shape[1]))) for part in parts])
         vectors = self._session.run(["vectors"], {"tokens": tokens})[0]
         ends = np.cumsum([len(part) for part in parts])[:-1]
-        return [triton.InferenceResponse([_tensor("vectors", each.copy())]) for each in np.split(vectors, ends)]
+        # Under numpy 2 Triton's plain constructor gives empty tensors; under numpy 1 its DLPack one hangs.
+        tensor = triton.Tensor if np.__version__.startswith("1.") else triton.Tensor.from_dlpack
+        return [triton.InferenceResponse([tensor("vectors", each.copy())]) for each in np.split(vectors, ends)]

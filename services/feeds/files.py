@@ -1,9 +1,9 @@
 """Feed files of JSON lines, plain or gzipped, as a stream of messages."""
 
+import codecs
 import gzip
 import hashlib
 import io
-import json
 import time
 import zlib
 from collections.abc import Callable, Iterator, Sequence
@@ -55,9 +55,9 @@ class Feed:
 def _as_text(file: io.BufferedReader) -> IO[str]:
     content = gzip.GzipFile(fileobj=file) if file.peek(2).startswith(_GZIP_MAGIC) else file
     start = content.peek(4)[:4]
-    # Wide JSON starts with a NUL byte somewhere; without one, a damaged first line must not decide for the file.
-    encoding = json.detect_encoding(start) if b"\0" in start else "utf-8-sig"
-    return io.TextIOWrapper(content, encoding, errors="surrogateescape")
+    # A byte-order mark with no NUL after it is only a damaged first line.
+    wide = start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) and b"\0" in start
+    return io.TextIOWrapper(content, "utf-16" if wide else "utf-8-sig", errors="surrogateescape")
 
 
 def messages(feeds: Sequence[Feed], source: str | None = None) -> Iterator[Message]:

@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal
 from pydantic import Field, ValidationError
 from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsConfigDict, SettingsError
 
+from offermatch.services.attributes.rules import Effect
 from offermatch.services.domain.errors import OffermatchError
 
 DEFAULT_FILE = Path("offermatch.toml")
@@ -31,7 +32,9 @@ class Settings(BaseSettings):
     batch_wait: Annotated[float, Field(gt=0, le=10)] = 0.05
     metrics: Annotated[str, Field(pattern=rf"^({_HOST_PORT}|off)$", description="HOST:PORT or off")] = "127.0.0.1:9464"
     vocabulary: list[Path] = []
-    rules: dict[str, Literal["separates", "doubts", "ignored"]] = {}
+    rates: Path | None = None
+    rules: dict[str, Effect] = {}
+    category_rules: dict[str, dict[str, Effect]] = {}
 
 
 def load_settings(config: Path | None = None, **flags: object) -> Settings:

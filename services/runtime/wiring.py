@@ -17,6 +17,8 @@ from offermatch.services.domain.steps import Stopwatch
 from offermatch.services.encoding.encoder import encode
 from offermatch.services.encoding.ngrams import DIMENSIONS
 from offermatch.services.matcher import Matcher
+from offermatch.services.pricing.check import PriceChecker
+from offermatch.services.pricing.currencies import Rates
 from offermatch.services.runtime.model import Model
 from offermatch.services.runtime.settings import Settings
 from offermatch.services.scoring.scorer import Scorer
@@ -40,16 +42,16 @@ class Expert:
     def load(cls, settings: Settings) -> Self:
         model = Model.load(settings.model)
         vocabulary = Vocabulary(settings.vocabulary)
-        contrast = Contrast(vocabulary)
+        rules = model.manifest.rules.overridden(settings.rules, settings.category_rules)
         policies = model.manifest.policies
         policy = policies.careful if settings.policy == "careful" else policies.best_guess
         return cls(
             model,
-            Extractor(vocabulary),
+            model.extractor(vocabulary),
             open_network(settings.triton, model),
-            Scorer(model.trees(), contrast),
+            Scorer(model.trees()),
             WordWeights(model.word_prior()),
-            Judge(policy, model.manifest.rules.overridden(settings.rules), contrast),
+            Judge(policy, rules, Contrast(vocabulary), PriceChecker(Rates.load(settings.rates))),
         )
 
     def profiles(self, offers: Sequence[Offer]) -> list[Profile]:

@@ -1,18 +1,21 @@
 """Boosted trees over the pair features."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from operator import attrgetter
 
 import lightgbm
 import numpy as np
 from msgspec import Struct
 
-from offermatch.services.attributes.differences import Contrast, Difference
 from offermatch.services.domain.offers import Profile
+from offermatch.services.scoring.evidence import Evidence, evidence_between
 from offermatch.services.scoring.features import Pair, as_table, pair_features
-from offermatch.services.scoring.identifiers import Evidence, identifier_evidence
 from offermatch.services.scoring.words import WordWeights
 
 PAIRS_AT_ONCE = 10_000
+SHOWN = 3
+HOPELESS = -3.5  # log-odds
 UNREADABLE = -8.0  # the log-odds of a title with no letter or digit
 
 
@@ -21,14 +24,12 @@ class Candidate(Struct, gc=False):
 
     profile: Profile
     log_odds: float
-    agreed: list[str]
-    differences: list[Difference]
     evidence: list[Evidence]
 
 
 class Scorer:
-    def __init__(self, trees: lightgbm.Booster, contrast: Contrast) -> None:
-        self._trees, self._contrast = trees, contrast
+    def __init__(self, trees: lightgbm.Booster) -> None:
+        self._trees = trees
         self._feature_names = trees.feature_name()
 
     def score(self, pairs: Sequence[Pair], weights: WordWeights) -> list[Candidate]:
@@ -36,24 +37,25 @@ class Scorer:
         chunks = (pairs[start : start + PAIRS_AT_ONCE] for start in range(0, len(pairs), PAIRS_AT_ONCE))
         return [candidate for chunk in chunks for candidate in self._score(chunk, weights)]
 
-    def _score(self, pairs: Sequence[Pair], weights: WordWeights) -> list[Candidate]:
-        features = pair_features(pairs, weights, self._contrast)
+    def _score(self, pairs: Sequence[Pair], weights: WordWeights) -> Iterator[Candidate]:
         # By name, so that a model still works after a release adds features.
-        table = as_table(features.columns, self._feature_names)
+        table = as_table(pair_features(pairs, weights), self._feature_names)
         scores = np.asarray(self._trees.predict(table, raw_score=True, num_threads=1)).tolist()
-        candidates = []
-        for (own, other), log_odds, (agreed, differences) in zip(pairs, scores, features.contrasts, strict=True):
+        for (own, other), log_odds in zip(pairs, scores, strict=True):
             if not (own.reading.text and other.reading.text):
                 log_odds = UNREADABLE
-            if evidence := identifier_evidence(own.reading, other.reading):
-                log_odds += sum(each.log_odds for each in evidence)
-            candidates.append(Candidate(other, log_odds, agreed, differences, evidence))
-        return candidates
+            evidence = evidence_between(own.reading, other.reading)
+            yield Candidate(
+                other, log_odds + sum(each.log_odds for each in evidence) if evidence else log_odds, evidence
+            )
 
     def rank(
         self, profiles: Sequence[Profile], found: Sequence[Sequence[Profile]], weights: WordWeights
     ) -> list[list[Candidate]]:
-        """Each profile's candidates, best first."""
+        """Each profile's candidates, best first. Hopeless ones are left out, but for a few to show."""
         pairs = [(profile, other) for profile, others in zip(profiles, found, strict=True) for other in others]
         scored = iter(self.score(pairs, weights))
-        return [sorted((next(scored) for _ in others), key=lambda each: -each.log_odds) for others in found]
+        rows = (sorted(islice(scored, len(others)), key=attrgetter("log_odds"), reverse=True) for others in found)
+        return [
+            row[:SHOWN] + [each for each in row[SHOWN:] if each.log_odds > HOPELESS or each.evidence] for row in rows
+        ]

@@ -2,7 +2,7 @@
 
 import operator
 from collections.abc import Iterable, Sequence
-from itertools import chain
+from itertools import chain, count
 from typing import Any
 
 import numpy as np
@@ -22,33 +22,46 @@ def contains(haystacks: Texts, needles: Texts) -> Mask:
     return np.fromiter(map(operator.contains, haystacks.tolist(), needles.tolist()), bool, len(needles))
 
 
+def numbered(strings: Sequence[str]) -> tuple[Texts, Indices]:
+    """The distinct strings, and the place of each string among them."""
+    numbering = dict(zip(dict.fromkeys(strings), count()))
+    return texts(numbering), np.fromiter(map(numbering.__getitem__, strings), np.int64, len(strings))
+
+
 def spread(counts: Indices) -> tuple[Indices, Indices]:
     """For groups of these sizes laid end to end: each element's group, and its place in it."""
     group = np.repeat(np.arange(len(counts)), counts)
     return group, np.arange(len(group)) - (np.cumsum(counts) - counts)[group]
 
 
+class Holdings:
+    """Which offer holds which of some numbered things."""
+
+    def __init__(self, offers: Indices, things: Indices) -> None:
+        self._held = np.append(np.sort(offers << 32 | things), np.iinfo(np.int64).max)
+
+    def __call__(self, offers: Indices, things: Indices) -> Mask:
+        wanted = offers << 32 | things
+        held: Mask = self._held[np.searchsorted(self._held, wanted)] == wanted
+        return held
+
+
 class Terms:
     def __init__(self, lists: Sequence[Sequence[str]]) -> None:
-        flat = list(chain.from_iterable(lists))
-        numbering = {term: number for number, term in enumerate(dict.fromkeys(flat))}
-        self.spellings = texts(numbering)
-        self.lengths = np.fromiter(map(len, numbering), np.int64, len(numbering))
+        self.spellings, self._terms = numbered(list(chain.from_iterable(lists)))
+        self.lengths = np.fromiter(map(len, self.spellings), np.int64, len(self.spellings))
         self.counts = np.fromiter(map(len, lists), np.int64, len(lists))
-        self._terms = np.fromiter(map(numbering.__getitem__, flat), np.int64, len(flat))
         self._starts = np.cumsum(self.counts) - self.counts
-        held = spread(self.counts)[0] * len(numbering) + self._terms
-        self._held = np.append(np.sort(held), np.iinfo(np.int64).max)
+        self.held_by = self.holdings(np.arange(len(self.spellings)))
 
     def of(self, offers: Indices) -> tuple[Indices, Indices, Indices]:
         """For each term of each of these offers: which of them it belongs to, its place there, and the term."""
         pair, place = spread(self.counts[offers])
         return pair, place, self._terms[self._starts[offers][pair] + place]
 
-    def held_by(self, offers: Indices, terms: Indices) -> Mask:
-        wanted = offers * len(self.spellings) + terms
-        held: Mask = self._held[np.searchsorted(self._held, wanted)] == wanted
-        return held
+    def holdings(self, classes: Indices) -> Holdings:
+        """Given a class for each term, which offers hold a term of each class."""
+        return Holdings(spread(self.counts)[0], classes[self._terms])
 
 
 class PerPair:

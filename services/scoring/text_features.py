@@ -34,7 +34,7 @@ class Titles:
         self._words = Terms([reading.words for reading in readings])
         self._numbers = Terms([reading.numbers for reading in readings])
         self._codes = Terms([reading.codes for reading in readings])
-        self.text = texts(reading.text for reading in readings)
+        self._text = texts(reading.text for reading in readings)
         self._squashed = texts(reading.squashed for reading in readings)
         self._detail = texts(reading.detail for reading in readings)
         self._weights = weights.of(self._words.spellings)
@@ -97,7 +97,7 @@ class Titles:
         }
 
     def likeness(self, left: Indices, right: Indices) -> dict[str, Column]:
-        ours, theirs = self.text[left].tolist(), self.text[right].tolist()
+        ours, theirs = self._text[left].tolist(), self._text[right].tolist()
         return {
             "like_order": cpdist(ours, theirs, scorer=fuzz.ratio),
             "like_start": cpdist(ours, theirs, scorer=Prefix.similarity),

@@ -60,7 +60,7 @@ def fit_encoder(
     torch.set_num_threads(1)  # faster for tensors this small, and the same weights on every run
     device = "cuda" if torch.cuda.is_available() else "cpu"
     _tune(encoder.to(device), same, device, progress)
-    _export(encoder.cpu().eval(), path)
+    export(encoder.cpu().eval(), path)
 
 
 def _tune(encoder: NgramEncoder, same: Sequence[tuple[str, str]], device: str, progress: Callable[[str], None]) -> None:
@@ -80,7 +80,7 @@ def _tune(encoder: NgramEncoder, same: Sequence[tuple[str, str]], device: str, p
             optimizer.step()
 
 
-def _export(encoder: NgramEncoder, path: Path) -> None:
+def export(encoder: NgramEncoder, path: Path) -> None:
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     with warnings.catch_warnings(action="ignore"):
         program = torch.onnx.export(

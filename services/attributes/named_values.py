@@ -1,0 +1,49 @@
+"""A value that comes with its name, from a field or from the tagger: "Farbe: Grün" is the colour green."""
+
+from functools import lru_cache
+
+from offermatch.services.attributes.closed_lists import find_terms, size_value
+from offermatch.services.attributes.quantities import Found, Quantities
+from offermatch.services.attributes.text import WORD, normal_text
+from offermatch.services.attributes.vocabulary import Vocabulary
+
+LONGEST_VALUE = 80
+
+
+class NamedValues:
+    def __init__(self, vocabulary: Vocabulary, quantities: Quantities) -> None:
+        self._vocabulary, self._quantities = vocabulary, quantities
+        self._cached = lru_cache(maxsize=65_536)(self._read)
+
+    def read(self, name: str, text: str) -> Found:
+        """The result is shared: do not change it."""
+        return self._cached(name[:LONGEST_VALUE], text[:LONGEST_VALUE])
+
+    def within(self, normal: str) -> Found:
+        """The quantities and listed values in any normal text."""
+        found: Found = {}
+        find_terms(WORD.findall(self._quantities.take(normal, found)), self._vocabulary, found)
+        return found
+
+    def _read(self, spelling: str, text: str) -> Found:
+        name, normal = self._vocabulary.name(spelling), normal_text(text)
+        plain = " ".join(WORD.findall(normal))
+        if name == "brand":
+            return {name: [brand]} if (brand := self._vocabulary.brand(text)) else {}
+        if not plain or not name or name in ("model", "gtin") or plain.replace(" ", "") in self._vocabulary.no_value:
+            return {}
+        # "New" is an everyday word in a title, so the vocabularies list it only after its name.
+        within = self.within(f"condition {normal}" if name == "condition" else normal)
+        if name in within:
+            return {name: within[name]}
+        measured = {attribute: values for attribute, values in within.items() if attribute in self._vocabulary.measures}
+        if name == "size" and not measured:
+            return {name: within.get("size") or [size_value(plain) or plain]}
+        if name == "pack" and plain.isdecimal():
+            return {name: [str(int(plain))]}
+        if name in ("size", "amount", "condition") or name in self._vocabulary.measures:
+            # "1 piece" is what shops fill in when they do not know.
+            return {
+                attribute: values for attribute, values in measured.items() if (attribute, values) != ("pack", ["1"])
+            }
+        return {name: [value for values in measured.values() for value in values] or [plain]}

@@ -1,0 +1,51 @@
+"""What each kind of difference means in a catalog."""
+
+from collections.abc import Iterable, Mapping
+from typing import Literal
+
+from msgspec import Struct
+
+from offermatch.services.attributes.differences import MARKS
+
+Effect = Literal["separates", "doubts", "ignored"]
+
+
+class Rules(Struct, forbid_unknown_fields=True):
+    """The effect of each difference, by its rule's name. One that is not listed is ignored."""
+
+    general: dict[str, Effect] = {}
+    by_category: dict[str, dict[str, Effect]] = {}
+
+    def overridden(self, general: Mapping[str, Effect], by_category: Mapping[str, Mapping[str, Effect]]) -> "Rules":
+        """An override for all categories also outranks what was learned for one."""
+        general = _with_weaker_forms(general)
+        special = {category: {**rules, **general} for category, rules in self.by_category.items()}
+        for category, effects in by_category.items():
+            special[category] = special.get(category, {}) | _with_weaker_forms(effects)
+        return Rules({**self.general, **general}, special)
+
+    def of(self, category: str | None) -> Mapping[str, Effect]:
+        return self.general | self.by_category[category] if category in self.by_category else self.general
+
+
+def _with_weaker_forms(effects: Mapping[str, Effect]) -> dict[str, Effect]:
+    """Whoever ignores an attribute means its hints and its absence too."""
+    ignored = [name for name, effect in effects.items() if effect == "ignored"]
+    weaker: dict[str, Effect] = {f"{name} {form}": "ignored" for name in ignored for form in ("by hint", "on one side")}
+    return weaker | dict(effects)
+
+
+def default_rules(measures: Iterable[str]) -> dict[str, Effect]:
+    """What a buyer would not accept as the same, until labels show otherwise."""
+    variants = ("colour", "size", "gender", "flavour", "scent", "variant")
+    stated = (*sorted(measures), *variants, "condition", "model", "edition")
+    doubted = (
+        # One title gives the width and the other the height; one the base clock and the other the boost.
+        *("length", "frequency", "data rate"),
+        *("accessory", "bundle", "brand", "material", "pattern", "wording", "made for"),
+        *(f"{name} by hint" for name in ("storage", "volume", "weight", *variants)),
+        *(f"{mark} on one side" for mark in MARKS),
+    )
+    rules: dict[str, Effect] = dict.fromkeys(stated, "separates")
+    rules |= dict.fromkeys(doubted, "doubts")
+    return rules | dict.fromkeys(("condition on one side", "compatible on one side", "part on one side"), "separates")

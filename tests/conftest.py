@@ -1,0 +1,80 @@
+import os
+import uuid
+from contextlib import ExitStack
+
+import hypothesis
+import psycopg
+import pytest
+from support import Harness, server
+
+from offermatch.services.encoding.triton_repository import write_repository
+from offermatch.services.runtime.model import Model
+from offermatch.services.runtime.settings import Settings
+from offermatch.services.runtime.wiring import Expert, open_matcher
+from offermatch.streams.topics import Cluster
+
+hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+hypothesis.settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def no_outside_settings(monkeypatch, tmp_path):
+    monkeypatch.chdir(tmp_path)
+    for name in os.environ:
+        if name.startswith("OFFERMATCH_"):
+            monkeypatch.delenv(name)
+
+
+@pytest.fixture(scope="session")
+def expert():
+    return Expert.load(Settings())
+
+
+@pytest.fixture
+def postgres():
+    """The URL of an empty database."""
+    name = f"test_{uuid.uuid4().hex}"
+    with psycopg.connect(server("POSTGRES"), autocommit=True) as connection:
+        connection.execute(f"CREATE DATABASE {name}")
+        yield f"{server('POSTGRES').rpartition('/')[0]}/{name}"
+        connection.execute(f"DROP DATABASE {name} WITH (FORCE)")
+
+
+@pytest.fixture(scope="session")
+def triton():
+    """The address of a Triton that serves the shipped encoder."""
+    from pathlib import Path
+
+    from tritonclient.grpc import InferenceServerClient
+
+    model = Model.load()
+    folder = write_repository(model.encoder, model.fingerprint, Path(server("TRITON_REPOSITORY")))
+    InferenceServerClient(server("TRITON")).load_model(folder.name)
+    return server("TRITON")
+
+
+@pytest.fixture
+def cluster():
+    return Cluster(server("KAFKA"), f"test-{uuid.uuid4().hex[:8]}.")
+
+
+@pytest.fixture(params=["sqlite", pytest.param("postgres", marks=pytest.mark.servers)])
+def location(request, tmp_path):
+    return request.getfixturevalue("postgres") if request.param == "postgres" else str(tmp_path / "catalog.db")
+
+
+@pytest.fixture
+def open_harness(location):
+    """Opens the catalog, closing it first if it is open."""
+    with ExitStack() as stack:
+
+        def reopen(**settings):
+            stack.close()
+            return Harness(stack.enter_context(open_matcher(Settings(**settings), location)))
+
+        yield reopen
+
+
+@pytest.fixture
+def harness(open_harness):
+    return open_harness()

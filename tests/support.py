@@ -1,0 +1,121 @@
+"""Made-up offers, and ways to drive the matcher and the command."""
+
+import json
+import os
+import random
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+
+from offermatch.schemas.events import Origin
+from offermatch.services.domain.offers import Message
+from offermatch.services.indexer import Indexer
+
+ROOT = Path(__file__).parent.parent
+OFFERMATCH = str(Path(sys.executable).with_name("offermatch"))
+
+DRILL = "Brandwerk DX-540T cordless drill 18V"
+KETTLE = "Aquaro KT7710 glass kettle 1.7 l"
+PHONE = "Lumora Edge 7 smartphone"
+
+
+def server(name):
+    return os.environ.get(f"STACK_{name}") or pytest.fail("This test needs the servers: run `make test-all`.")
+
+
+def offer(shop, title=None, offer_id="1", **fields):
+    return {"shop": shop, "offer_id": offer_id, "title": title} | fields
+
+
+def deletion(shop, offer_id="1", **fields):
+    return {"shop": shop, "offer_id": offer_id, "deleted": True} | fields
+
+
+def as_bytes(content):
+    return content if isinstance(content, bytes) else json.dumps(content).encode()
+
+
+def message(content, **place):
+    return Message(as_bytes(content), Origin(file="test"), **place)
+
+
+def made_up_feed(products, shops=3):
+    """Each shop lists every product in its own words. An offer's id is its product's label."""
+    pick = random.Random(5)
+    kinds = ["kettle", "cordless drill", "monitor", "vacuum cleaner", "toaster", "headphones", "printer"]
+    feed = []
+    for number in range(products):
+        brand = "".join(pick.choices("bdfgklmnprstv", k=3)).replace("", "o")[1:]
+        letters, digits, kind = "".join(pick.choices("ABCDEFGHKMX", k=2)), 1000 + 37 * number, pick.choice(kinds)
+        titles = [f"{brand} {letters}-{digits} {kind}", f"{brand} {kind} {letters}{digits}".upper()]
+        feed += [offer(f"shop-{shop}", titles[shop % 2], str(number), price=50 + shop) for shop in range(shops)]
+    pick.shuffle(feed)
+    return feed
+
+
+def write_feed(path, contents):
+    Path(path).write_bytes(b"".join(as_bytes(content) + b"\n" for content in contents))
+    return Path(path)
+
+
+def read_lines(path):
+    return [json.loads(line) for line in Path(path).read_bytes().splitlines()]
+
+
+def groups(rows):
+    """The offers of each product, whatever its id."""
+    members = {}
+    for row in rows:
+        members.setdefault(row["product_id"], set()).add((row["shop"], row["offer_id"]))
+    return set(map(frozenset, members.values()))
+
+
+def run(*arguments, status=0, **options):
+    done = subprocess.run([OFFERMATCH, *map(str, arguments)], capture_output=True, text=True, timeout=200, **options)
+    assert "Traceback" not in done.stderr, done.stderr
+    assert done.returncode == status, done.stderr
+    return done
+
+
+def eventually(condition, seconds=90):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "it did not happen in time"
+        time.sleep(0.05)
+    return result
+
+
+class Harness:
+    """A matcher, and a consumer that keeps the latest event of each key."""
+
+    def __init__(self, matcher):
+        self.matcher, self.catalog = matcher, matcher.catalog
+        self.decisions, self.products, self.dead_letters, self.events = {}, {}, [], []
+
+    def send(self, *contents, index=True):
+        """One batch. Returns its decisions."""
+        messages = [each if isinstance(each, Message) else message(each) for each in contents]
+        return self.settle(self.matcher.prepare(messages), index)
+
+    def settle(self, prepared, index=True):
+        self.outcomes = self.matcher.settle(prepared)
+        if index:
+            Indexer(self.catalog, self.matcher.index, self.matcher.step).advance()
+        decisions = []
+        for sequence, topic, key, value in self.catalog.outbox(100_000):
+            event = json.loads(value)
+            self.events.append((topic, event))
+            if topic == "dead-letters":
+                self.dead_letters.append(event)
+            elif topic == "products":
+                self.products[key.decode()] = event
+            else:
+                self.decisions[key.decode()] = event
+                decisions.append(event)
+            last = sequence
+        if self.catalog.outbox(1):
+            self.catalog.mark_sent(last)
+        return decisions

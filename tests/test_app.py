@@ -1,0 +1,110 @@
+"""The Faust agents, with files for their transport."""
+
+import asyncio
+import threading
+from contextlib import closing
+
+import pytest
+from support import eventually, made_up_feed, read_lines, write_feed
+
+from offermatch.services.domain.errors import Unavailable
+from offermatch.services.feeds.files import Feed, FileSource
+from offermatch.services.feeds.results import FileSink
+from offermatch.services.runtime.settings import Settings
+from offermatch.services.runtime.wiring import open_matcher
+from offermatch.streams.app import QUEUED_BATCHES, Pipeline
+from offermatch.streams.metrics import Metrics
+
+FEED = made_up_feed(40)
+BATCH = 5
+
+
+@pytest.fixture
+def app(tmp_path):
+    with open_matcher(Settings(), "catalog.db") as matcher, closing(FileSink(tmp_path)) as sink:
+        yield App(matcher, sink)
+
+
+class App:
+    def __init__(self, matcher, sink):
+        self.matcher, self.sink, self.metrics = matcher, sink, Metrics(matcher.step)
+
+    def run(self):
+        async def main():
+            source = FileSource([Feed(write_feed("feed", FEED))])
+            pipeline = Pipeline(Settings(batch_size=BATCH), self.matcher, source, self.sink, self.metrics)
+            loop = asyncio.get_running_loop()
+            self.stop = lambda: loop.call_soon_threadsafe(pipeline.stopping.set)
+            await asyncio.wait_for(pipeline.run(), 60)
+
+        asyncio.run(main())
+
+    def metric(self, name, **labels):
+        return self.metrics.registry.get_sample_value(f"offermatch_{name}", labels)
+
+    def decided(self):
+        return [(each["shop"], each["offer_id"]) for each in read_lines("decisions.jsonl")]
+
+
+def before_call(monkeypatch, target, name, number, action):
+    real, calls = getattr(target, name), []
+
+    def call(*arguments):
+        calls.append(arguments)
+        if len(calls) == number:
+            action()
+        return real(*arguments)
+
+    monkeypatch.setattr(target, name, call)
+
+
+def fail(error):
+    def action():
+        raise error
+
+    return action
+
+
+ALL = [(each["shop"], each["offer_id"]) for each in FEED]
+
+
+def test_every_offer_is_decided_in_order_and_indexed(app):
+    app.run()
+    assert app.decided() == ALL
+    assert app.metric("messages_total", outcome="match") == 80
+    assert app.matcher.catalog.head().watermark == 120
+
+
+@pytest.mark.parametrize(
+    ("part", "method"), [("network", "run"), ("index", "add"), ("catalog", "commit"), ("sink", "send")]
+)
+def test_an_outage_is_waited_out_and_loses_nothing(app, monkeypatch, caplog, part, method):
+    target = app.sink if part == "sink" else getattr(app.matcher, part)
+    before_call(monkeypatch, target, method, 1, fail(Unavailable(part, "gone", "Wait.")))
+    app.run()
+    assert app.decided() == ALL
+    assert f"{part} is unavailable" in caplog.text
+
+
+def test_a_fault_stops_the_app_and_skips_no_batch(app, monkeypatch):
+    before_call(monkeypatch, app.matcher.catalog, "commit", 3, fail(ZeroDivisionError()))
+    with pytest.raises(ZeroDivisionError):
+        app.run()
+    assert len(list(app.matcher.catalog.assignments())) == 2 * BATCH
+    app.run()
+    assert app.decided() == ALL
+
+
+def test_encoding_runs_ahead_of_a_slow_commit_but_not_far_and_a_stop_drains(app, monkeypatch):
+    encoded_ahead = threading.Event()
+    before_call(monkeypatch, app.matcher.network, "run", 1 + QUEUED_BATCHES + 1, encoded_ahead.set)
+    in_flight = 2 * (QUEUED_BATCHES + 1) + 1
+
+    def stall():
+        assert encoded_ahead.wait(30)
+        eventually(lambda: app.metric("batch_size_count") >= in_flight)
+        app.stop()
+
+    before_call(monkeypatch, app.matcher.catalog, "commit", 1, stall)
+    app.run()
+    assert app.decided() == ALL[: in_flight * BATCH]

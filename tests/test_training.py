@@ -1,0 +1,96 @@
+import importlib.util
+from pathlib import Path
+
+import numpy as np
+import pytest
+from support import groups, made_up_feed, offer, read_lines, run, write_feed
+from typer.testing import CliRunner
+
+from offermatch.cli.main import app
+from offermatch.services.encoding.ngrams import BUCKETS, tokens
+from offermatch.services.encoding.onnx_network import OnnxNetwork
+from offermatch.services.runtime.model import SHIPPED, Model
+
+FEED = made_up_feed(150)
+
+
+@pytest.fixture
+def train_without_torch(monkeypatch):
+    find_spec = importlib.util.find_spec
+    monkeypatch.setattr(
+        importlib.util, "find_spec", lambda name, *more: None if name == "torch" else find_spec(name, *more)
+    )
+
+    def train(feed, *arguments):
+        write_feed("feed", feed)
+        rows = [f"{each['shop']},{each['offer_id']},{each['offer_id']}" for each in feed]
+        Path("labels").write_text("\n".join(["shop,offer_id,label", *rows]))
+        return CliRunner().invoke(
+            app, ["train", "--offers", "feed", "--out", "model", *arguments], catch_exceptions=False
+        )
+
+    return train
+
+
+def products_found():
+    run("match", "feed", "--out", "out", "--model", "model", "--policy", "best-guess")
+    return groups(read_lines("out/assignments.jsonl"))
+
+
+@pytest.mark.parametrize("arguments", ["--labels labels", "--pairs pairs --valid valid", ""])
+def test_without_torch_all_but_the_encoder_is_fitted(train_without_torch, arguments):
+    for name, numbers in (("pairs", range(100)), ("valid", range(100, 149))):
+        rows = [f"shop-0,{n},shop-1,{n + step},{int(not step)}" for n in numbers for step in (0, 1)]
+        Path(name).write_text("\n".join(["left_shop,left_offer_id,right_shop,right_offer_id,match", *rows]))
+    assert "torch extra is not installed" in train_without_torch(FEED, *arguments.split()).stdout
+    trained, shipped = Model.load(Path("model")), Model.load()
+    assert trained.fingerprint == shipped.fingerprint
+    assert trained.manifest.checksums["trees.txt"] != shipped.manifest.checksums["trees.txt"]
+    assert products_found() == groups(each | {"product_id": each["offer_id"]} for each in FEED)
+
+
+def test_labels_teach_which_attributes_separate_in_each_category(train_without_torch):
+    colours = {"shop-0": "red", "shop-1": "blue", "shop-2": "green"}
+    feed = [
+        each | {"category": "Phones", "title": f"{each['title']} {colours[each['shop']]}"}
+        if int(each["offer_id"]) % 2
+        else each | {"category": "Shoes", "title": f"{each['title']} black"}
+        for each in FEED
+    ]
+    train_without_torch(feed, "--labels", "labels")
+    rules = Model.load(Path("model")).manifest.rules
+    assert (rules.of("Phones")["colour"], rules.of("Shoes")["colour"]) == ("ignored", "separates")
+    assert len(products_found()) == 150
+
+
+def test_train_does_not_write_into_a_folder_of_other_files():
+    write_feed("feed", [offer("a", "x")])
+    assert "holds other files" in run("train", "--offers", "feed", "--out", ".", status=1).stderr
+
+
+def test_the_shipped_model_is_small_and_holds_no_pickle():
+    files = list(SHIPPED.iterdir())
+    assert sum(file.stat().st_size for file in files) < 15_000_000
+    assert {file.suffix for file in files} <= {".json", ".onnx", ".txt", ".npy", ".npz"}
+    assert b"site-packages" not in Model.load().encoder.read_bytes()
+
+
+@pytest.mark.torch
+def test_with_torch_the_encoder_is_trained_too():
+    write_feed("feed", FEED)
+    assert "torch" not in run("train", "--offers", "feed", "--out", "model").stdout
+    assert Model.load(Path("model")).fingerprint != Model.load().fingerprint
+    assert len(products_found()) == 150
+
+
+@pytest.mark.torch
+def test_the_exported_encoder_gives_torchs_vectors(tmp_path):
+    import torch
+
+    from offermatch.services.training import neural
+
+    encoder = neural.NgramEncoder(np.random.default_rng(1).uniform(1, 5, BUCKETS).astype(np.float32)).eval()
+    neural.export(encoder, tmp_path / "encoder.onnx")
+    for texts in (["a"], ["", "glass kettle", "brandwerk dx540t cordless drill 18v"]):
+        expected = encoder(torch.from_numpy(tokens(texts))).detach().numpy()
+        np.testing.assert_allclose(OnnxNetwork(tmp_path / "encoder.onnx").run(tokens(texts)), expected, atol=1e-5)
