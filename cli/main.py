@@ -41,5 +41,8 @@ def main() -> None:
         display.warn(f"Error: {error}")
         sys.exit(1)
     except OSError as error:
-        display.warn(f"Error: {error}. Check the path, its permissions and the free disk space.")
+        remedy = "Check the path, its permissions and the free disk space."
+        if "libgomp" in str(error) or "libomp" in str(error):
+            remedy = "LightGBM needs OpenMP: install libgomp1 on Linux, or libomp on macOS."
+        display.warn(f"Error: {error}. {remedy}")
         sys.exit(1)

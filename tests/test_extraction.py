@@ -49,6 +49,7 @@ def read(title, extractor=EXTRACTOR, **fields):
         ("Fernseher 55 Zoll", {"inch size": "55 in"}),
         ("Shampoo 2 in 1", {}),
         ("Red Bull", {}),
+        ("✅ Mug 💙", {}),
         ("Drill KX410T-B2", {"model": "KX410TB2"}),
         ("<b>Watch</b>&nbsp;pre-owned", {"condition": "used"}),
         ("Chaqueta mujer talla M roja", {"gender": "women", "size": "M", "colour": "red"}),

@@ -190,6 +190,11 @@ def test_two_barcodes_may_be_one_product_so_a_person_is_asked(harness):
     assert (decision["outcome"], "other_gtin" in codes(decision)) == ("review", True)
 
 
+def test_one_shops_vague_title_twice_is_not_taken_for_one_product(harness):
+    title = "Built in fully integrated dishwasher"
+    assert harness.send(offer("a", title), offer("a", title, "2"))[1]["outcome"] != "match"
+
+
 def test_one_shop_is_evidence_against_a_match_but_no_veto(harness):
     reworded = "Brandwerk DX540T drill 18 volt, cordless, brushless"
     _, again, own = harness.send(offer("a", DRILL), offer("a", DRILL.upper(), "2"), offer("a", reworded, "3"))

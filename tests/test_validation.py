@@ -92,6 +92,10 @@ def test_one_damaged_attribute_leaves_the_others():
     assert len(update.warnings) == 1
 
 
+def test_composed_and_decomposed_accents_are_one_title():
+    assert validate(message(offer("a", "Cre\u0300me")), NOW).offer.title == "Crème"
+
+
 def test_every_field_of_the_schema_is_read():
     assert {"shop", "offer_id", "title", "updated_at", "deleted", *CLEANERS} == set(OfferMessage.__struct_fields__)
 

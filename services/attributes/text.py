@@ -8,6 +8,7 @@ from anyascii import anyascii
 
 _TAG = re.compile(r"</?[a-zA-Z][^<>]{0,300}>")
 _MARKS = str.maketrans({"™": " ", "®": " ", "©": " ", "µ": "u", "″": '"', "½": " 1/2", "¼": " 1/4", "¾": " 3/4"})
+_PICTURES = re.compile("[\u2300-\u2bff\U0001f000-\U0001faff]")  # they would be spelled out: "white check mark"
 _INNER_QUOTE = re.compile(r"""(?<=[a-z])["'`](?=[a-z])""")  # men's, l'eau, and Hebrew abbreviations
 _PLUS = re.compile(r"(?<=[a-z0-9][a-z0-9])\+(?![a-z0-9+])|(?<=[0-9])\+(?![a-z0-9+])")  # S24+, but not A+ or 8+128
 _SEPARATORS = bytes(code for code in range(128) if not chr(code).isalnum())
@@ -20,7 +21,7 @@ def normal_text(text: str) -> str:
     if "<" in text:
         text = _TAG.sub(" ", text)
     if not text.isascii():
-        text = anyascii(unicodedata.normalize("NFKC", text.translate(_MARKS)))
+        text = anyascii(_PICTURES.sub(" ", unicodedata.normalize("NFKC", text.translate(_MARKS))))
     text = _INNER_QUOTE.sub("", text.lower())
     return _PLUS.sub(" plus", text) if "+" in text else text
 

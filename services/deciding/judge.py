@@ -121,7 +121,9 @@ def _contender(profile: Profile, product: ProductSummary, members: Sequence[Cand
         closest = next((member for member in members if SAME_GTIN in member.evidence), closest)
     mean = sum(member.log_odds for member in members) / len(members)
     log_odds = BEST_MEMBER_SHARE * members[0].log_odds + (1 - BEST_MEMBER_SHARE) * mean
-    same_shop = profile.offer.shop in product.shops and SAME_WORDS not in closest.evidence
+    # Without a number, equal titles from one shop are more often its vague name for several products.
+    relisted = SAME_WORDS in closest.evidence and bool(profile.reading.numbers)
+    same_shop = profile.offer.shop in product.shops and not relisted
     return Contender(product, closest, log_odds + SAME_SHOP * same_shop, same_shop)
 
 

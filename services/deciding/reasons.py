@@ -51,7 +51,7 @@ def _reasons(profile: Profile, judgement: Judgement, best: Contender) -> Iterato
                     "other_words", f"only {place} offer says: {', '.join(alone[:LISTED_WORDS])}"[:LONGEST_QUOTE]
                 )
     if best.same_shop:
-        yield Reason("same_shop", "this shop already lists that product under another title")
+        yield Reason("same_shop", "this shop already has an offer in that product")
     if judgement.price.status == "outlier":
         yield Reason("price_outlier", price_warning(profile.offer, judgement.price))
     if judgement.rival:

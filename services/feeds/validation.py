@@ -1,6 +1,7 @@
 """Step 1: a message becomes an update, or a dead letter with its cause."""
 
 import re
+import unicodedata
 from typing import Any
 
 import orjson
@@ -85,7 +86,7 @@ def _update(fields: dict[str, Any], fixed_shop: str | None, now: float) -> Updat
         title = _required("title", fields.get("title"))
         if len(title) > LONGEST_TITLE:
             raise _BadMessage("too_large", f"title is longer than {LONGEST_TITLE:,} characters")
-        offer = Offer(shop, offer_id, title.strip(), **optional_fields(fields, warnings))
+        offer = Offer(shop, offer_id, unicodedata.normalize("NFC", title.strip()), **optional_fields(fields, warnings))
     return Update(offer_key(shop, offer_id), offer, updated_at(fields, now, warnings), warnings)
 
 
