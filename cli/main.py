@@ -3,6 +3,7 @@
 import gc
 import os
 import sys
+from typing import Annotated
 
 import typer
 
@@ -10,7 +11,6 @@ from offermatch.cli import display, doctor, matching, models, streaming
 from offermatch.services.domain.errors import OffermatchError
 
 app = typer.Typer(
-    help="Match e-shop offers to products. Start with `offermatch demo`.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
@@ -27,6 +27,21 @@ for command in (
     doctor.doctor,
 ):
     app.command()(command)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        display.say(version("offermatch"))
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Print the version.")] = False,
+) -> None:
+    """Match e-shop offers to products. Start with `offermatch demo`."""
 
 
 def main() -> None:

@@ -227,3 +227,28 @@ def test_settings_override_which_attributes_separate(open_harness, settings, joi
 def test_even_a_best_guess_keeps_parts_and_used_goods_apart(open_harness, title):
     decisions = open_harness(policy="best-guess").send(offer("a", "Kestrel Z7 camera"), offer("b", title))
     assert (outcomes(decisions), codes(decisions[1])[0]) == (["new", "new"], "conflict")
+
+
+def test_a_setting_can_make_a_doubt_a_conflict(open_harness):
+    harness = open_harness(policy="best-guess", rules={"brand": "separates"})
+    _, decision = harness.send(offer("a", DRILL, brand="Millbrook"), offer("b", DRILL, brand="Hofgut"))
+    assert decision["reasons"][0] == {"code": "conflict", "text": "brand differs: millbrook, hofgut"}
+
+
+def test_a_multipack_under_the_single_items_barcode_is_a_question(harness):
+    _, decision = harness.send(offer("a", KETTLE, gtin=GTIN), offer("b", f"{KETTLE}, set of 2", gtin=GTIN))
+    assert decision["outcome"] == "review"
+
+
+@pytest.mark.parametrize(
+    ("identifier", "shops", "code"),
+    [({"image_phash": "bd73c33cc6c0322d"}, "bcde", "same_picture"), ({"gtin": GTIN}, "zzzz", "same_gtin")],
+)
+def test_an_identifier_counts_until_it_proves_to_be_a_placeholder(harness, identifier, shops, code):
+    _, rare = harness.send(offer("a", DRILL, **identifier), offer("z", "Brandwerk drill", **identifier))
+    assert code in codes(rare)
+    titles = ["Oak table 120 cm", "Puppy training pads 40 pcs", KETTLE, f"{PHONE} 64GB"]
+    harness.send(*(offer(shop, title, title, **identifier) for shop, title in zip(shops, titles, strict=True)))
+    [common] = harness.send(offer("z", "Brandwerk hammer drill", "9", **identifier))
+    assert code not in codes(common)
+    assert common["outcome"] != "match"

@@ -3,7 +3,6 @@
 import threading
 import uuid
 from pathlib import Path
-from zipfile import BadZipFile
 
 import faiss
 import numpy as np
@@ -35,11 +34,10 @@ class FaissIndex:
 
     def _load(self, path: Path, head: Head) -> bool:
         try:
-            with np.load(path) as saved:
-                self._id = str(saved["id"])
-                self._graph = faiss.deserialize_index(saved["graph"])
-                self._entries, self._live = saved["entries"], saved["live"]
-        except (OSError, ValueError, KeyError, EOFError, BadZipFile):
+            with path.open("rb") as file:
+                index_id, self._entries, self._live = (np.load(file) for _ in range(3))
+                self._id, self._graph = str(index_id), faiss.read_index(faiss.PyCallbackIOReader(file.read))
+        except (OSError, ValueError, EOFError, RuntimeError):
             return False
         # The file may be another catalog's, or newer than a catalog restored from a backup.
         return self._id == head.index_id and self._newest() <= head.last_entry
@@ -83,7 +81,8 @@ class FaissIndex:
             if self._path and self._changed:
                 draft = self._path.with_suffix(".part")
                 with draft.open("wb") as file:
-                    graph = faiss.serialize_index(self._graph)
-                    np.savez(file, id=self._id, graph=graph, entries=self._entries, live=self._live)
+                    for array in (self._id, self._entries, self._live):
+                        np.save(file, array)
+                    faiss.write_index(self._graph, faiss.PyCallbackIOWriter(file.write))
                 draft.replace(self._path)
                 self._changed = False

@@ -71,9 +71,7 @@ class Judge:
             if review_at is None:
                 return Judgement("match", contenders, price)
             rival = _rival(contenders)
-            gtin, known = profile.reading.gtin, best.product.gtins
-            doubted = rival or price.status == "outlier"
-            doubted = doubted or (not best.shares_gtin and (best.doubts or (gtin and known and gtin not in known)))
+            doubted = rival or price.status == "outlier" or _in_doubt(profile, best)
             sure = best.probability >= self.policy.match_at and not doubted
             return Judgement("match" if sure else "review", contenders, price, rival)
         # A shared barcode is worth a question even against a conflict: one of the two shops is wrong.
@@ -88,12 +86,7 @@ class Judge:
         conflicting: list[Contender] = []
         for each in sorted((_contender(profile, *entrant) for entrant in entrants), key=lambda each: -each.log_odds):
             if len(clear) < SHOWN or each.shares_gtin:
-                each.conflicts = self.conflicts(profile, each.product, rules)
-                each.agreed, each.differences = self.contrast.between(profile.reading, each.closest.profile.reading)
-                each.doubts = [one for one in each.differences if rules.get(one.rule, "ignored") != "ignored"]
-                each.conflicts += [
-                    one for one in each.doubts if one.kind == "one-sided" and rules[one.rule] == "separates"
-                ]
+                self._examine(profile, each, rules)
                 (conflicting if each.conflicts else clear).append(each)
         # Where nothing is likely, the conflict is what explains the decision.
         if (
@@ -104,13 +97,17 @@ class Judge:
             return [conflicting[0], *clear, *conflicting[1:]]
         return clear + conflicting
 
-    def conflicts(self, profile: Profile, product: ProductSummary, rules: Mapping[str, Effect]) -> list[Difference]:
-        """With any member, so that an offer that leaves a value out is no bridge between two that differ."""
-        return [
+    def _examine(self, profile: Profile, contender: Contender, rules: Mapping[str, Effect]) -> None:
+        contender.agreed, contender.differences = self.contrast.between(
+            profile.reading, contender.closest.profile.reading
+        )
+        contender.doubts = [each for each in contender.differences if rules.get(each.rule, "ignored") != "ignored"]
+        # Failing the closest member, any other: an offer that leaves a value out is no bridge between two that differ.
+        contender.conflicts = [each for each in contender.doubts if rules[each.rule] == "separates"] or [
             Difference(name, values, stated)
             for name, values in profile.reading.attributes.items()
             if rules.get(name) == "separates"
-            for stated in product.values.get(name, ())
+            for stated in contender.product.values.get(name, ())
             if self.contrast.conflict(name, values, stated)
         ]
 
@@ -125,6 +122,14 @@ def _contender(profile: Profile, product: ProductSummary, members: Sequence[Cand
     relisted = SAME_WORDS in closest.evidence and bool(profile.reading.numbers)
     same_shop = profile.offer.shop in product.shops and not relisted
     return Contender(product, closest, log_odds + SAME_SHOP * same_shop, same_shop)
+
+
+def _in_doubt(profile: Profile, best: Contender) -> bool:
+    if best.shares_gtin:
+        # It outweighs a guess or a brand's spelling, but sellers put one barcode on multipacks and variants too.
+        return any(each.kind != "hinted" and each.attribute != "brand" for each in best.doubts)
+    gtin, known = profile.reading.gtin, best.product.gtins
+    return bool(best.doubts or (gtin and known and gtin not in known))
 
 
 def _rival(contenders: Sequence[Contender]) -> Contender | None:

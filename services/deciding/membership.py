@@ -7,7 +7,7 @@ from offermatch.services.domain.offers import Profile
 from offermatch.services.domain.products import Headline, ProductSummary, Quote
 
 MOST_QUOTES = 32
-MOST_NAMES = 48
+MOST_NAMES = 256
 MOST_VARIANTS = 32
 MOST_GTINS = 64
 REPRESENTATIVES = 8

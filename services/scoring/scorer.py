@@ -9,13 +9,22 @@ import numpy as np
 from msgspec import Struct
 
 from offermatch.services.domain.offers import Profile
-from offermatch.services.scoring.evidence import Evidence, evidence_between
+from offermatch.services.scoring.evidence import (
+    SAME_GTIN,
+    SAME_PICTURE,
+    SAME_WORDS,
+    SIMILAR_PICTURE,
+    Evidence,
+    evidence_between,
+)
 from offermatch.services.scoring.features import Pair, as_table, pair_features
 from offermatch.services.scoring.words import WordWeights
 
 PAIRS_AT_ONCE = 10_000
 SHOWN = 3
 HOPELESS = -3.5  # log-odds
+REUSED_BY_SHOP = 2
+UNRELATED_HOLDERS = 3
 UNREADABLE = -8.0  # the log-odds of a title with no letter or digit
 
 
@@ -55,7 +64,26 @@ class Scorer:
         """Each profile's candidates, best first. Hopeless ones are left out, but for a few to show."""
         pairs = [(profile, other) for profile, others in zip(profiles, found, strict=True) for other in others]
         scored = iter(self.score(pairs, weights))
-        rows = (sorted(islice(scored, len(others)), key=attrgetter("log_odds"), reverse=True) for others in found)
+        rows = (
+            _without_placeholders(own, list(islice(scored, len(others))))
+            for own, others in zip(profiles, found, strict=True)
+        )
+        ranked = (sorted(row, key=attrgetter("log_odds"), reverse=True) for row in rows)
         return [
-            row[:SHOWN] + [each for each in row[SHOWN:] if each.log_odds > HOPELESS or each.evidence] for row in rows
+            row[:SHOWN] + [each for each in row[SHOWN:] if each.log_odds > HOPELESS or each.evidence] for row in ranked
         ]
+
+
+def _without_placeholders(own: Profile, candidates: list[Candidate]) -> list[Candidate]:
+    """A barcode or picture that a shop reuses is no evidence. Nor is a picture that unrelated offers share."""
+    if own.reading.gtin or own.reading.picture:
+        for kinds in ((SAME_GTIN,), (SAME_PICTURE, SIMILAR_PICTURE)):
+            holders = [(each, kind) for each in candidates for kind in each.evidence if kind in kinds]
+            others = [(each, kind) for each, kind in holders if SAME_WORDS not in each.evidence]
+            reused = sum(each.profile.offer.shop == own.offer.shop for each, _ in others)
+            unrelated = sum(kind != SAME_GTIN and each.log_odds - kind.log_odds < HOPELESS for each, kind in others)
+            if reused >= REUSED_BY_SHOP or unrelated >= UNRELATED_HOLDERS:
+                for each, kind in holders:
+                    each.evidence.remove(kind)
+                    each.log_odds -= kind.log_odds
+    return candidates
