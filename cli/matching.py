@@ -37,7 +37,7 @@ def match(
         display.say(to_json(summary).decode())
     else:
         counts = ", ".join(f"{count:,} {name.replace('_', ' ')}" for name, count in sorted(summary.outcomes.items()))
-        display.say(f"{summary.messages:,} messages in {summary.seconds:.1f} s: {counts or 'nothing to do'}")
+        display.say(f"Read {summary.messages:,} in {summary.seconds:.1f} s: {counts or 'nothing to do'}")
         display.say(f"The results are in {out}")
     if bad := summary.outcomes.get("dead_letter", 0):
         letters = out / "dead-letters.jsonl"
@@ -56,6 +56,7 @@ def compare(
     ] = None,
     policy: options.Policy = None,
     model: options.Model = None,
+    rates: options.Rates = None,
     json: Annotated[bool, Option("--json", help="Answer two titles as JSON too.")] = False,
     config: options.Config = None,
     triton: options.Triton = None,
@@ -69,7 +70,7 @@ def compare(
     from offermatch.services.runtime.settings import load_settings
     from offermatch.services.runtime.wiring import Expert
 
-    settings = load_settings(config, policy=policy, model=model, triton=triton)
+    settings = load_settings(config, policy=policy, model=model, rates=rates, triton=triton)
     if offers and pairs and not titles:
         known = read_offers([Feed.at(offers)], display.BadLines())
         listed, positions = list(known.values()), among(read_pairs(pairs), known, pairs)

@@ -1,5 +1,6 @@
 """Offers from Kafka. The catalog, not the consumer group, knows where to carry on."""
 
+import threading
 from collections.abc import Sequence
 from contextlib import suppress
 
@@ -86,4 +87,7 @@ class KafkaSource:
             self._consumer.commit(offsets=[kafka.TopicPartition(*place, end) for place, end in ends.items()])
 
     def close(self) -> None:
-        self._consumer.close()
+        # Leaving the group in the middle of a rebalance can block for good, and nothing depends on it.
+        leaving = threading.Thread(target=self._consumer.close, daemon=True)
+        leaving.start()
+        leaving.join(TIMEOUT_SECONDS)

@@ -129,6 +129,10 @@ def test_a_flag_outranks_a_variable_which_outranks_the_file(monkeypatch):
     settings = load_settings(batch_size=3, policy=None)
     assert (settings.batch_size, settings.partitions, settings.policy) == (3, 2, "best-guess")
     assert settings.metrics.startswith("127.0.0.1:")
+    with monkeypatch.context() as misspelling:
+        misspelling.setenv("OFFERMATCH_POLCY", "careful")
+        with pytest.raises(OffermatchError, match="mean OFFERMATCH_POLICY"):
+            load_settings()
     Path("offermatch.toml").write_text('polcy = "careful"')
     with pytest.raises(OffermatchError, match="unknown setting polcy"):
         load_settings()

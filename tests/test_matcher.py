@@ -209,7 +209,7 @@ def test_one_shop_is_evidence_against_a_match_but_no_veto(harness):
     [
         ({}, [False, False]),
         ({"rules": {"colour": "ignored"}}, [True, True]),
-        ({"category_rules": {"Drills": {"colour": "ignored"}}}, [True, False]),
+        ({"category_rules": {"DRILLS": {"Color": "ignored"}}}, [True, False]),
     ],
 )
 def test_settings_override_which_attributes_separate(open_harness, settings, joined):

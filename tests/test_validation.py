@@ -73,7 +73,7 @@ def test_the_dead_letter_of_a_huge_message_fits_kafka():
         {"attributes": "red"},
         {"updated_at": "yesterday"},
         {"updated_at": "2999-01-01T00:00:00Z"},
-        {"deleted": "no"},
+        {"deleted": "soon"},
     ],
     ids=str,
 )
@@ -94,6 +94,12 @@ def test_one_damaged_attribute_leaves_the_others():
 
 def test_composed_and_decomposed_accents_are_one_title():
     assert validate(message(offer("a", "Cre\u0300me")), NOW).offer.title == "Crème"
+
+
+@pytest.mark.parametrize(("value", "deleted"), [(True, True), ("Yes", True), (1, True), ("false", False), (0, False)])
+def test_spellings_of_a_deletion(value, deleted):
+    update = validate(message(offer("a", "x", 4.0, deleted=value)), NOW)
+    assert (update.key, update.offer is None, update.warnings) == ("a/4", deleted, [])
 
 
 def test_every_field_of_the_schema_is_read():

@@ -61,7 +61,7 @@ def _in_normal_form(term: Term) -> list[str]:
         return term.words
     if term.attribute in ("noise", "pack") or term.value == "new":
         return []
-    return term.value.split() if term.attribute in ("colour", "gender", "condition", "alias") else term.words
+    return term.value.split() if term.attribute in ("colour", "gender", "condition", "edition", "alias") else term.words
 
 
 def _size_at(words: list[str], at: int, vocabulary: Vocabulary) -> str | None:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
 from offermatch.services.attributes.codes import sibling_codes
-from offermatch.services.attributes.phrasing import made_for, swapped_words
+from offermatch.services.attributes.phrasing import made_for, odd_words, templated, transposed
 from offermatch.services.attributes.quantities import Quantities
 from offermatch.services.attributes.vocabulary import Vocabulary
 from offermatch.services.domain.offers import Reading
@@ -23,6 +23,7 @@ MARKS: dict[str, Values] = {
 }
 
 
+LONGEST_PHRASE = 80
 _LETTERS = re.compile(r"[a-z]+")
 
 
@@ -41,6 +42,7 @@ class Difference(NamedTuple):
 class Contrast:
     def __init__(self, vocabulary: Vocabulary) -> None:
         self._tolerances = {name: each.tolerance for name, each in vocabulary.measures.items() if each.tolerance}
+        self._joining = vocabulary.serves_cues | vocabulary.included_cues
         self._amount = Quantities(vocabulary).amount
 
     def conflict(self, attribute: str, left: Values, right: Values) -> bool:
@@ -77,11 +79,11 @@ class Contrast:
             differences += _one_sided(left, right, differences)
         if left.brand and right.brand and left.brand not in right.squashed and right.brand not in left.squashed:
             differences.append(Difference("brand", (left.brand,), (right.brand,)))
-        differences += _phrasing(left, right, explained=bool(differences))
+        differences += _phrasing(left, right, self._joining, explained=bool(differences))
         return agreed, differences
 
 
-def _phrasing(left: Reading, right: Reading, explained: bool) -> Iterator[Difference]:
+def _phrasing(left: Reading, right: Reading, joining: set[str], explained: bool) -> Iterator[Difference]:
     for own, other in ((left, right), (right, left)):
         if own.serves and made_for(own, other):
             parts = (own.attributes.get("accessory", ()), other.attributes.get("accessory", ()))
@@ -89,8 +91,13 @@ def _phrasing(left: Reading, right: Reading, explained: bool) -> Iterator[Differ
                 said: tuple[Values, Values] = (parts[0] or (" ".join(own.serves),), ())
                 sides = said if own is left else (said[1], said[0])
                 yield Difference("part", *sides, "one-sided") if parts[0] else Difference("made for", *sides)
-    if not explained and (swapped := swapped_words(left, right)):
-        yield Difference("wording", (" ".join(swapped[0]),), (" ".join(swapped[1]),))
+    swapped = None if explained else transposed(left, right)
+    if not explained and (odd := swapped or odd_words(left, right, joining)):
+        ours, theirs = ((" ".join(words)[:LONGEST_PHRASE],) if words else () for words in odd)
+        firm = swapped or templated(left, right)
+        yield Difference(
+            "wording", ours, theirs, "one-sided" if not (ours and theirs) else "stated" if firm else "hinted"
+        )
 
 
 def _one_sided(left: Reading, right: Reading, conflicts: Sequence[Difference]) -> Iterator[Difference]:

@@ -72,13 +72,15 @@ class Extractor:
         gtin = _gtin(offer.gtin, warnings) if offer.gtin else None
         picture = int(offer.image_phash, 16) if offer.image_phash else None
         picture = None if picture in _BLANK_PICTURES else picture
+        plain_numbers = dict.fromkeys(_DIGITS.findall(f"{rest} {mpn}"))
         fact = self._quantities.fact
         return Reading(
             text=" ".join(words + quantities),
             words=tuple(dict.fromkeys(words)),
             serves=serves,
             codes=tuple(codes),
-            numbers=tuple(dict.fromkeys(_DIGITS.findall(title))),
+            numbers=tuple(plain_numbers | dict.fromkeys(_DIGITS.findall(title))),
+            plain_numbers=len(plain_numbers),
             squashed=squashed,
             detail=squash(description),
             brand=brand,

@@ -1,13 +1,18 @@
-"""Differences that show in how two titles are put together, whatever the words mean."""
+"""Differences that show in how two titles are put together, whatever the words mean.
 
-from collections.abc import Sequence
+Shops name variants from one template, so titles that are nearly the same deserve a closer look than those that are not.
+"""
 
-from rapidfuzz.distance import Levenshtein
+from rapidfuzz.distance import Indel
 
 from offermatch.services.domain.offers import Reading
 
-MOST_SWAPPED = 2
+Sides = tuple[list[str], list[str]]
+
+MOST_REPLACED = 2
+MOST_ADDED = 3
 FEWEST_SHARED = 3
+SHORTEST_TELLING_CODE = 4
 
 
 def made_for(own: Reading, other: Reading) -> bool:
@@ -15,28 +20,67 @@ def made_for(own: Reading, other: Reading) -> bool:
     return bool(other.words) and other.words[0] in own.serves and set(other.serves).isdisjoint(own.serves)
 
 
-def swapped_words(left: Reading, right: Reading) -> tuple[Sequence[str], Sequence[str]] | None:
-    """The one place where otherwise equal titles part. Shops name variants so: left and right, fig and lime."""
-    ours, theirs = left.words, right.words
-    if abs(len(ours) - len(theirs)) >= MOST_SWAPPED:
+def odd_words(left: Reading, right: Reading, joining: set[str]) -> Sides | None:
+    """The few words in which otherwise equal titles part: left and right, or a lone "tester"."""
+    shared = set(left.words).intersection(right.words)
+    if len(shared) < FEWEST_SHARED or max(len(left.words), len(right.words)) > len(shared) + MOST_ADDED:
         return None
-    start = _shared_start(ours, theirs)
-    end = _shared_start(ours[start:][::-1], theirs[start:][::-1])
-    ours, theirs = ours[start : len(ours) - end], theirs[start : len(theirs) - end]
-    if start + end < FEWEST_SHARED or not (0 < len(ours) <= MOST_SWAPPED and 0 < len(theirs) <= MOST_SWAPPED):
-        return None
-    return None if _respelled(ours, theirs) else (ours, theirs)
+    ours, theirs = _unsaid(left, right, joining), _unsaid(right, left, joining)
+    if ours and theirs:
+        # Beside a shared code, only the same template makes a word suspect; elsewhere it is a synonym.
+        suspect = not _share_a_code(left, right) or templated(left, right)
+        return (ours, theirs) if suspect and max(len(ours), len(theirs)) <= MOST_REPLACED else None
+    # A model code already says what more words could only describe, unless one of them is its suffix: 13700K, 13700KF.
+    stems = tuple(word for word in (right if ours else left).words if word not in shared and not word.isalpha())
+    suspect = not _share_a_code(left, right) or any(word.startswith(stems) for word in ours + theirs)
+    return (ours, theirs) if (ours or theirs) and suspect else None
 
 
-def _shared_start(ours: Sequence[str], theirs: Sequence[str]) -> int:
-    return next(
-        (at for at, (a, b) in enumerate(zip(ours, theirs, strict=False)) if a != b), min(len(ours), len(theirs))
+def templated(left: Reading, right: Reading) -> bool:
+    """Whether the words that both titles have stand in the same places."""
+    shared = set(left.words).intersection(right.words)
+    ours, theirs = ([word if word in shared else None for word in each.words] for each in (left, right))
+    return ours == theirs
+
+
+def transposed(left: Reading, right: Reading) -> Sides | None:
+    """Two words that change places while all else stays: HDMI to VGA; 16 GB of one thing and 32 GB of another."""
+    if len(left.text) != len(right.text) or len(ours := left.text.split()) != len(theirs := right.text.split()):
+        return None
+    places = [at for at, (a, b) in enumerate(zip(ours, theirs, strict=True)) if a != b]
+    if len(places) != 2:
+        return None
+    first, second = (ours[at] for at in places)
+    if [theirs[at] for at in places] != [second, first]:
+        return None
+    # Neighbours may swap freely, unless they are two values of one kind.
+    one_kind = first.lstrip("0123456789.") == second.lstrip("0123456789.") or {first, second}.issubset(
+        left.attributes.get("colour", ())
+    )
+    span = slice(places[0], places[1] + 1)
+    return (ours[span], theirs[span]) if one_kind or places[1] - places[0] == 2 else None
+
+
+def _unsaid(own: Reading, other: Reading, joining: set[str]) -> list[str]:
+    return [word for word in own.words if not (word in other.words or word in joining or _respelled(word, own, other))]
+
+
+def _respelled(word: str, own: Reading, other: Reading) -> bool:
+    """Spaced otherwise, cut short or misspelled."""
+    spare = [each for each in other.words if each not in own.words]
+    if word.isdecimal() and word in other.numbers:
+        return True
+    if len(word) <= 3:
+        return any(word in each and each in own.squashed for each in spare)
+    return word in other.squashed or (
+        word.isalpha()
+        and any(len(each) > 3 and (word.startswith(each) or Indel.distance(word, each) == 1) for each in spare)
     )
 
 
-def _respelled(ours: Sequence[str], theirs: Sequence[str]) -> bool:
-    """Reordered, spaced otherwise, cut short or misspelled."""
-    short, long = sorted(("".join(ours), "".join(theirs)), key=len)
-    if short == long or sorted(ours) == sorted(theirs):
-        return True
-    return len(short) > 3 and long.isalpha() and (long.startswith(short) or Levenshtein.distance(short, long) == 1)
+def _share_a_code(left: Reading, right: Reading) -> bool:
+    return any(
+        len(code) >= SHORTEST_TELLING_CODE and code in other.squashed
+        for own, other in ((left, right), (right, left))
+        for code in own.codes
+    )

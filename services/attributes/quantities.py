@@ -16,6 +16,7 @@ _QUANTITY = re.compile(
     (?:\ ?[x*]\ ?(?P<after>\d{{1,3}})(?![\d.,]|\ ?[a-z"']{{1,2}}\b))?(?![a-z\d])""",
     re.VERBOSE,
 )
+_SIGNED = re.compile(r"(?<![^ (])([-+])(\d\d?)[.,](\d\d?)(?!\d)")  # dioptres
 _TIMES_FIRST = re.compile(r"(\d{1,3}) ?x (?=[a-z])")
 _TIMES_LAST = re.compile(r"(?<=[a-z;]) +\(?x ?(\d\d?)\)?$")
 _NUMBERS = re.compile(_NUMBER)
@@ -35,6 +36,8 @@ class Quantities:
     def take(self, normal: str, found: Found) -> str:
         """Adds the quantities in normal text to `found`, and returns the text without them."""
         rest = _QUANTITY.sub(lambda match: self._take_one(match, found), normal)
+        for sign, whole, fraction in _SIGNED.findall(rest):
+            found.setdefault("signed number", []).append(f"{sign}{whole}.{fraction:0<2}")
         pack = self._pack_of.search(rest) or _TIMES_FIRST.match(rest)
         # In a short title, a last "x10" is more likely the model.
         if not pack and rest.count(" ") > 3:

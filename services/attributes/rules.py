@@ -6,45 +6,58 @@ from typing import Literal
 from msgspec import Struct
 
 from offermatch.services.attributes.differences import MARKS
+from offermatch.services.attributes.vocabulary import Vocabulary
 
 Effect = Literal["separates", "doubts", "ignored"]
+_WEAKER_FORMS = (" by hint", " on one side")
 
 
 class Rules(Struct, forbid_unknown_fields=True):
     """The effect of each difference, by its rule's name. One that is not listed is ignored."""
 
     general: dict[str, Effect] = {}
-    by_category: dict[str, dict[str, Effect]] = {}
+    by_category: dict[str, dict[str, Effect]] = {}  # categories in lower case
 
     def overridden(self, general: Mapping[str, Effect], by_category: Mapping[str, Mapping[str, Effect]]) -> "Rules":
         """An override for all categories also outranks what was learned for one."""
         general = _with_weaker_forms(general)
         special = {category: {**rules, **general} for category, rules in self.by_category.items()}
-        for category, effects in by_category.items():
+        for spelling, effects in by_category.items():
+            category = spelling.casefold()
             special[category] = special.get(category, {}) | _with_weaker_forms(effects)
         return Rules({**self.general, **general}, special)
 
     def of(self, category: str | None) -> Mapping[str, Effect]:
-        return self.general | self.by_category[category] if category in self.by_category else self.general
+        special = self.by_category.get(category.casefold()) if category else None
+        return self.general | special if special else self.general
+
+
+def respelled(effects: Mapping[str, Effect], vocabulary: Vocabulary) -> dict[str, Effect]:
+    """With each attribute's name in normal form: "Color by hint" is "colour by hint"."""
+    normal = {}
+    for rule, effect in effects.items():
+        form = next((form for form in _WEAKER_FORMS if rule.endswith(form)), "")
+        normal[vocabulary.name(rule.removesuffix(form)) + form] = effect
+    return normal
 
 
 def _with_weaker_forms(effects: Mapping[str, Effect]) -> dict[str, Effect]:
     """Whoever ignores an attribute means its hints and its absence too."""
     ignored = [name for name, effect in effects.items() if effect == "ignored"]
-    weaker: dict[str, Effect] = {f"{name} {form}": "ignored" for name in ignored for form in ("by hint", "on one side")}
+    weaker: dict[str, Effect] = {name + form: "ignored" for name in ignored for form in _WEAKER_FORMS}
     return weaker | dict(effects)
 
 
 def default_rules(measures: Iterable[str]) -> dict[str, Effect]:
     """What a buyer would not accept as the same, until labels show otherwise."""
     variants = ("colour", "size", "gender", "flavour", "scent", "variant")
-    stated = (*sorted(measures), *variants, "condition", "model", "edition")
+    stated = (*sorted(measures), *variants, "condition", "model", "edition", "signed number")
     doubted = (
         # One title gives the width and the other the height; one the base clock and the other the boost.
         *("length", "frequency", "data rate"),
         *("accessory", "bundle", "brand", "material", "pattern", "wording", "made for"),
-        *(f"{name} by hint" for name in ("storage", "volume", "weight", *variants)),
-        *(f"{mark} on one side" for mark in MARKS),
+        *(f"{name} by hint" for name in ("storage", "volume", "weight", "wording", *variants)),
+        *(f"{mark} on one side" for mark in (*MARKS, "wording")),
     )
     rules: dict[str, Effect] = dict.fromkeys(stated, "separates")
     rules |= dict.fromkeys(doubted, "doubts")

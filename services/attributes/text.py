@@ -11,6 +11,9 @@ _MARKS = str.maketrans({"™": " ", "®": " ", "©": " ", "µ": "u", "″": '"',
 _PICTURES = re.compile("[\u2300-\u2bff\U0001f000-\U0001faff]")  # they would be spelled out: "white check mark"
 _INNER_QUOTE = re.compile(r"""(?<=[a-z])["'`](?=[a-z])""")  # men's, l'eau, and Hebrew abbreviations
 _PLUS = re.compile(r"(?<=[a-z0-9][a-z0-9])\+(?![a-z0-9+])|(?<=[0-9])\+(?![a-z0-9+])")  # S24+, but not A+ or 8+128
+_GRADE = re.compile(r"(?<![a-z0-9])[a-z](?:\+{1,3}|#)(?![a-z0-9+])")  # A+++, C++, C#
+_GRADE_SIGNS = str.maketrans("+#", "ps")
+_DISCOUNT = re.compile(r"(?<![a-z0-9])-\d\d? ?%|\b\d\d? ?% off\b")
 _SEPARATORS = bytes(code for code in range(128) if not chr(code).isalnum())
 WORD = re.compile(r"[a-z0-9]+(?:(?<=\d)[.,]\d+[a-z0-9]*)*|(?<= )\+(?= )")
 
@@ -23,7 +26,9 @@ def normal_text(text: str) -> str:
     if not text.isascii():
         text = anyascii(_PICTURES.sub(" ", unicodedata.normalize("NFKC", text.translate(_MARKS))))
     text = _INNER_QUOTE.sub("", text.lower())
-    return _PLUS.sub(" plus", text) if "+" in text else text
+    if "+" in text or "#" in text:
+        text = _PLUS.sub(" plus", _GRADE.sub(lambda found: found[0].translate(_GRADE_SIGNS), text))
+    return _DISCOUNT.sub(" ", text) if "%" in text else text
 
 
 def normal_words(text: str) -> list[str]:

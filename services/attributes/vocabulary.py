@@ -80,7 +80,7 @@ class Vocabulary:
         for file in files:
             for attribute, synonyms in file.values.items():
                 for value, spelling in _pairs([synonyms]):
-                    self._add_term(Term(normal_words(spelling), attribute, value))
+                    self._add_term(Term(normal_words(spelling), self.name(attribute), value))
             for brand, alias in _pairs([file.brands]):
                 self._add_term(Term(normal_words(alias), "alias", " ".join(normal_words(brand))))
 

@@ -1,5 +1,6 @@
 """The `Catalog` port, written once for both databases."""
 
+import secrets
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
@@ -76,7 +77,7 @@ def inspect_catalog(database: Database, encoder: str) -> str:
 class SqlCatalog:
     def __init__(self, database: Database, encoder: str) -> None:
         """Takes the catalog for this process, migrates it, and checks that its vectors are this encoder's."""
-        self._database = database
+        self._database, self._owner = database, secrets.token_hex(8)
         try:
             with explained(database):
                 database.own()
@@ -85,6 +86,7 @@ class SqlCatalog:
                 migrations.upgrade(connection)
                 connection.execute(update(tables.state).where(_STATE.last_entry == 0).values(encoder=encoder))
                 self.catalog_id: str = _checked_state(database, connection, encoder).catalog_id
+                connection.execute(update(tables.state).values(owner=self._owner))
         except BaseException:
             database.close()
             raise
@@ -109,7 +111,11 @@ class SqlCatalog:
             last = page[-1][0]
 
     def head(self) -> Head:
-        return Head(*self._rows(select(*(_STATE[name] for name in Head._fields)))[0])
+        owner, *head = self._rows(select(_STATE.owner, *(_STATE[name] for name in Head._fields)))[0]
+        if owner != self._owner:
+            cause = f"Another offermatch process has taken over the catalog {self._database.name}"
+            raise OffermatchError(cause, "Run one for each catalog.")
+        return Head(*head)
 
     def positions(self, sources: Collection[str]) -> dict[str, Position]:
         rows = self._among(select(tables.positions), tables.positions.c.source, sources)

@@ -10,6 +10,7 @@ state = Table(
     metadata,
     Column("catalog_id", Text, primary_key=True),
     Column("encoder", Text),  # the fingerprint of the encoder that made the vectors
+    Column("owner", Text),  # of the process that opened it last; its lock is lost when a server restarts
     Column("revision", BigInteger, nullable=False),
     Column("sequence", BigInteger, nullable=False),
     Column("last_entry", BigInteger, nullable=False),

@@ -83,7 +83,10 @@ class Decider:
             return False
         rules = self.judge.rules.of(after.offer.category)
         _, differences = self.judge.contrast.between(before.reading, after.reading)
-        if any(rules.get(each.rule, "ignored") != "ignored" for each in differences):
+        # A word more or less is the commonest edit to a title.
+        if any(
+            rules.get(each.rule, "ignored") != "ignored" and each.rule != "wording on one side" for each in differences
+        ):
             return False
         old, new = unpack_vectors([before.vector, after.vector])
         numbers, others = set(before.reading.numbers), set(after.reading.numbers)

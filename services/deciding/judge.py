@@ -126,8 +126,9 @@ def _contender(profile: Profile, product: ProductSummary, members: Sequence[Cand
 
 def _in_doubt(profile: Profile, best: Contender) -> bool:
     if best.shares_gtin:
-        # It outweighs a guess or a brand's spelling, but sellers put one barcode on multipacks and variants too.
-        return any(each.kind != "hinted" and each.attribute != "brand" for each in best.doubts)
+        # It outweighs a guess, a brand's spelling or a longer title.
+        # But sellers put one barcode on multipacks and variants too.
+        return any(each.kind != "hinted" and each.rule not in ("brand", "wording on one side") for each in best.doubts)
     gtin, known = profile.reading.gtin, best.product.gtins
     return bool(best.doubts or (gtin and known and gtin not in known))
 

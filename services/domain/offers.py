@@ -80,6 +80,7 @@ class Reading(Struct, frozen=True, array_like=True, gc=False):
     serves: tuple[str, ...]  # the words that come only after a "for"
     codes: tuple[str, ...]  # model codes, without separators
     numbers: tuple[str, ...]  # every run of digits
+    plain_numbers: int  # how many of those, from the first, are no part of a quantity
     squashed: str  # the title without separators, to find a code however it is spaced
     detail: str  # the description's start, squashed likewise
     brand: str | None

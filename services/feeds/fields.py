@@ -14,6 +14,7 @@ LONGEST_TEXT = 1_000
 MOST_ATTRIBUTES = 500
 MOST_IMAGES = 100
 CLOCK_SKEW_SECONDS = 24 * 3600
+ANSWERS = {"1": True, "true": True, "yes": True, "0": False, "false": False, "no": False}
 _PHASH = re.compile(r"[0-9a-f]{16}")
 
 
@@ -52,6 +53,13 @@ def _attributes(value: object) -> dict[str, Any]:
     return value
 
 
+def _truth(value: object) -> bool:
+    answer = ANSWERS.get(str(value).strip().lower()) if isinstance(value, str | int) else None
+    if answer is None:
+        raise ValueError("it is not true or false")
+    return answer
+
+
 def _time(value: object, now: float) -> float:
     if isinstance(value, str):
         try:
@@ -62,7 +70,7 @@ def _time(value: object, now: float) -> float:
     if isinstance(value, bool) or not isinstance(value, int | float):
         raise ValueError("it is neither text nor a number")
     if value > now + CLOCK_SKEW_SECONDS:
-        raise ValueError("it is more than a day in the future")
+        raise ValueError("it is more than a day in the future (a number counts seconds since 1970)")
     return float(value)
 
 
@@ -93,6 +101,10 @@ def _kept(name: str, value: object, clean: Callable[[object], Any], warnings: li
     except ValueError as error:
         warnings.append(f"{name} was dropped: {error}")
         return None
+
+
+def is_deleted(fields: dict[str, Any], warnings: list[str]) -> bool:
+    return bool(_kept("deleted", fields.get("deleted"), _truth, warnings))
 
 
 def updated_at(fields: dict[str, Any], now: float, warnings: list[str]) -> float | None:

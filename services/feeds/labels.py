@@ -6,10 +6,10 @@ from pathlib import Path
 
 from offermatch.services.domain.errors import OffermatchError
 from offermatch.services.domain.offers import offer_key
+from offermatch.services.feeds.fields import ANSWERS
 from offermatch.services.feeds.files import Feed
 
 PAIR_COLUMNS = ("left_shop", "left_offer_id", "right_shop", "right_offer_id")
-_ANSWERS = {"1": True, "true": True, "yes": True, "0": False, "false": False, "no": False}
 _HEADER_WITHIN = 20
 
 
@@ -29,9 +29,9 @@ def read_pairs(path: Path) -> list[tuple[str, str]]:
 def read_labelled_pairs(path: Path) -> list[tuple[str, str, bool]]:
     pairs = []
     for line, cells in _rows(path, (*PAIR_COLUMNS, "match")):
-        if cells[4].lower() not in _ANSWERS:
+        if cells[4].lower() not in ANSWERS:
             raise OffermatchError(f"{path}, line {line}: match is {cells[4]!r}", "Write 1 or 0.")
-        pairs.append((offer_key(*cells[:2]), offer_key(*cells[2:4]), _ANSWERS[cells[4].lower()]))
+        pairs.append((offer_key(*cells[:2]), offer_key(*cells[2:4]), ANSWERS[cells[4].lower()]))
     return pairs
 
 

@@ -9,7 +9,7 @@ import orjson
 from offermatch.schemas.events import DeadLetter, DeadLetterCause
 from offermatch.services.domain.changes import Refusal
 from offermatch.services.domain.offers import Message, Offer, Update, offer_key, split_key
-from offermatch.services.feeds.fields import optional_fields, updated_at
+from offermatch.services.feeds.fields import is_deleted, optional_fields, updated_at
 
 LARGEST_MESSAGE = 1024 * 1024
 LONGEST_TITLE = 5_000
@@ -77,12 +77,11 @@ def _update(fields: dict[str, Any], fixed_shop: str | None, now: float) -> Updat
         warnings.append(f"shop was replaced: this input belongs to {fixed_shop}")
     shop = _identifier("shop", fixed_shop or fields.get("shop"), LONGEST_SHOP)
     given_id = fields.get("offer_id")
-    offer_id = _identifier("offer_id", str(given_id) if type(given_id) is int else given_id, LONGEST_OFFER_ID)
-    deleted = fields.get("deleted")
-    if deleted is not None and not isinstance(deleted, bool):
-        warnings.append("deleted was dropped: it is not true or false")
+    if type(given_id) is int or (type(given_id) is float and given_id.is_integer() and abs(given_id) < 2**53):
+        given_id = str(int(given_id))
+    offer_id = _identifier("offer_id", given_id, LONGEST_OFFER_ID)
     offer = None
-    if deleted is not True:
+    if not is_deleted(fields, warnings):
         title = _required("title", fields.get("title"))
         if len(title) > LONGEST_TITLE:
             raise _BadMessage("too_large", f"title is longer than {LONGEST_TITLE:,} characters")

@@ -1,5 +1,6 @@
 """Every setting. A flag outranks an `OFFERMATCH_*` variable, which outranks the TOML file."""
 
+import difflib
 import os
 import tomllib
 from pathlib import Path
@@ -38,6 +39,7 @@ class Settings(BaseSettings):
 
 
 def load_settings(config: Path | None = None, **flags: object) -> Settings:
+    _refuse_misspelled_variables()
     path = config or os.environ.get("OFFERMATCH_CONFIG") or (DEFAULT_FILE if DEFAULT_FILE.exists() else None)
     given: dict[str, Any] = {name: value for name, value in flags.items() if value not in (None, [])}
     try:
@@ -54,6 +56,15 @@ def load_settings(config: Path | None = None, **flags: object) -> Settings:
         raise OffermatchError(
             f"The setting {name} is not valid", f"Write it as {form}." if form else f"{first['msg']}."
         ) from None
+
+
+def _refuse_misspelled_variables() -> None:
+    """Only near misses: Kubernetes makes variables of its own for a service that is named offermatch."""
+    known = [name.upper() for name in (*Settings.model_fields, "config")]
+    for variable in os.environ:
+        name = variable.removeprefix("OFFERMATCH_")
+        if name != variable and name.upper() not in known and (meant := difflib.get_close_matches(name, known, 1, 0.8)):
+            raise OffermatchError(f"The variable {variable} is unknown", f"Did you mean OFFERMATCH_{meant[0]}?")
 
 
 def _read(path: Path) -> dict[str, Any]:

@@ -8,6 +8,7 @@ from typing import Self
 
 from offermatch.services.attributes.differences import Contrast
 from offermatch.services.attributes.extractor import Extractor
+from offermatch.services.attributes.rules import respelled
 from offermatch.services.attributes.vocabulary import Vocabulary
 from offermatch.services.deciding.judge import Judge
 from offermatch.services.domain.changes import Head
@@ -42,7 +43,8 @@ class Expert:
     def load(cls, settings: Settings) -> Self:
         model = Model.load(settings.model)
         vocabulary = Vocabulary(settings.vocabulary)
-        rules = model.manifest.rules.overridden(settings.rules, settings.category_rules)
+        by_category = {category: respelled(each, vocabulary) for category, each in settings.category_rules.items()}
+        rules = model.manifest.rules.overridden(respelled(settings.rules, vocabulary), by_category)
         policies = model.manifest.policies
         policy = policies.careful if settings.policy == "careful" else policies.best_guess
         return cls(

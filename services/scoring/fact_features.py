@@ -9,7 +9,7 @@ from offermatch.services.domain.offers import Reading
 from offermatch.services.scoring.terms import Column, Indices, PerPair, Terms, numbered
 
 _GROUPS = {
-    "amount": ("storage", "weight", "volume", "pack", "count", "inch size"),
+    "amount": ("storage", "weight", "volume", "pack", "count", "inch size", "signed number"),
     "rating": ("power", "voltage", "battery", "resolution", "spin"),
     "extent": ("length", "frequency", "data rate"),
     "colour": ("colour", "flavour", "scent", "variant"),

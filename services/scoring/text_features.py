@@ -33,6 +33,7 @@ class Titles:
     def __init__(self, readings: Sequence[Reading], weights: WordWeights) -> None:
         self._words = Terms([reading.words for reading in readings])
         self._numbers = Terms([reading.numbers for reading in readings])
+        self._plain_numbers = np.fromiter((reading.plain_numbers for reading in readings), np.int64)
         self._codes = Terms([reading.codes for reading in readings])
         self._text = texts(reading.text for reading in readings)
         self._squashed = texts(reading.squashed for reading in readings)
@@ -71,11 +72,13 @@ class Titles:
         }
 
     def _number_side(self, own: Indices, other: Indices) -> dict[str, Column]:
-        pair, _, number = self._numbers.of(own)
+        pair, place, number = self._numbers.of(own)
         each, length = PerPair(pair, len(own)), self._numbers.lengths[number]
-        missing = ~self._numbers.held_by(other[pair], number)
+        found = self._numbers.held_by(other[pair], number)
+        # A quantity's digits are no loss: the other may give it in another unit.
+        missing = ~found & (place < self._plain_numbers[own][pair])
         return {
-            "found_digits": each.total(length * ~missing),
+            "found_digits": each.total(length * found),
             "lacks_numbers": each.total(missing),
             "lacks_longest_number": each.highest(length * missing),
         }

@@ -99,3 +99,6 @@ def test_a_lost_connection_is_an_outage_that_passes(postgres):
         with pytest.raises(Unavailable):
             catalog.head()
         assert catalog.head().revision == 0
+        # Its lock went with the connection, so a second process gets in, and the first must give way.
+        with closing(SqlCatalog(connect(postgres), "encoder")), pytest.raises(OffermatchError, match="taken over"):
+            catalog.head()

@@ -15,6 +15,7 @@ def upgrade() -> None:
         "state",
         Column("catalog_id", Text, primary_key=True),
         Column("encoder", Text),
+        Column("owner", Text),
         Column("index_id", Text, nullable=False),
         *(Column(name, BigInteger, nullable=False) for name in counters),
     )
