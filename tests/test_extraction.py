@@ -49,12 +49,15 @@ def read(title, extractor=EXTRACTOR, **fields):
         ("Fernseher 55 Zoll", {"inch size": "55 in"}),
         ("Shampoo 2 in 1", {}),
         ("Red Bull", {}),
+        ("Disque 4 To", {"storage": "4 TB"}),
+        ("USB 3 to HDMI", {}),
+        ("Softgels 1,000IU", {"dose": "1000 IU"}),
         ("✅ Mug 💙", {}),
         ("Drill KX410T-B2", {"model": "KX410TB2"}),
         ("<b>Watch</b>&nbsp;pre-owned", {"condition": "used"}),
         ("Chaqueta mujer talla M roja", {"gender": "women", "size": "M", "colour": "red"}),
         ("Scarpe uomo ricondizionato", {"gender": "men", "condition": "refurbished"}),
-        ("Żel 2 szt. ŻÓŁTY", {"pack": "2", "colour": "yellow"}),
+        ("Żel 2 szt. ŻÓŁTY", {"count": "2", "colour": "yellow"}),
         ("Pouzdro černé", {"accessory": "case", "colour": "black"}),
         ("Camera with leather case", {"bundle": "case"}),
         ("Tab 9+", {"edition": "plus"}),
@@ -62,6 +65,21 @@ def read(title, extractor=EXTRACTOR, **fields):
 )
 def test_normal_forms(title, attributes):
     assert read(title).shown() == attributes
+
+
+@pytest.mark.parametrize(
+    ("left", "right"),
+    [
+        ("Mistrel dehumidifier", "**HOT DEAL** Mistrel dehumidifier - Free UK Delivery in 24h"),
+        ("Allervan tablets 30 pcs", "Allervan 30 tablets"),
+        ("Pils Flaschen 6er Pack", "Pils 6 Flaschen"),
+        ("Tracker 2nd generation", "Tracker Gen 2"),
+        ("Serum 0.5% 1000 I.E.", "<![CDATA[Serum 0,5 % 1.000 IE]]> - Next Day Delivery - In Stock"),
+        ("Flag 28 x 40", "Flag 28x40"),
+    ],
+)
+def test_titles_that_read_the_same(left, right):
+    assert read(left).text == read(right).text
 
 
 def test_the_title_outranks_fields_which_outrank_the_description():
@@ -101,7 +119,7 @@ def test_brand_aliases_and_placeholders():
         ("Autolux door mirror left", "Autolux door mirror right", ["wording"]),
         ("Pastorina penne rigate", "Pastorina penne rigate integrali", ["wording on one side"]),
         ("Corex i7-13700K tray processor", "Corex i7-13700KF tray processor", ["wording on one side"]),
-        ("Klavix K8 keyboard QWERTZ", "Klavix K8 QWERTY keyboard", ["wording by hint"]),
+        ("Klavix K8 keyboard QWERTZ", "Klavix K8 QWERTY keyboard", ["wording"]),
         ("Ovenna OV6200 microwave", "Ovenna OV6200 freestanding microwave", []),
         ("Adaptrix HDMI to VGA adapter", "Adaptrix VGA to HDMI adapter", ["wording"]),
         ("Mini PC 16GB RAM 32GB eMMC", "Mini PC 32GB RAM 16GB eMMC", ["wording"]),

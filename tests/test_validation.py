@@ -150,6 +150,7 @@ def test_any_bytes_give_a_dead_letter_that_can_be_sent(content):
         ("1.299,00 €", 1299, "EUR"),
         ("1\xa0299,-", 1299, None),
         ("1 299,- Kč", 1299, "CZK"),
+        ("2.399,-", 2399, None),
         ("USD 1,299.00", 1299, "USD"),
         ("19.99 usd", 19.99, "USD"),
         ("$19.99", 19.99, None),

@@ -30,21 +30,20 @@ def find_terms(words: list[str], vocabulary: Vocabulary, found: Found) -> list[s
             continue
         if word in vocabulary.included_cues:
             included_until = at + _INCLUDED_WITHIN
-        for term in vocabulary.terms.get(word, ()):
-            if words[at : at + len(term.words)] == term.words:
-                resume = at + len(term.words)
-                attribute = "bundle" if term.attribute == "accessory" and at <= included_until else term.attribute
-                if term.value and attribute not in ("noise", "alias"):
-                    found.setdefault(attribute, []).append(term.value)
-                normal += _in_normal_form(term)
-                break
-        else:
+        if word in vocabulary.terms and (term := _term_at(words, at, vocabulary)):
+            resume = at + len(term.words)
+            attribute = "bundle" if term.attribute == "accessory" and at <= included_until else term.attribute
+            if term.value and attribute not in ("noise", "alias"):
+                found.setdefault(attribute, []).append(term.value)
+            normal += _in_normal_form(term)
+            if term.value == "selling":
+                resume = _drop_sales_talk(normal, words, resume, vocabulary)
+        elif word != "+":
+            normal.append(word)
             if size := _size_at(words, at, vocabulary):
                 found.setdefault("size", []).append(size)
-            if word != "+":
-                normal.append(word)
-            elif 0 < at < len(words) - 1 and words[at + 1].isalpha():
-                found.setdefault("bundle", []).append("bundle")
+        elif 0 < at < len(words) - 1 and words[at + 1].isalpha():
+            found.setdefault("bundle", []).append("bundle")
     return normal
 
 
@@ -53,7 +52,23 @@ def served_words(words: list[str], vocabulary: Vocabulary) -> tuple[str, ...]:
     if vocabulary.serves_cues.isdisjoint(words):
         return ()
     cue = next(at for at, word in enumerate(words) if word in vocabulary.serves_cues)
-    return tuple(word for word in words[cue + 1 : cue + 1 + _SERVED_WITHIN] if word not in words[:cue])
+    passed = {*words[:cue], *vocabulary.included_cues, *vocabulary.serves_cues}
+    return tuple(word for word in words[cue + 1 : cue + 1 + _SERVED_WITHIN] if word not in passed)
+
+
+def _term_at(words: list[str], at: int, vocabulary: Vocabulary) -> Term | None:
+    return next(
+        (term for term in vocabulary.terms.get(words[at], ()) if words[at : at + len(term.words)] == term.words), None
+    )
+
+
+def _drop_sales_talk(before: list[str], words: list[str], resume: int, vocabulary: Vocabulary) -> int:
+    """Around a selling word: "HOT deal", "delivery in 24h". Returns where to read on."""
+    while before and before[-1] in vocabulary.sales_talk:
+        before.pop()
+    while resume < len(words) and words[resume] in vocabulary.sales_talk and not _term_at(words, resume, vocabulary):
+        resume += 1
+    return resume
 
 
 def _in_normal_form(term: Term) -> list[str]:

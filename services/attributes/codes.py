@@ -8,10 +8,8 @@ from rapidfuzz.distance import Levenshtein
 MOST_CODES = 6
 _CHUNK = re.compile(r"[a-z0-9]+(?:[-._][a-z0-9]+)*")
 _JOINERS = str.maketrans("", "", "-._")
-# 4-door, 3-in-1, 1080p, 2nd, 1920x1080, 2.5: a digit does not make these a model.
-_DESCRIPTIVE = re.compile(
-    r"\d{1,2}-[a-z]{2,}(?:-\w+)*|\d+(?:st|nd|rd|th)|(?:24|48)h|(?:720|1080|2160)[pi]|\d+x\d+|\d+[-.]\d\d?"
-)
+# 4-door, 3-in-1, 1080p, 24h, 2.5: a digit does not make these a model.
+_DESCRIPTIVE = re.compile(r"\d{1,2}-[a-z]{2,}(?:-\w+)*|(?:24|48)h|(?:720|1080|2160)[pi]|\d+[-.]\d\d?")
 _SHORTEST, _SHORTEST_NUMBER, _LONGEST = 3, 4, 40
 
 

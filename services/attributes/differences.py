@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
 from offermatch.services.attributes.codes import sibling_codes
-from offermatch.services.attributes.phrasing import made_for, odd_words, templated, transposed
+from offermatch.services.attributes.phrasing import made_for, odd_words, transposed
 from offermatch.services.attributes.quantities import Quantities
 from offermatch.services.attributes.vocabulary import Vocabulary
 from offermatch.services.domain.offers import Reading
@@ -16,6 +16,7 @@ Values = tuple[str, ...]
 MARKS: dict[str, Values] = {
     "condition": ("new",),
     "pack": ("1",),
+    "count": ("1",),
     "edition": (),
     "accessory": (),
     "compatible": (),
@@ -91,13 +92,9 @@ def _phrasing(left: Reading, right: Reading, joining: set[str], explained: bool)
                 said: tuple[Values, Values] = (parts[0] or (" ".join(own.serves),), ())
                 sides = said if own is left else (said[1], said[0])
                 yield Difference("part", *sides, "one-sided") if parts[0] else Difference("made for", *sides)
-    swapped = None if explained else transposed(left, right)
-    if not explained and (odd := swapped or odd_words(left, right, joining)):
+    if not explained and (odd := transposed(left, right) or odd_words(left, right, joining)):
         ours, theirs = ((" ".join(words)[:LONGEST_PHRASE],) if words else () for words in odd)
-        firm = swapped or templated(left, right)
-        yield Difference(
-            "wording", ours, theirs, "one-sided" if not (ours and theirs) else "stated" if firm else "hinted"
-        )
+        yield Difference("wording", ours, theirs, "stated" if ours and theirs else "one-sided")
 
 
 def _one_sided(left: Reading, right: Reading, conflicts: Sequence[Difference]) -> Iterator[Difference]:

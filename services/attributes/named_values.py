@@ -44,6 +44,6 @@ class NamedValues:
         if name in ("size", "amount", "condition") or name in self._vocabulary.measures:
             # "1 piece" is what shops fill in when they do not know.
             return {
-                attribute: values for attribute, values in measured.items() if (attribute, values) != ("pack", ["1"])
+                attribute: values for attribute, values in measured.items() if (attribute, values) != ("count", ["1"])
             }
         return {name: [value for values in measured.values() for value in values] or [plain]}

@@ -5,6 +5,7 @@ Shops name variants from one template, so titles that are nearly the same deserv
 
 from rapidfuzz.distance import Indel
 
+from offermatch.services.attributes.text import without_umlauts
 from offermatch.services.domain.offers import Reading
 
 Sides = tuple[list[str], list[str]]
@@ -28,7 +29,7 @@ def odd_words(left: Reading, right: Reading, joining: set[str]) -> Sides | None:
     ours, theirs = _unsaid(left, right, joining), _unsaid(right, left, joining)
     if ours and theirs:
         # Beside a shared code, only the same template makes a word suspect; elsewhere it is a synonym.
-        suspect = not _share_a_code(left, right) or templated(left, right)
+        suspect = not _share_a_code(left, right) or _templated(left, right)
         return (ours, theirs) if suspect and max(len(ours), len(theirs)) <= MOST_REPLACED else None
     # A model code already says what more words could only describe, unless one of them is its suffix: 13700K, 13700KF.
     stems = tuple(word for word in (right if ours else left).words if word not in shared and not word.isalpha())
@@ -36,7 +37,7 @@ def odd_words(left: Reading, right: Reading, joining: set[str]) -> Sides | None:
     return (ours, theirs) if (ours or theirs) and suspect else None
 
 
-def templated(left: Reading, right: Reading) -> bool:
+def _templated(left: Reading, right: Reading) -> bool:
     """Whether the words that both titles have stand in the same places."""
     shared = set(left.words).intersection(right.words)
     ours, theirs = ([word if word in shared else None for word in each.words] for each in (left, right))
@@ -71,11 +72,14 @@ def _respelled(word: str, own: Reading, other: Reading) -> bool:
     if word.isdecimal() and word in other.numbers:
         return True
     if len(word) <= 3:
-        return any(word in each and each in own.squashed for each in spare)
-    return word in other.squashed or (
-        word.isalpha()
-        and any(len(each) > 3 and (word.startswith(each) or Indel.distance(word, each) == 1) for each in spare)
-    )
+        return any((word in each and each in own.squashed) or _shortens(word, each) for each in spare)
+    if without_umlauts(word) in without_umlauts(other.squashed):
+        return True
+    return word.isalpha() and any(_shortens(each, word) or Indel.distance(word, each) == 1 for each in spare)
+
+
+def _shortens(short: str, long: str) -> bool:
+    return len(short) > 2 and len(long) > 4 and long.isalpha() and long.startswith(short)
 
 
 def _share_a_code(left: Reading, right: Reading) -> bool:

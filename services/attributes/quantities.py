@@ -12,15 +12,19 @@ _QUANTITY = re.compile(
     rf"""(?=\d)(?<![a-z\d])(?<!\d[.,])(?<![a-z\d]-)
     (?P<before>(?:{_NUMBER}\ ?[x*]\ ?){{1,2}}|{_NUMBER}[-/])?
     (?P<number>{_NUMBER})(?P<gap>\ |-|\ -\ )?
-    (?P<unit>fl\.?\ ?oz|[a-z]{{1,14}}(?:/s(?:e[ck])?)?|"|'')
+    (?P<unit>fl\.?\ ?oz|[a-z]{{1,14}}(?:/s(?:e[ck])?)?|"|''|%)
     (?:\ ?[x*]\ ?(?P<after>\d{{1,3}})(?![\d.,]|\ ?[a-z"']{{1,2}}\b))?(?![a-z\d])""",
     re.VERBOSE,
 )
+# 28x40, 0,5 and 2nd
+_SPELLINGS = re.compile(r"(?<![a-z\d])(\d{1,4})(x(?=\d{1,4}\b)|,(?=\d\d?\b)|(?:st|nd|rd|th)\b)")
+_RESPELLED = {"x": " x ", ",": "."}
 _SIGNED = re.compile(r"(?<![^ (])([-+])(\d\d?)[.,](\d\d?)(?!\d)")  # dioptres
 _TIMES_FIRST = re.compile(r"(\d{1,3}) ?x (?=[a-z])")
 _TIMES_LAST = re.compile(r"(?<=[a-z;]) +\(?x ?(\d\d?)\)?$")
 _NUMBERS = re.compile(_NUMBER)
 _PACKED = ("volume", "weight", "storage", "pack", "count")  # 6 x 330 ml is a pack; 50 x 60 cm is not
+_COUNTED = ("pack", "count")
 _NETWORKS = ("2g", "3g", "4g", "5g")
 
 
@@ -36,6 +40,7 @@ class Quantities:
     def take(self, normal: str, found: Found) -> str:
         """Adds the quantities in normal text to `found`, and returns the text without them."""
         rest = _QUANTITY.sub(lambda match: self._take_one(match, found), normal)
+        rest = _SPELLINGS.sub(lambda number: number[1] + _RESPELLED.get(number[2], ""), rest)
         for sign, whole, fraction in _SIGNED.findall(rest):
             found.setdefault("signed number", []).append(f"{sign}{whole}.{fraction:0<2}")
         pack = self._pack_of.search(rest) or _TIMES_FIRST.match(rest)
@@ -50,7 +55,9 @@ class Quantities:
     def _take_one(self, match: re.Match[str], found: Found) -> str:
         before, number, gap, spelling, after = match.groups()
         unit = self._vocabulary.units.get("floz" if spelling.endswith("oz") and spelling != "oz" else spelling)
-        ambiguous = (gap and gap != "-" and spelling in self._vocabulary.glued_units) or match[0] in _NETWORKS
+        # "4 To" is a size at the end of a phrase, and a preposition inside one.
+        loose = gap and gap != "-" and match.string[match.end() : match.end() + 2].strip()[:1].isalnum()
+        ambiguous = (loose and spelling in self._vocabulary.glued_units) or match[0] in _NETWORKS
         if unit is None or ambiguous or not number.strip("0.,"):
             return match[0]
         others = _NUMBERS.findall(before or after or "")
@@ -64,7 +71,8 @@ class Quantities:
             else:
                 found.setdefault("pack", []).append(str(packs))
         found.setdefault(unit.attribute, []).extend(self._normal_form(each, unit) for each in [*others, number])
-        return " ; "
+        # What is counted stays a word: "30 tablets" is "tablets, 30 pcs".
+        return f" ; {spelling} " if unit.attribute in _COUNTED and len(spelling) > 3 else " ; "
 
     def _format(self, number: str, unit: Unit) -> str:
         amount = _to_float(number, unit) * unit.size
@@ -74,11 +82,13 @@ class Quantities:
         fitting = [symbol for symbol, size in units.items() if size <= amount]
         symbol = max(fitting, key=units.__getitem__) if fitting else min(units, key=units.__getitem__)
         digits = f"{amount / units[symbol]:.3f}".rstrip("0").rstrip(".")
-        return digits if unit.attribute in ("pack", "count") else f"{digits} {symbol}"
+        return digits if unit.attribute in _COUNTED else f"{digits} {symbol}"
 
     def _fact(self, name: str, value: str) -> str:
         measure = self._vocabulary.measures.get(name)
         amount = self.amount(value) if measure and measure.tolerance else None
+        if name in _COUNTED:  # shops write "6 pack" and "6 pcs" for one thing
+            return f"pack={value}"
         return f"{name}={value}" if amount is None else f"{name}={amount:.2g}"
 
     def _amount(self, normal_form: str) -> float | None:

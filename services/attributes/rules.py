@@ -54,9 +54,9 @@ def default_rules(measures: Iterable[str]) -> dict[str, Effect]:
     stated = (*sorted(measures), *variants, "condition", "model", "edition", "signed number")
     doubted = (
         # One title gives the width and the other the height; one the base clock and the other the boost.
-        *("length", "frequency", "data rate"),
+        *("length", "frequency", "data rate", "percentage"),
         *("accessory", "bundle", "brand", "material", "pattern", "wording", "made for"),
-        *(f"{name} by hint" for name in ("storage", "volume", "weight", "wording", *variants)),
+        *(f"{name} by hint" for name in ("storage", "volume", "weight", *variants)),
         *(f"{mark} on one side" for mark in (*MARKS, "wording")),
     )
     rules: dict[str, Effect] = dict.fromkeys(stated, "separates")

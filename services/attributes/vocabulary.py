@@ -27,6 +27,7 @@ class _Cues(msgspec.Struct, forbid_unknown_fields=True):
     size: list[str] = []
     included: list[str] = []
     serves: list[str] = []
+    sales_talk: list[str] = []
     no_value: list[str] = []
 
 
@@ -70,6 +71,7 @@ class Vocabulary:
         self.names = {_squashed(spelling): name for name, spelling in _pairs(file.names for file in files)}
         self.brands = {_squashed(alias): _squashed(brand) for brand, alias in _pairs(file.brands for file in files)}
         self.no_value = {_squashed(word) for file in files for word in file.cues.no_value}
+        self.sales_talk = {normal_text(word) for file in files for word in file.cues.sales_talk}
         self.serves_cues = {normal_text(word) for file in files for word in file.cues.serves}
         self.glued_units = {normal_text(word) for file in files for word in file.cues.glued_units}
         self.pack_of = {normal_text(word) for file in files for word in file.cues.pack_of}

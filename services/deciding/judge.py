@@ -19,6 +19,7 @@ Entrants = Sequence[tuple[ProductSummary, Sequence[Candidate]]]  # products, eac
 
 SAME_SHOP = -3.0  # log-odds: a shop seldom lists one product twice, unless in the same words
 BEST_MEMBER_SHARE = 0.8  # the rest comes from the mean, so one vague member does not speak for all
+SETTLED_BY_GTIN = ("brand", "wording", "count")
 TOO_CLOSE = 1.0  # log-odds between the winner and a runner-up
 
 
@@ -126,9 +127,8 @@ def _contender(profile: Profile, product: ProductSummary, members: Sequence[Cand
 
 def _in_doubt(profile: Profile, best: Contender) -> bool:
     if best.shares_gtin:
-        # It outweighs a guess, a brand's spelling or a longer title.
-        # But sellers put one barcode on multipacks and variants too.
-        return any(each.kind != "hinted" and each.rule not in ("brand", "wording on one side") for each in best.doubts)
+        # Sellers put one barcode on multipacks, bundles and editions too, so it settles only the weaker doubts.
+        return any(each.kind != "hinted" and each.attribute not in SETTLED_BY_GTIN for each in best.doubts)
     gtin, known = profile.reading.gtin, best.product.gtins
     return bool(best.doubts or (gtin and known and gtin not in known))
 

@@ -7,9 +7,11 @@ from offermatch.services.attributes.differences import Difference
 from offermatch.services.deciding.judge import Contender, Judgement, probability
 from offermatch.services.domain.offers import Offer, Profile
 from offermatch.services.pricing.check import PriceCheck
+from offermatch.services.scoring.evidence import LONG_CODE
 
 LISTED_WORDS = 5
 LONGEST_QUOTE = 200
+_ONE_SIDED = {"part": "is an accessory ({})", "made for": "is made for {}", "wording": 'says "{}"'}
 _EVIDENCE = {
     "same_words": "the titles say the same",
     "same_gtin": "the barcode is the same",
@@ -39,12 +41,14 @@ def _reasons(profile: Profile, judgement: Judgement, best: Contender) -> Iterato
     for each in best.differences:
         if each.attribute not in named and (each in best.doubts or judgement.placement != "match"):
             yield Reason("difference", _difference(each))
-    yield from (Reason(each.code, _EVIDENCE[each.code]) for each in best.closest.evidence)
-    if shared := [code for code in own.codes if len(code) > 3 and code in other.codes]:
-        yield Reason("same_model", f"both name the model {shared[0].upper()}")
+    yield from (Reason(each.code, _EVIDENCE[each.code]) for each in best.closest.evidence if each is not LONG_CODE)
+    sides = ((own, other), (other, own))
+    if shared := [code for one, rest in sides for code in one.codes if len(code) > 3 and code in rest.squashed]:
+        yield Reason(LONG_CODE.code, f"both name the model {max(shared, key=len).upper()}")
     if agreed := [f"{name} {', '.join(own.attributes[name])}" for name in best.agreed if name in own.attributes]:
         yield Reason("same_attributes", f"they agree on {'; '.join(agreed[:LISTED_WORDS])}")
-    if judgement.placement != "match" and not best.conflicts:
+    worded = any(each.attribute == "wording" for each in best.differences)
+    if judgement.placement != "match" and not (best.conflicts or worded):
         for place, said, unsaid in (("this", own, other), ("the other", other, own)):
             if alone := [word for word in said.words if word not in unsaid.words and word not in unsaid.squashed]:
                 yield Reason(
@@ -64,8 +68,9 @@ def _title(contender: Contender) -> str:
 
 def _difference(difference: Difference) -> str:
     left, right = (" + ".join(values) or "not stated" for values in (difference.left, difference.right))
-    if difference.attribute in ("part", "made for"):
+    if difference.attribute == "wording" and difference.left and difference.right:
+        return f'this offer says "{left}" where the other says "{right}"'
+    if difference.attribute in _ONE_SIDED:
         what, place = (left, "this") if difference.left else (right, "the other")
-        kind = f"an accessory ({what})" if difference.attribute == "part" else f"made for {what}"
-        return f"only {place} offer is {kind}"
+        return f"only {place} offer {_ONE_SIDED[difference.attribute].format(what)}"
     return f"{difference.attribute} differs: {right}, {left}"

@@ -5,7 +5,7 @@ import re
 HIGHEST_PRICE = 1e12
 _SIGNS = {"€": "EUR", "£": "GBP", "zł": "PLN", "kč": "CZK", "₪": "ILS", "₹": "INR", "rp": "IDR", "ft": "HUF"}
 _UNNAMED_SIGNS = {"", "$", "¥", "kr"}  # several currencies share each
-_PRICE = re.compile(r"([^\d.,-]{0,5}?)(?:\.\s)?\s*(\d[\d\s.,'’]*?)(?:[.,][-–]{1,2})?\s*([^\d\s.,-]{0,4})\.?")
+_PRICE = re.compile(r"([^\d.,-]{0,5}?)(?:\.\s)?\s*(\d[\d\s.,'’]*?)([.,][-–]{1,2})?\s*([^\d\s.,-]{0,4})\.?")
 _GROUPED = re.compile(r"[1-9]\d{0,2}([ .,'])(?:\d{2,3}\1)*\d{3}")
 _LONGEST = 40
 
@@ -34,9 +34,9 @@ def _parse_text(text: str) -> tuple[float, str | None]:
     found = _PRICE.fullmatch(text) if len(text) <= _LONGEST else None
     if not found:
         raise ValueError(f"{text[:_LONGEST]!r} is not one amount")
-    before, digits, after = found.groups()
+    before, digits, no_cents, after = found.groups()
     currency = parse_currency(after) or parse_currency(before)
-    return _parse_amount(digits.strip().replace("’", "'")), currency
+    return _parse_amount(digits.strip().replace("’", "'") + (f"{no_cents[0]}00" if no_cents else "")), currency
 
 
 def _parse_amount(digits: str) -> float:

@@ -1,12 +1,14 @@
-"""What barcodes, pictures and equal wording add to the trees' log-odds.
+"""What barcodes, pictures, long codes and equal wording add to the trees' log-odds.
 
 They are rules, not features: labels are often made from barcodes, seldom come with pictures, and part equal titles
 for reasons that the offers do not show.
 """
 
+import re
 from typing import NamedTuple
 
 from offermatch.services.attributes.phrasing import transposed
+from offermatch.services.attributes.text import without_umlauts
 from offermatch.services.domain.offers import Reading
 
 
@@ -16,20 +18,27 @@ class Evidence(NamedTuple):
 
 
 SAME_GTIN = Evidence("same_gtin", 6.0)  # not enough for unrelated titles
-OTHER_GTIN = Evidence("other_gtin", -3.0)  # makers renumber, and regions have their own
+OTHER_GTIN = Evidence("other_gtin", -2.5)  # makers renumber, and regions have their own
 SAME_PICTURE = Evidence("same_picture", 5.0)  # shops reuse one picture for every size
 SIMILAR_PICTURE = Evidence("similar_picture", 3.5)
 SAME_WORDS = Evidence("same_words", 2.0)
-FEWEST_WORDS, FEWEST_PLAIN_WORDS = 3, 5
+FEWEST_WORDS, FEWEST_LETTERS = 3, 20
+LONG_CODE = Evidence("same_model", 1.0)
+LONG_CODE_LENGTH = 7
+_RUNS = re.compile(r"[a-z]+|[\d.]+")
 MOST_RESPACED = 6  # characters
 SAME_PICTURE_BITS = 4  # resizing and recompression flip about this many of 64
 SIMILAR_PICTURE_BITS = 10
 
 
-def evidence_between(left: Reading, right: Reading) -> list[Evidence]:
-    evidence = []
+def title_evidence(left: Reading, right: Reading) -> list[Evidence]:
     if abs(len(left.text) - len(right.text)) <= MOST_RESPACED and _say_the_same(left, right):
-        evidence.append(SAME_WORDS)
+        return [SAME_WORDS]
+    return [LONG_CODE] if left.codes and right.codes and _share_a_long_code(left, right) else []
+
+
+def identifier_evidence(left: Reading, right: Reading) -> list[Evidence]:
+    evidence = []
     if left.gtin and right.gtin:
         evidence.append(SAME_GTIN if left.gtin == right.gtin else OTHER_GTIN)
     if left.picture and right.picture and (bits := (left.picture ^ right.picture).bit_count()) <= SIMILAR_PICTURE_BITS:
@@ -37,13 +46,23 @@ def evidence_between(left: Reading, right: Reading) -> list[Evidence]:
     return evidence
 
 
+def _share_a_long_code(left: Reading, right: Reading) -> bool:
+    """However it is spaced, and with no other code to contradict it."""
+    if left.codes[0] not in right.squashed or max(len(left.codes[0]), len(right.codes[0])) < LONG_CODE_LENGTH:
+        return False
+    return all(code in right.squashed for code in left.codes) and all(code in left.squashed for code in right.codes)
+
+
 def _say_the_same(left: Reading, right: Reading) -> bool:
-    respaced = left.text.replace(" ", "") == right.text.replace(" ", "")
+    respaced = without_umlauts(left.text).replace(" ", "") == without_umlauts(right.text).replace(" ", "")
+    if not respaced and left.codes and left.codes == right.codes and not transposed(left, right):
+        respaced = sorted(_RUNS.findall(left.text)) == sorted(_RUNS.findall(right.text))  # KX-5070 and KX5070
     if not respaced and (set(left.words) != set(right.words) or transposed(left, right)):
         return False
     ours, theirs = sorted(left.text.split()), sorted(right.text.split())
-    # A few words with no number name a kind of thing, not a product: "oak picture frame".
-    if min(len(ours), len(theirs)) < (FEWEST_WORDS if left.numbers and right.numbers else FEWEST_PLAIN_WORDS):
+    # A few short words with no number name a kind of thing, not a product: "oak picture frame".
+    telling = (left.numbers and right.numbers) or min(len(left.squashed), len(right.squashed)) >= FEWEST_LETTERS
+    if not telling or max(len(ours), len(theirs)) < FEWEST_WORDS:
         return False
     if not respaced and ours != theirs:  # the amounts may still be equal: 3.4 fl oz and 100 ml
         return len(ours) == len(theirs) and set(left.facts) == set(right.facts)

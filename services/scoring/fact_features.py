@@ -10,8 +10,8 @@ from offermatch.services.scoring.terms import Column, Indices, PerPair, Terms, n
 
 _GROUPS = {
     "amount": ("storage", "weight", "volume", "pack", "count", "inch size", "signed number"),
-    "rating": ("power", "voltage", "battery", "resolution", "spin"),
-    "extent": ("length", "frequency", "data rate"),
+    "rating": ("power", "voltage", "battery", "resolution", "spin", "dose"),
+    "extent": ("length", "frequency", "data rate", "percentage"),
     "colour": ("colour", "flavour", "scent", "variant"),
     "kind": ("condition", "gender", "size", "edition", "accessory", "bundle"),
     "field": (),

@@ -15,7 +15,8 @@ from offermatch.services.scoring.evidence import (
     SAME_WORDS,
     SIMILAR_PICTURE,
     Evidence,
-    evidence_between,
+    identifier_evidence,
+    title_evidence,
 )
 from offermatch.services.scoring.features import Pair, as_table, pair_features
 from offermatch.services.scoring.words import WordWeights
@@ -53,7 +54,9 @@ class Scorer:
         for (own, other), log_odds in zip(pairs, scores, strict=True):
             if not (own.reading.text and other.reading.text):
                 log_odds = UNREADABLE
-            evidence = evidence_between(own.reading, other.reading)
+            evidence = identifier_evidence(own.reading, other.reading)
+            if log_odds > HOPELESS:
+                evidence += title_evidence(own.reading, other.reading)
             yield Candidate(
                 other, log_odds + sum(each.log_odds for each in evidence) if evidence else log_odds, evidence
             )
@@ -70,7 +73,8 @@ class Scorer:
         )
         ranked = (sorted(row, key=attrgetter("log_odds"), reverse=True) for row in rows)
         return [
-            row[:SHOWN] + [each for each in row[SHOWN:] if each.log_odds > HOPELESS or each.evidence] for row in ranked
+            row[:SHOWN] + [each for each in row[SHOWN:] if each.log_odds > HOPELESS or SAME_GTIN in each.evidence]
+            for row in ranked
         ]
 
 

@@ -7,6 +7,7 @@ from rapidfuzz import fuzz
 from rapidfuzz.distance import Levenshtein, Postfix, Prefix
 from rapidfuzz.process import cpdist
 
+from offermatch.services.attributes.text import without_umlauts
 from offermatch.services.domain.offers import Reading
 from offermatch.services.scoring.terms import Column, Indices, PerPair, Terms, contains, spread, texts
 from offermatch.services.scoring.words import WordWeights
@@ -41,6 +42,8 @@ class Titles:
         self._weights = weights.of(self._words.spellings)
         self._kinds = np.fromiter(map(_kind, self._words.spellings), np.int64, len(self._weights))
         self._stems = texts(map(_stem, self._words.spellings))
+        self._plain = texts(map(without_umlauts, self._squashed))
+        self._plain_stems = texts(map(without_umlauts, self._stems))
         self._code_digits = texts(code.translate(_LETTERS) for code in self._codes.spellings)
 
     def side(self, own: Indices, other: Indices) -> dict[str, Column]:
@@ -53,7 +56,7 @@ class Titles:
         # A longer word may hide in the other's spelling: "cybershot" in "cyber shot".
         missing = unequal.copy()
         probed = np.flatnonzero(unequal & (self._words.lengths[word] > 2))
-        missing[probed] = ~contains(self._squashed[other[pair[probed]]], self._stems[word[probed]])
+        missing[probed] = ~contains(self._plain[other[pair[probed]]], self._plain_stems[word[probed]])
         undescribed = missing.copy()
         probed = probed[missing[probed]]
         undescribed[probed] = ~contains(self._detail[other[pair[probed]]], self._stems[word[probed]])

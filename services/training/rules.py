@@ -30,7 +30,7 @@ class RuleLearner:
             "brand": ours.brand and theirs.brand,
             "made for": ours.serves or theirs.serves,
             "part on one side": "accessory" in ours.attributes or "accessory" in theirs.attributes,
-            **dict.fromkeys(("wording", "wording by hint", "wording on one side"), True),
+            **dict.fromkeys(("wording", "wording on one side"), True),
         }
         held |= {name for name, could_differ in possible.items() if could_differ}
         for scope in {None, left.offer.category and left.offer.category.casefold()}:

@@ -56,7 +56,16 @@ def _reworded(title: Sequence[str], words: Sequence[str], random: Random) -> lis
     if random.random() < 0.3:
         gap = random.choice(("", " "))
         kept = [word.replace("-", gap) if _DIGIT.search(word) else word for word in kept]
+    if random.random() < 0.3:
+        kept = [_respaced(word, random) for word in kept]
     return kept
+
+
+def _respaced(word: str, random: Random) -> str:
+    if len(word) < 5 or word.isalpha() or not word.isalnum():
+        return word
+    cuts = [at for at in range(2, len(word) - 1) if not word[at - 1 : at + 1].isdecimal()]
+    return f"{word[: (cut := random.choice(cuts))]} {word[cut:]}" if cuts else word
 
 
 def _with_another_number(title: Sequence[str], random: Random) -> list[str] | None:
