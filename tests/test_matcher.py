@@ -252,3 +252,12 @@ def test_an_identifier_counts_until_it_proves_to_be_a_placeholder(harness, ident
     [common] = harness.send(offer("z", "Brandwerk hammer drill", "9", **identifier))
     assert code not in codes(common)
     assert common["outcome"] != "match"
+
+
+def test_an_ignored_difference_hides_no_doubt(harness):
+    sides = [
+        offer(side, f"Autolux AX4471 door mirror {side}", attributes={"sku": side[0]}) for side in ("left", "right")
+    ]
+    _, decision = harness.send(*sides)
+    assert {"code": "difference", "text": 'this offer says "right" where the other says "left"'} in decision["reasons"]
+    assert decision["outcome"] != "match"

@@ -80,11 +80,14 @@ class Contrast:
             differences += _one_sided(left, right, differences)
         if left.brand and right.brand and left.brand not in right.squashed and right.brand not in left.squashed:
             differences.append(Difference("brand", (left.brand,), (right.brand,)))
-        differences += _phrasing(left, right, self._joining, explained=bool(differences))
+        # Words that another difference already speaks for are left to its rule.
+        values = (value for each in differences if each.kind != "hinted" for value in each.left + each.right)
+        spoken_for = self._joining.union(*(value.lower().split() for value in values)) if differences else self._joining
+        differences += _phrasing(left, right, spoken_for)
         return agreed, differences
 
 
-def _phrasing(left: Reading, right: Reading, joining: set[str], explained: bool) -> Iterator[Difference]:
+def _phrasing(left: Reading, right: Reading, passed_over: set[str]) -> Iterator[Difference]:
     for own, other in ((left, right), (right, left)):
         if own.serves and made_for(own, other):
             parts = (own.attributes.get("accessory", ()), other.attributes.get("accessory", ()))
@@ -92,7 +95,7 @@ def _phrasing(left: Reading, right: Reading, joining: set[str], explained: bool)
                 said: tuple[Values, Values] = (parts[0] or (" ".join(own.serves),), ())
                 sides = said if own is left else (said[1], said[0])
                 yield Difference("part", *sides, "one-sided") if parts[0] else Difference("made for", *sides)
-    if not explained and (odd := transposed(left, right) or odd_words(left, right, joining)):
+    if odd := transposed(left, right) or odd_words(left, right, passed_over):
         ours, theirs = ((" ".join(words)[:LONGEST_PHRASE],) if words else () for words in odd)
         yield Difference("wording", ours, theirs, "stated" if ours and theirs else "one-sided")
 

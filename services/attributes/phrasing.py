@@ -21,12 +21,12 @@ def made_for(own: Reading, other: Reading) -> bool:
     return bool(other.words) and other.words[0] in own.serves and set(other.serves).isdisjoint(own.serves)
 
 
-def odd_words(left: Reading, right: Reading, joining: set[str]) -> Sides | None:
+def odd_words(left: Reading, right: Reading, passed_over: set[str]) -> Sides | None:
     """The few words in which otherwise equal titles part: left and right, or a lone "tester"."""
     shared = set(left.words).intersection(right.words)
     if len(shared) < FEWEST_SHARED or max(len(left.words), len(right.words)) > len(shared) + MOST_ADDED:
         return None
-    ours, theirs = _unsaid(left, right, joining), _unsaid(right, left, joining)
+    ours, theirs = _unsaid(left, right, passed_over), _unsaid(right, left, passed_over)
     if ours and theirs:
         # Beside a shared code, only the same template makes a word suspect; elsewhere it is a synonym.
         suspect = not _share_a_code(left, right) or _templated(left, right)
@@ -62,8 +62,10 @@ def transposed(left: Reading, right: Reading) -> Sides | None:
     return (ours[span], theirs[span]) if one_kind or places[1] - places[0] == 2 else None
 
 
-def _unsaid(own: Reading, other: Reading, joining: set[str]) -> list[str]:
-    return [word for word in own.words if not (word in other.words or word in joining or _respelled(word, own, other))]
+def _unsaid(own: Reading, other: Reading, passed_over: set[str]) -> list[str]:
+    return [
+        word for word in own.words if not (word in other.words or word in passed_over or _respelled(word, own, other))
+    ]
 
 
 def _respelled(word: str, own: Reading, other: Reading) -> bool:

@@ -36,7 +36,7 @@ def _reasons(profile: Profile, judgement: Judgement, best: Contender) -> Iterato
     yield from (Reason("conflict", _difference(each)) for each in best.conflicts)
     if not best.conflicts:
         code = {"match": "similar", "review": "uncertain", "new": "dissimilar"}[judgement.placement]
-        yield Reason(code, f"{probability(best.log_odds):.0%} likely the same as {_title(best)}")
+        yield Reason(code, f"{min(probability(best.log_odds), 0.99):.0%} likely the same as {_title(best)}")
     named = {each.attribute for each in best.conflicts}
     for each in best.differences:
         if each.attribute not in named and (each in best.doubts or judgement.placement != "match"):
