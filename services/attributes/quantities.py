@@ -17,9 +17,9 @@ _QUANTITY = re.compile(
     re.VERBOSE,
 )
 # 28x40, 0,5 and 2nd
-_SPELLINGS = re.compile(r"(?<![a-z\d])(\d{1,4})(x(?=\d{1,4}\b)|,(?=\d\d?\b)|(?:st|nd|rd|th)\b)")
+_SPELLINGS = re.compile(r"(\d(?<![a-z\d].)\d{0,3})(x(?=\d{1,4}\b)|,(?=\d\d?\b)|(?:st|nd|rd|th)\b)")
 _RESPELLED = {"x": " x ", ",": "."}
-_SIGNED = re.compile(r"(?<![^ (])([-+])(\d\d?)[.,](\d\d?)(?!\d)")  # dioptres
+_SIGNED = re.compile(r"([-+])(?<![^ (].)(\d\d?)[.,](\d\d?)(?!\d)")  # dioptres
 _TIMES_FIRST = re.compile(r"(\d{1,3}) ?x (?=[a-z])")
 _TIMES_LAST = re.compile(r"(?<=[a-z;]) +\(?x ?(\d\d?)\)?$")
 _NUMBERS = re.compile(_NUMBER)
