@@ -81,8 +81,8 @@ class Contrast:
         if left.brand and right.brand and left.brand not in right.squashed and right.brand not in left.squashed:
             differences.append(Difference("brand", (left.brand,), (right.brand,)))
         # Words that another difference already speaks for are left to its rule.
-        values = (value for each in differences if each.kind != "hinted" for value in each.left + each.right)
-        spoken_for = self._joining.union(*(value.lower().split() for value in values)) if differences else self._joining
+        named = (value for each in differences if each.kind != "hinted" for value in each.left + each.right)
+        spoken_for = self._joining.union(*(value.lower().split() for value in named)) if differences else self._joining
         differences += _phrasing(left, right, spoken_for)
         return agreed, differences
 
