@@ -93,7 +93,7 @@ def extract(
 ) -> None:
     """Print what is read from each offer, one JSON line each, in order."""
     from offermatch.schemas.events import to_json
-    from offermatch.services.feeds.files import Feed, messages
+    from offermatch.services.feeds.files import Feed, updates
     from offermatch.services.runtime.extracting import extract_offers
     from offermatch.services.runtime.settings import load_settings
 
@@ -101,7 +101,7 @@ def extract(
     count = 0
     with display.progress() as show:
         for count, extracted in enumerate(
-            extract_offers(settings, messages(list(map(Feed.parse, feeds))), bad_lines), 1
+            extract_offers(settings, updates(list(map(Feed.parse, feeds)), bad_lines)), 1
         ):
             sys.stdout.buffer.write(to_json(extracted) + b"\n")
             if count % 10_000 == 0:

@@ -24,6 +24,7 @@ MARKS: dict[str, Values] = {
 }
 
 
+RULE_ENDINGS = {"hinted": " by hint", "one-sided": " on one side"}
 LONGEST_PHRASE = 80
 _LETTERS = re.compile(r"[a-z]+")
 
@@ -37,7 +38,7 @@ class Difference(NamedTuple):
     @property
     def rule(self) -> str:
         """The name under which a model or a setting gives it an effect."""
-        return self.attribute + {"stated": "", "hinted": " by hint", "one-sided": " on one side"}[self.kind]
+        return self.attribute + RULE_ENDINGS.get(self.kind, "")
 
 
 class Contrast:
@@ -89,12 +90,11 @@ class Contrast:
 
 def _phrasing(left: Reading, right: Reading, passed_over: set[str]) -> Iterator[Difference]:
     for own, other in ((left, right), (right, left)):
-        if own.serves and made_for(own, other):
-            parts = (own.attributes.get("accessory", ()), other.attributes.get("accessory", ()))
-            if not parts[1]:  # "case for Pixa 4" is "Pixa 4 case"
-                said: tuple[Values, Values] = (parts[0] or (" ".join(own.serves),), ())
-                sides = said if own is left else (said[1], said[0])
-                yield Difference("part", *sides, "one-sided") if parts[0] else Difference("made for", *sides)
+        if made_for(own, other) and "accessory" not in other.attributes:  # "case for Pixa 4" is "Pixa 4 case"
+            part = own.attributes.get("accessory")
+            said = part or (" ".join(own.serves),)
+            sides: tuple[Values, Values] = (said, ()) if own is left else ((), said)
+            yield Difference("part", *sides, "one-sided") if part else Difference("made for", *sides)
     if odd := transposed(left, right) or odd_words(left, right, passed_over):
         ours, theirs = ((" ".join(words)[:LONGEST_PHRASE],) if words else () for words in odd)
         yield Difference("wording", ours, theirs, "stated" if ours and theirs else "one-sided")

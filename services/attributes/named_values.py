@@ -38,7 +38,7 @@ class NamedValues:
             return {name: within[name]}
         measured = {attribute: values for attribute, values in within.items() if attribute in self._vocabulary.measures}
         if name == "size" and not measured:
-            return {name: within.get("size") or [size_value(plain) or plain]}
+            return {name: [size_value(plain) or plain]}
         if name == "pack" and plain.isdecimal():
             return {name: [str(int(plain))]}
         if name in ("size", "amount", "condition") or name in self._vocabulary.measures:

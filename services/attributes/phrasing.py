@@ -29,17 +29,16 @@ def odd_words(left: Reading, right: Reading, passed_over: set[str]) -> Sides | N
     ours, theirs = _unsaid(left, right, passed_over), _unsaid(right, left, passed_over)
     if ours and theirs:
         # Beside a shared code, only the same template makes a word suspect; elsewhere it is a synonym.
-        suspect = not _share_a_code(left, right) or _templated(left, right)
+        suspect = not shared_codes(left, right) or _templated(left, right, shared)
         return (ours, theirs) if suspect and max(len(ours), len(theirs)) <= MOST_REPLACED else None
     # A model code already says what more words could only describe, unless one of them is its suffix: 13700K, 13700KF.
     stems = tuple(word for word in (right if ours else left).words if word not in shared and not word.isalpha())
-    suspect = not _share_a_code(left, right) or any(word.startswith(stems) for word in ours + theirs)
+    suspect = not shared_codes(left, right) or any(word.startswith(stems) for word in ours + theirs)
     return (ours, theirs) if (ours or theirs) and suspect else None
 
 
-def _templated(left: Reading, right: Reading) -> bool:
+def _templated(left: Reading, right: Reading, shared: set[str]) -> bool:
     """Whether the words that both titles have stand in the same places."""
-    shared = set(left.words).intersection(right.words)
     ours, theirs = ([word if word in shared else None for word in each.words] for each in (left, right))
     return ours == theirs
 
@@ -84,9 +83,11 @@ def _shortens(short: str, long: str) -> bool:
     return len(short) > 2 and len(long) > 4 and long.isalpha() and long.startswith(short)
 
 
-def _share_a_code(left: Reading, right: Reading) -> bool:
-    return any(
-        len(code) >= SHORTEST_TELLING_CODE and code in other.squashed
+def shared_codes(left: Reading, right: Reading) -> list[str]:
+    """The model codes of either title that the other holds too, however it spaces them."""
+    return [
+        code
         for own, other in ((left, right), (right, left))
         for code in own.codes
-    )
+        if len(code) >= SHORTEST_TELLING_CODE and code in other.squashed
+    ]

@@ -5,11 +5,10 @@ from typing import Literal
 
 from msgspec import Struct
 
-from offermatch.services.attributes.differences import MARKS
+from offermatch.services.attributes.differences import MARKS, RULE_ENDINGS
 from offermatch.services.attributes.vocabulary import Vocabulary
 
 Effect = Literal["separates", "doubts", "ignored"]
-_WEAKER_FORMS = (" by hint", " on one side")
 
 
 class Rules(Struct, forbid_unknown_fields=True):
@@ -36,7 +35,7 @@ def respelled(effects: Mapping[str, Effect], vocabulary: Vocabulary) -> dict[str
     """With each attribute's name in normal form: "Color by hint" is "colour by hint"."""
     normal = {}
     for rule, effect in effects.items():
-        form = next((form for form in _WEAKER_FORMS if rule.endswith(form)), "")
+        form = next((form for form in RULE_ENDINGS.values() if rule.endswith(form)), "")
         normal[vocabulary.name(rule.removesuffix(form)) + form] = effect
     return normal
 
@@ -44,7 +43,7 @@ def respelled(effects: Mapping[str, Effect], vocabulary: Vocabulary) -> dict[str
 def _with_weaker_forms(effects: Mapping[str, Effect]) -> dict[str, Effect]:
     """Whoever ignores an attribute means its hints and its absence too."""
     ignored = [name for name, effect in effects.items() if effect == "ignored"]
-    weaker: dict[str, Effect] = {name + form: "ignored" for name in ignored for form in _WEAKER_FORMS}
+    weaker: dict[str, Effect] = {name + form: "ignored" for name in ignored for form in RULE_ENDINGS.values()}
     return weaker | dict(effects)
 
 

@@ -32,9 +32,8 @@ def find_candidates(profiles: Sequence[Profile], catalog: Catalog, index: Vector
         found.append((np.where((entries == NO_ENTRY) | (entries > watermark), -1, cosines), entries))
     if len(tail):
         found.append(best(vectors @ tail_vectors.T, tail))
-    names: list[list[int]] = best(np.hstack([each[0] for each in found]), np.hstack([each[1] for each in found]))[
-        1
-    ].tolist()
+    _, nearest = best(np.hstack([each[0] for each in found]), np.hstack([each[1] for each in found]))
+    names: list[list[int]] = nearest.tolist()
 
     holders = catalog.entries_with({key for profile in profiles for key in profile.reading.keys}, PER_KEY)
     for row, profile, sharers in zip(names, profiles, sharing_a_key(profiles), strict=True):

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from offermatch.schemas.events import Reason
 from offermatch.services.attributes.differences import Difference
+from offermatch.services.attributes.phrasing import shared_codes
 from offermatch.services.deciding.judge import Contender, Judgement, probability
 from offermatch.services.domain.offers import Offer, Profile
 from offermatch.services.pricing.check import PriceCheck
@@ -42,8 +43,7 @@ def _reasons(profile: Profile, judgement: Judgement, best: Contender) -> Iterato
         if each.attribute not in named and (each in best.doubts or judgement.placement != "match"):
             yield Reason("difference", _difference(each))
     yield from (Reason(each.code, _EVIDENCE[each.code]) for each in best.closest.evidence if each is not LONG_CODE)
-    sides = ((own, other), (other, own))
-    if shared := [code for one, rest in sides for code in one.codes if len(code) > 3 and code in rest.squashed]:
+    if shared := shared_codes(own, other):
         yield Reason(LONG_CODE.code, f"both name the model {max(shared, key=len).upper()}")
     if agreed := [f"{name} {', '.join(own.attributes[name])}" for name in best.agreed if name in own.attributes]:
         yield Reason("same_attributes", f"they agree on {'; '.join(agreed[:LISTED_WORDS])}")

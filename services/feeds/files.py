@@ -15,7 +15,7 @@ from typing import IO, Self
 from offermatch.schemas.events import DeadLetter, Origin
 from offermatch.services.domain.changes import Refusal
 from offermatch.services.domain.errors import OffermatchError
-from offermatch.services.domain.offers import Message, Offer
+from offermatch.services.domain.offers import Message, Offer, Update
 from offermatch.services.feeds.validation import LARGEST_MESSAGE, validate
 
 _GZIP_MAGIC = b"\x1f\x8b"
@@ -86,18 +86,25 @@ class FileSource:
         self._messages = iter(())
 
 
-def read_offers(feeds: Sequence[Feed], refused: Callable[[DeadLetter], None]) -> dict[str, Offer]:
-    """The last version of each offer, by key, in the order of first arrival."""
-    offers: dict[str, Offer] = {}
+def updates(feeds: Sequence[Feed], refused: Callable[[DeadLetter], None]) -> Iterator[Update]:
+    """The valid messages, for work that has no catalog to keep dead letters in."""
     now = time.time()
     for message in messages(feeds):
         checked = validate(message, now)
         if isinstance(checked, Refusal):
             refused(checked.letter)
-        elif checked.offer:
-            offers[checked.key] = checked.offer
         else:
-            offers.pop(checked.key, None)
+            yield checked
+
+
+def read_offers(feeds: Sequence[Feed], refused: Callable[[DeadLetter], None]) -> dict[str, Offer]:
+    """The last version of each offer, by key, in the order of first arrival."""
+    offers: dict[str, Offer] = {}
+    for update in updates(feeds, refused):
+        if update.offer:
+            offers[update.key] = update.offer
+        else:
+            offers.pop(update.key, None)
     return offers
 
 

@@ -87,8 +87,9 @@ class Trainer:
 
         for number, (taught, imagined) in enumerate(zip(real, invented, strict=True), start=1):
             self.progress(f"comparing pairs, set {number} of {len(real)}")
+            words = prior.including(taught[1])
             for lesson, read in (taught, imagined):
-                add(table, lesson, read, prior.including(taught[1]))
+                add(table, lesson, read, words)
         for lesson in valid:
             read = extractor.read(lesson.offers)
             add(held_out, lesson, read, prior.including(read))
