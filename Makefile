@@ -52,7 +52,7 @@ accuracy: install
 	$(BIN)/python benchmarks/accuracy.py $(DATA) --model $(MODEL)
 	$(BIN)/python benchmarks/extraction.py $(DATA)
 
-bench: stack .venv/with-torch .venv/with-bench
+bench: stack .venv/with-torch
 	$(BIN)/python benchmarks/files.py $(DATA)
 	$(STACK) run $(BIN)/python benchmarks/kafka.py $(DATA)
 

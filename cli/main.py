@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from offermatch.cli import display, doctor, matching, models, streaming
+from offermatch.cli import comparing, display, doctor, matching, models, streaming
 from offermatch.services.domain.errors import OffermatchError
 
 app = typer.Typer(
@@ -18,7 +18,7 @@ app = typer.Typer(
 for command in (
     streaming.demo,
     matching.match,
-    matching.compare,
+    comparing.compare,
     matching.extract,
     streaming.worker,
     streaming.publish,

@@ -9,9 +9,11 @@ from offermatch.services.catalog.databases import connect
 from offermatch.services.catalog.sql import inspect_catalog
 from offermatch.services.domain.errors import OffermatchError
 from offermatch.services.encoding.ngrams import tokens
+from offermatch.services.encoding.onnx_network import OnnxNetwork
+from offermatch.services.runtime.connections import open_network
 from offermatch.services.runtime.model import Model
 from offermatch.services.runtime.settings import Settings
-from offermatch.services.runtime.wiring import Expert, open_network
+from offermatch.services.runtime.wiring import Expert
 
 
 def check_model(settings: Settings) -> str:
@@ -21,10 +23,10 @@ def check_model(settings: Settings) -> str:
 
 def check_encoder(settings: Settings) -> str:
     model, sample = Model.load(settings.model), tokens(["steel kettle 1.7l", "usb cable"])
-    local = open_network(None, model).run(sample)
+    local = OnnxNetwork(model.encoder).run(sample)
     if not settings.triton:
         return "ONNX Runtime, in process"
-    served = open_network(settings.triton, model).run(sample)
+    served = open_network(settings, model.encoder, model.fingerprint).run(sample)
     if served.shape != local.shape or not np.allclose(served, local, atol=1e-3):
         cause = f"Triton at {settings.triton} gives other vectors than this process does"
         raise OffermatchError(cause, "Write its repository again with `offermatch triton-repository`.")

@@ -1,9 +1,8 @@
-"""Picks a side of each port. A server's client is imported only if it is used."""
+"""Settings in, a wired matcher out."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Self
 
 from offermatch.services.attributes.differences import Contrast
@@ -11,15 +10,15 @@ from offermatch.services.attributes.extractor import Extractor
 from offermatch.services.attributes.rules import respelled
 from offermatch.services.attributes.vocabulary import Vocabulary
 from offermatch.services.deciding.judge import Judge
-from offermatch.services.domain.changes import Head
 from offermatch.services.domain.offers import Offer, Profile
-from offermatch.services.domain.ports import Network, VectorIndex
+from offermatch.services.domain.ports import Network
 from offermatch.services.domain.steps import Stopwatch
 from offermatch.services.encoding.encoder import encode
 from offermatch.services.encoding.ngrams import DIMENSIONS
 from offermatch.services.matcher import Matcher
 from offermatch.services.pricing.check import PriceChecker
 from offermatch.services.pricing.currencies import Rates
+from offermatch.services.runtime.connections import open_index, open_network
 from offermatch.services.runtime.model import Model
 from offermatch.services.runtime.settings import Settings
 from offermatch.services.scoring.scorer import Scorer
@@ -50,7 +49,7 @@ class Expert:
         return cls(
             model,
             model.extractor(vocabulary),
-            open_network(settings.triton, model),
+            open_network(settings, model.encoder, model.fingerprint),
             Scorer(model.trees()),
             WordWeights(model.word_prior()),
             Judge(policy, rules, Contrast(vocabulary), PriceChecker(Rates.load(settings.rates))),
@@ -58,26 +57,6 @@ class Expert:
 
     def profiles(self, offers: Sequence[Offer]) -> list[Profile]:
         return encode(self.network, offers, self.extractor.read(offers))
-
-
-def open_network(triton: str | None, model: Model) -> Network:
-    if triton:
-        from offermatch.services.encoding.triton_network import TritonNetwork
-
-        return TritonNetwork(triton, model.fingerprint)
-    from offermatch.services.encoding.onnx_network import OnnxNetwork
-
-    return OnnxNetwork(model.encoder)
-
-
-def _open_index(milvus: str | None, collection: str, location: str, head: Head) -> VectorIndex:
-    if milvus:
-        from offermatch.services.candidates.milvus_index import MilvusIndex
-
-        return MilvusIndex(milvus, collection, DIMENSIONS)
-    from offermatch.services.candidates.faiss_index import FaissIndex
-
-    return FaissIndex(DIMENSIONS, head, None if "://" in location else Path(f"{location}.index"))
 
 
 @contextmanager
@@ -90,7 +69,7 @@ def open_matcher(settings: Settings, location: str) -> Iterator[Matcher]:
     fingerprint = expert.model.fingerprint
     with closing(SqlCatalog(connect(location), fingerprint)) as catalog:
         collection = f"offermatch_{catalog.catalog_id}_{fingerprint}"
-        with closing(_open_index(settings.milvus, collection, location, catalog.head())) as index:
+        with closing(open_index(settings, collection, DIMENSIONS, location, catalog.head())) as index:
             yield Matcher(
                 catalog=catalog,
                 index=index,

@@ -9,14 +9,16 @@ from offermatch.services.domain.errors import Unavailable
 from offermatch.services.domain.offers import Offer
 from offermatch.services.encoding.encoder import LARGEST_BATCH, encode
 from offermatch.services.encoding.ngrams import tokens
-from offermatch.services.runtime.wiring import open_network
+from offermatch.services.runtime.connections import open_network
+from offermatch.services.runtime.settings import Settings
 
 TEXTS = ["brandwerk dx540t cordless drill", "brandwerk drill dx 540t", "glass kettle 1.7l with a long cable", ""]
 
 
 @pytest.fixture(params=["onnx", pytest.param("triton", marks=pytest.mark.servers)])
 def network(request, expert):
-    return open_network(request.getfixturevalue("triton") if request.param == "triton" else None, expert.model)
+    settings = Settings(triton=request.getfixturevalue("triton") if request.param == "triton" else None)
+    return open_network(settings, expert.model.encoder, expert.model.fingerprint)
 
 
 def test_like_texts_lie_close_and_both_sides_agree(network, expert):

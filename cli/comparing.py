@@ -1,0 +1,49 @@
+"""The compare command."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from offermatch.cli import display, options
+from offermatch.services.domain.errors import OffermatchError
+
+
+def compare(
+    titles: Annotated[list[str] | None, Argument(metavar="[TITLE TITLE]", help="Two titles.")] = None,
+    offers: Annotated[Path | None, Option(metavar="FILE", help="Offers, as JSON lines.")] = None,
+    pairs: Annotated[
+        Path | None, Option(metavar="FILE", help="CSV: left_shop, left_offer_id, right_shop, right_offer_id.")
+    ] = None,
+    policy: options.Policy = None,
+    model: options.Model = None,
+    rates: options.Rates = None,
+    json: Annotated[bool, Option("--json", help="Answer two titles as JSON too.")] = False,
+    config: options.Config = None,
+    triton: options.Triton = None,
+) -> None:
+    """Say whether two titles are one product, and why; or answer a file of pairs, one JSON line each."""
+    from offermatch.schemas.events import to_json
+    from offermatch.services.domain.offers import Offer
+    from offermatch.services.feeds.files import Feed, read_offers
+    from offermatch.services.feeds.labels import among, read_pairs
+    from offermatch.services.runtime import comparing
+    from offermatch.services.runtime.settings import load_settings
+    from offermatch.services.runtime.wiring import Expert
+
+    settings = load_settings(config, policy=policy, model=model, rates=rates, triton=triton)
+    if offers and pairs and not titles:
+        known = read_offers([Feed.at(offers)], display.BadLines())
+        listed, positions = list(known.values()), among(read_pairs(pairs), known, pairs)
+    elif titles and len(titles) == 2 and all(map(str.strip, titles)) and not (offers or pairs):
+        readable = [title.encode(errors="replace").decode() for title in titles]
+        listed, positions = [Offer(str(at), "1", title) for at, title in enumerate(readable)], [(0, 1)]
+    else:
+        raise OffermatchError("There is not one thing to compare", "Give two quoted titles, or --offers and --pairs.")
+    for answer in comparing.compare(Expert.load(settings), listed, positions):
+        if json or pairs:
+            print(to_json(answer).decode())
+        else:
+            verdict = {"match": "Same product", "review": "Not sure: ask a person", "new": "Different products"}
+            display.say(f"{verdict[answer.outcome]} (probability of a match: {answer.probability:.2f})")
+            display.show_reasons(answer.reasons)
