@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from offermatch.cli import comparing, display, doctor, matching, models, streaming
+from offermatch.cli import comparing, display, doctor, evaluating, matching, models, streaming
 from offermatch.services.domain.errors import OffermatchError
 
 app = typer.Typer(
@@ -23,6 +23,7 @@ for command in (
     streaming.worker,
     streaming.publish,
     models.train,
+    evaluating.evaluate,
     models.triton_repository,
     doctor.doctor,
 ):

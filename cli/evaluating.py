@@ -1,0 +1,79 @@
+"""The evaluate command."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Option
+
+from offermatch.cli import display, options
+from offermatch.services.domain.errors import OffermatchError
+
+if TYPE_CHECKING:
+    from offermatch.services.evaluation.scores import Scores
+
+_LONGEST_CATEGORY = 40
+
+
+def evaluate(
+    labels: Annotated[Path | None, Option(metavar="FILE", help="A stream's truth: shop, offer_id, label.")] = None,
+    assignments: Annotated[
+        Path | None, Option(metavar="PATH", help="A folder from `match`, or a file of shop, offer_id, product_id.")
+    ] = None,
+    pairs: Annotated[Path | None, Option(metavar="FILE", help="Labelled pairs, as for `train`.")] = None,
+    answers: Annotated[Path | None, Option(metavar="FILE", help="The output of `compare --pairs`.")] = None,
+    offers: Annotated[
+        list[str] | None,
+        Option(metavar="FEED", help="For categories and candidate recall. With nothing to score, the model runs."),
+    ] = None,
+    baseline: Annotated[Path | None, Option(metavar="PATH", help="Other assignments or answers to compare.")] = None,
+    report: Annotated[Path | None, Option(metavar="FILE", help="An HTML page with plots and the worst errors.")] = None,
+    json: Annotated[bool, Option("--json", help="Print the figures as JSON.")] = False,
+    policy: options.Policy = None,
+    model: options.Model = None,
+    rates: options.Rates = None,
+    config: options.Config = None,
+    triton: options.Triton = None,
+) -> None:
+    """Score a matcher's output, or a model, against labels."""
+    truth, output, stray = (labels, assignments, pairs or answers) if labels else (pairs, answers, assignments)
+    if not truth or stray or not (output or offers):
+        remedy = "Give --labels with --assignments or --offers; or --pairs with --answers or --offers."
+        raise OffermatchError("There is not one thing to evaluate", remedy)
+    from offermatch.schemas.events import to_json
+    from offermatch.services.evaluation.evaluator import Evaluator
+    from offermatch.services.evaluation.report import write_report
+    from offermatch.services.feeds.files import Feed
+    from offermatch.services.runtime.settings import load_settings
+
+    settings = load_settings(config, policy=policy, model=model, rates=rates, triton=triton)
+    with display.progress() as show:
+        evaluator = Evaluator(settings, list(map(Feed.parse, offers or ())), display.BadLines(), show)
+        evaluation = (evaluator.stream if labels else evaluator.pairs)(truth, output, baseline)
+    if json:
+        print(to_json(evaluation.scores).decode())
+    else:
+        _show(evaluation.scores, evaluation.unit)
+    if report:
+        write_report(evaluation, report)
+        display.warn(f"The report is {report}")
+
+
+def _show(scores: "Scores", unit: str) -> None:
+    from offermatch.services.evaluation.scores import NAMES, shown
+
+    rows = [[f"{scores.count:,} {unit}", "Value", "95% interval"]]
+    if scores.baseline:
+        rows[0] += ["Baseline", "Difference", "95% interval"]
+    for name, estimate in scores.measures.items():
+        rows.append([NAMES[name], *shown(estimate)])
+        if name in scores.baseline:
+            rows[-1] += [shown(scores.baseline[name])[0], *shown(scores.difference[name], "+")]
+    display.table(rows)
+    if scores.categories:
+        names = list(scores.measures)[:4]  # the rest would not fit a terminal
+        rows = [["Category", unit.capitalize(), *(NAMES[name] for name in names)]]
+        for category, each in scores.categories.items():
+            values = (shown(each.measures[name])[0] for name in names)
+            rows.append([category[-_LONGEST_CATEGORY:], f"{each.count:,}", *values])
+        display.say("")
+        display.table(rows)

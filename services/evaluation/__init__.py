@@ -1,0 +1,1 @@
+"""How good a matcher's output is, against labels."""

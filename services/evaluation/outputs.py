@@ -1,0 +1,100 @@
+"""Reads what a matcher wrote: a `match` folder, another matcher's assignments, or answers about pairs."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TypeVar
+
+import msgspec
+from msgspec import Struct
+
+from offermatch.schemas.events import CandidateProduct, Reason
+from offermatch.services.domain.errors import OffermatchError
+from offermatch.services.domain.offers import offer_key
+from offermatch.services.feeds.files import Feed
+from offermatch.services.feeds.labels import read_columns
+
+Line = TypeVar("Line")
+
+
+class Logged(Struct, gc=False):
+    """The fields of a decision that evaluation reads."""
+
+    sequence: int
+    shop: str
+    offer_id: str
+    outcome: str
+    product_id: str | None
+    title: str
+    candidates: list[CandidateProduct] | None = None
+    reasons: list[Reason] = []
+
+
+class PairAnswer(Struct, gc=False):
+    match: bool
+    outcome: str | None = None
+    probability: float | None = None
+    reasons: list[Reason] = []
+
+
+class _Redirect(Struct):
+    product_id: str
+    merged_into: str | None = None
+
+
+@dataclass
+class Output:
+    products: dict[str, str] = field(default_factory=dict)  # by offer key
+    waiting: set[str] = field(default_factory=set)  # the offers whose review is open
+    merged_into: dict[str, str] = field(default_factory=dict)
+    log: Path | None = None
+
+    def decisions(self) -> Iterator[Logged]:
+        """In order, and once each: after a crash the log may repeat some."""
+        latest = -1
+        for decision in _json_lines(self.log, Logged) if self.log else ():
+            if decision.sequence > latest:
+                latest = decision.sequence
+                yield decision
+
+    def successors(self, product_id: str) -> list[str]:
+        """The product, then each one that it was merged into."""
+        chain = [product_id]
+        while (following := self.merged_into.get(chain[-1])) and following not in chain:
+            chain.append(following)
+        return chain
+
+
+def read_output(path: Path) -> Output:
+    output = Output()
+    if path.is_dir():
+        log, records, path = path / "decisions.jsonl", path / "products.jsonl", path / "assignments.jsonl"
+        output.log = log if log.exists() else None
+        redirects = _json_lines(records, _Redirect) if records.exists() else ()
+        output.merged_into = {each.product_id: each.merged_into for each in redirects if each.merged_into}
+    for line, (shop, offer_id, product_id, outcome) in read_columns(
+        path, ("shop", "offer_id", "product_id"), optional=("outcome",)
+    ):
+        key = offer_key(shop, offer_id)
+        if output.products.setdefault(key, product_id) != product_id:
+            raise OffermatchError(f"{path}, line {line}: {key} has a second product", "Keep one of the two.")
+        if outcome.lower() == "review":
+            output.waiting.add(key)
+    return output
+
+
+def read_answers(path: Path, expected: int) -> list[PairAnswer]:
+    answers = list(_json_lines(path, PairAnswer))
+    if len(answers) != expected:
+        cause = f"{path} has {len(answers):,} answers for {expected:,} pairs"
+        raise OffermatchError(cause, "Give one line for each pair, in order.")
+    return answers
+
+
+def _json_lines(path: Path, kind: type[Line]) -> Iterator[Line]:
+    decoder = msgspec.json.Decoder(kind, strict=False)
+    for number, line in Feed.at(path).lines():
+        try:
+            yield decoder.decode(line)
+        except (msgspec.DecodeError, UnicodeError) as error:
+            raise OffermatchError(f"{path}, line {number}: {error}", "Give JSON lines as offermatch writes.") from None
