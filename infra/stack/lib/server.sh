@@ -29,6 +29,8 @@ stop_server() {
   signal_and_wait "$1" "$signal" 15 || end_process "$1"
 }
 
+kill_server() { end_process "$1"; }
+
 # install_once FOLDER PROGRAM FUNCTION: has FUNCTION fill FOLDER, unless an earlier call finished.
 # The marker is a link to PROGRAM, so an install whose interpreter has since been removed is made again.
 install_once() {

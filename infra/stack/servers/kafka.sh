@@ -24,11 +24,16 @@ kafka_start() {
   local java=(java -Xms128m -Xmx512m -XX:+UseSerialGC -XX:-UsePerfData -cp "$KAFKA_HOME/libs/*"
     -Dorg.slf4j.simpleLogger.showDateTime=true)
   cat "$HERE/config/kafka.properties" - >"$settings" <<<"log.dirs=$DATA/kafka/data"
+  local users=()
+  if is_secure; then
+    sed "s|@KEYS@|$KEYS|" "$HERE/config/kafka-secure.properties" >>"$settings"
+    users=(--add-scram "SCRAM-SHA-512=[name=offermatch,password=$(<"$KEYS/password")]")
+  fi
   if [[ ! -e $DATA/kafka/formatted ]]; then
     rm -rf "$DATA/kafka/data"
     logged "formatting Kafka's storage failed" "$(log_of kafka)" in_namespace \
       "${java[@]}" -XX:TieredStopAtLevel=1 kafka.tools.StorageTool format \
-      --config "$settings" --cluster-id b2ZmZXJtYXRjaC1zdGFjaw
+      --config "$settings" --cluster-id b2ZmZXJtYXRjaC1zdGFjaw "${users[@]}"
     touch "$DATA/kafka/formatted"
   fi
   detach kafka "${java[@]}" kafka.Kafka "$settings"

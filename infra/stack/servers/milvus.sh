@@ -32,10 +32,18 @@ milvus_start() {
     ETCD_DATA_DIR="$DATA/milvus/etcd" ROCKSMQ_PATH="$DATA/milvus/rocksmq" LOCALSTORAGE_PATH="$DATA/milvus/data"
     ROOTCOORD_DMLCHANNELNUM=4 # each of the default 16 ticks five times a second, even when idle
   )
+  # With TLS, the REST service cannot share the port. The user root starts with Milvus's default password.
+  ! is_secure || settings+=(
+    COMMON_SECURITY_TLSMODE=1 COMMON_SECURITY_AUTHORIZATIONENABLED=true PROXY_HTTP_ENABLED=false
+    TLS_SERVERPEMPATH="$KEYS/server.pem" TLS_SERVERKEYPATH="$KEYS/server.key" TLS_CAPEMPATH="$KEYS/ca.pem"
+  )
   # Its own /run, since it locks a file there, which would keep a second stack from starting.
   detach milvus "${PRIVATE_FOLDER[@]}" /run env --chdir="$DATA/milvus" LD_LIBRARY_PATH="$MILVUS_HOME/bin" \
     "${settings[@]}" "$MILVUS_HOME/bin/milvus" run standalone
 }
 
 # /healthz passes while the components are still registering, so ask for real work too.
-milvus_ready() { http_ok 9091 /healthz && http_ok 19530 /v1/vector/collections; }
+milvus_ready() {
+  http_ok 9091 /healthz || return
+  if is_secure; then ask 19530 '' 0; else http_ok 19530 /v1/vector/collections; fi
+}

@@ -55,7 +55,19 @@ postgres_create() {
 CREATE ROLE offermatch LOGIN CREATEDB
 CREATE DATABASE offermatch OWNER offermatch
 END
+  ! is_secure || postgres_secure "$programs" "$cluster.new"
   mv "$cluster.new" "$cluster"
+}
+
+postgres_secure() {
+  local programs=$1 cluster=$2
+  "${POSTGRES_USER[@]}" "$programs/postgres" --single -D "$cluster" -c exit_on_error=on postgres \
+    <<<"ALTER ROLE offermatch PASSWORD '$(<"$KEYS/password")'"
+  install -m 600 "$KEYS/server.key" "$cluster/server.key"
+  install -m 600 "$KEYS/server.pem" "$cluster/server.crt"
+  chown --reference="$cluster" "$cluster"/server.{key,crt}
+  echo 'ssl = on' >>"$cluster/postgresql.conf"
+  echo 'hostssl all all 127.0.0.1/32 scram-sha-256' >"$cluster/pg_hba.conf"
 }
 
 postgres_ready() {

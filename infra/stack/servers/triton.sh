@@ -39,6 +39,9 @@ triton_start() {
     [[ -d $STACK_TRITON_MODELS ]] || die "STACK_TRITON_MODELS is not a folder: $STACK_TRITON_MODELS"
     cp -RL "$STACK_TRITON_MODELS/." "$TRITON_REPOSITORY"
   fi
+  local tls=()
+  ! is_secure || tls=(--grpc-use-ssl=true --grpc-use-ssl-mutual=true --grpc-root-cert="$KEYS/ca.pem"
+    --grpc-server-cert="$KEYS/server.pem" --grpc-server-key="$KEYS/server.key")
   # Its own /dev/shm, or each kill would leak the backend's shared memory.
   # The backend finds its virtual environment through PATH. HTTP is on for the readiness check.
   detach triton "${PRIVATE_FOLDER[@]}" /dev/shm \
@@ -47,7 +50,7 @@ triton_start() {
     --backend-directory="$TRITON_HOME/server/backends" --model-repository="$TRITON_REPOSITORY" \
     --model-control-mode=explicit --load-model='*' --exit-timeout-secs=5 \
     --grpc-address=127.0.0.1 --http-address=127.0.0.1 --metrics-address=127.0.0.1 \
-    --http-thread-count=1 --allow-gpu-metrics=false --pinned-memory-pool-byte-size=0
+    --http-thread-count=1 --allow-gpu-metrics=false --pinned-memory-pool-byte-size=0 "${tls[@]}"
 }
 
 # HTTP opens after the models have loaded and gRPC has opened. 'ready' would fail for good
