@@ -10,7 +10,17 @@ SCHEMA_VERSION = 1
 Outcome = Literal["match", "new", "review", "updated", "moved", "removed"]
 PriceStatus = Literal["ok", "outlier", "unchecked"]
 ProductStatus = Literal["live", "provisional", "merged", "removed"]
-DeadLetterCause = Literal["too_large", "not_utf8", "not_json", "missing_field", "wrong_type", "bad_value"]
+DeadLetterCause = Literal[
+    "too_large",
+    "not_utf8",
+    "not_json",
+    "missing_field",
+    "wrong_type",
+    "bad_value",
+    "failed",
+    "unknown_offer",
+    "contradiction",
+]
 Probability = Annotated[float, Meta(ge=0, le=1)]
 
 
@@ -88,7 +98,7 @@ class Origin(Struct, frozen=True, omit_defaults=True):
 
 
 class DeadLetter(Event, kw_only=True):
-    """A message that could not be read as an offer."""
+    """A message that could not be used as an offer or a verdict."""
 
     origin: Origin
     cause: DeadLetterCause

@@ -21,5 +21,9 @@ class Unavailable(OffermatchError):
         self.dependency = dependency
 
 
+class Refused(Unavailable):
+    """A server answers, but turns this client down. It ends a start; a running worker waits for it to be mended."""
+
+
 class Overtaken(Exception):
     """The catalog changed after it was read. Nothing was written: read it again and decide again."""

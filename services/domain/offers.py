@@ -34,6 +34,8 @@ class Message(Struct, gc=False):
     offset: int = 0
     key: bytes | None = None
     shop: str | None = None  # set by the topic or the command line; it outranks the message's own
+    verdict: bool = False  # it came as a verdict, not as an offer
+    failure: str | None = None  # how it made the matcher fail; it is then refused unread
 
 
 class Offer(Struct, frozen=True, omit_defaults=True, gc=False):

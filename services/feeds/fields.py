@@ -53,6 +53,12 @@ def _attributes(value: object) -> dict[str, Any]:
     return value
 
 
+def _attribute(name: str, value: object) -> str | None:
+    if len(name) > LONGEST_TEXT:
+        raise ValueError(f"its name is longer than {LONGEST_TEXT:,} characters")
+    return _text_or_number(value)
+
+
 def _truth(value: object) -> bool:
     answer = ANSWERS.get(str(value).strip().lower()) if isinstance(value, str | int) else None
     if answer is None:
@@ -130,6 +136,6 @@ def optional_fields(fields: dict[str, Any], warnings: list[str]) -> dict[str, An
         kept["attributes"] = {
             name: text
             for name, value in kept["attributes"].items()
-            if (text := _kept(f"attribute {name[:40]!r}", value, _text_or_number, warnings))
+            if (text := _kept(f"attribute {name[:40]!r}", value, partial(_attribute, name), warnings))
         }
     return kept

@@ -1,0 +1,42 @@
+"""A message becomes a verdict, or a dead letter with its cause. Whether it can stand is for the catalog to say."""
+
+from typing import Any
+
+from offermatch.schemas.inputs import OfferReference, Verdict
+from offermatch.services.domain.changes import Refusal
+from offermatch.services.domain.offers import Message
+from offermatch.services.feeds.validation import BadMessage, identifier, identify, read_fields, refuse, wrong_type
+
+LONGEST_REVIEWER = 256  # bytes
+
+
+def validate_verdict(message: Message) -> Verdict | Refusal:
+    try:
+        return _verdict(read_fields(message))
+    except BadMessage as bad:
+        return refuse(message, bad.cause, bad.detail)
+
+
+def _verdict(fields: dict[str, Any] | None) -> Verdict:
+    if fields is None:
+        raise BadMessage("missing_field", "a tombstone is no verdict: retract one with a `same` of null")
+    left, right = _reference("left", fields.get("left")), _reference("right", fields.get("right"))
+    if left == right:
+        raise BadMessage("bad_value", "left and right are one offer")
+    # Only an explicit null retracts, so that a misspelt name cannot.
+    if "same" not in fields:
+        raise BadMessage("missing_field", "same is missing")
+    if not isinstance(fields["same"], bool | None):
+        raise wrong_type("same", fields["same"], "true, false or null")
+    return Verdict(left, right, fields["same"], identifier("reviewer", fields.get("reviewer"), LONGEST_REVIEWER))
+
+
+def _reference(side: str, value: object) -> OfferReference:
+    if value is None:
+        raise BadMessage("missing_field", f"{side} is missing")
+    if not isinstance(value, dict):
+        raise wrong_type(side, value, "an object")
+    try:
+        return OfferReference(*identify(value.get("shop"), value.get("offer_id")))
+    except BadMessage as bad:
+        raise BadMessage(bad.cause, f"{side}.{bad.detail}") from None
