@@ -18,7 +18,7 @@ def _check_kafka(settings: "Settings") -> str:
 
     if not settings.kafka:
         return "not set; `match` reads files"
-    cluster = Cluster(settings.kafka, settings.topic_prefix)
+    cluster = Cluster.of(settings)
     missing = cluster.missing(cluster.topics)
     return f"{settings.kafka}; " + (f"a worker will create {', '.join(missing)}" if missing else "every topic exists")
 

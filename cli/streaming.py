@@ -1,26 +1,14 @@
 """Commands that work on Kafka: worker, publish and demo."""
 
 import logging
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Option
 
 from offermatch.cli import display, options
 from offermatch.services.domain.errors import OffermatchError
 
-if TYPE_CHECKING:
-    from offermatch.services.runtime.settings import Settings
-    from offermatch.streams.topics import Cluster
-
 WORKER_CATALOG = "offermatch.db"
-
-
-def _cluster(settings: "Settings") -> "Cluster":
-    from offermatch.streams.topics import Cluster
-
-    if not settings.kafka:
-        raise OffermatchError("No Kafka is set", "Give --kafka HOST:PORT, or use `offermatch match` on files.")
-    return Cluster(settings.kafka, settings.topic_prefix)
 
 
 def worker(
@@ -41,12 +29,13 @@ def worker(
     """Match offers from Kafka until stopped. Without --catalog, it keeps offermatch.db in this folder."""
     flags = dict(locals())
     from offermatch.services.runtime.settings import load_settings
+    from offermatch.streams.topics import Cluster
     from offermatch.streams.worker import run_worker
 
     settings = load_settings(**flags)
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
     logging.getLogger("offermatch.worker").setLevel(logging.INFO)
-    run_worker(settings, _cluster(settings), settings.catalog or WORKER_CATALOG)
+    run_worker(settings, Cluster.of(settings), settings.catalog or WORKER_CATALOG)
 
 
 def publish(
@@ -61,9 +50,10 @@ def publish(
     from offermatch.services.feeds.files import Feed, messages
     from offermatch.services.runtime.settings import load_settings
     from offermatch.streams import publishing
+    from offermatch.streams.topics import Cluster
 
     settings = load_settings(config, kafka=kafka, topic_prefix=topic_prefix, partitions=partitions)
-    cluster, parsed = _cluster(settings), list(map(Feed.parse, feeds))
+    cluster, parsed = Cluster.of(settings), list(map(Feed.parse, feeds))
     if shop_topic and not all(feed.shop for feed in parsed):
         raise OffermatchError("--shop-topic needs the shop of each feed", "Give each as SHOP=PATH.")
     topics = {cluster.shop_topic(feed.shop) if shop_topic and feed.shop else cluster.topic("offers") for feed in parsed}

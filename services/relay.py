@@ -1,5 +1,6 @@
 """Step 8: events leave the outbox in order, and only once the sink has them."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from offermatch.services.domain.ports import Catalog, Sink
@@ -13,10 +14,13 @@ class Relay:
     catalog: Catalog
     sink: Sink
     step: Stopwatch
+    fence: Callable[[], None] = lambda: None  # stops every earlier relay from sending
 
     def advance(self) -> bool:
         """One round. Returns whether more is waiting."""
         with self.step("relay"):
+            # First, or a relay that froze after reading would wake, fence its successor, and send old events last.
+            self.fence()
             if events := self.catalog.outbox(EVENTS_AT_ONCE):
                 self.sink.send(events)
                 self.catalog.mark_sent(events[-1].sequence)

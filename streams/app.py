@@ -6,7 +6,8 @@ acknowledge a batch whose handling failed.
 
 import asyncio
 import itertools
-from collections.abc import AsyncIterable, Awaitable, Callable
+import random
+from collections.abc import AsyncIterable, Awaitable, Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import Any, Protocol, TypeVar, cast
@@ -14,21 +15,27 @@ from typing import Any, Protocol, TypeVar, cast
 import faust
 from faust.app.base import BootStrategy
 
+from offermatch.services.bisecting import Batch, Bisector
 from offermatch.services.domain.errors import Unavailable
 from offermatch.services.domain.offers import Message
-from offermatch.services.domain.ports import Sink, Source
-from offermatch.services.indexer import Indexer
-from offermatch.services.matcher import Matcher, Prepared
-from offermatch.services.relay import Relay
+from offermatch.services.domain.ports import Source
+from offermatch.services.matcher import Matcher
 from offermatch.services.runtime.settings import Settings
 from offermatch.streams.metrics import Metrics
 from offermatch.streams.topics import log
 
 Result = TypeVar("Result")
+Round = Callable[[], bool]  # of the relay or the indexer; returns whether more is waiting
 
 QUEUED_BATCHES = 2
 LONGEST_PAUSE = 10.0
+LOOK_EVERY = 0.25  # seconds, for what other workers have committed, and for a duty that has come free
 END = "end"  # follows the last batch through every agent
+
+
+def pause(attempt: int) -> float:
+    """Doubles up to a limit, and is spread so that workers do not all come back at once."""
+    return min(LONGEST_PAUSE, 0.25 * 2.0 ** min(attempt, 10)) * random.uniform(0.5, 1)
 
 
 class _Queue(Protocol):
@@ -61,33 +68,28 @@ class _App(faust.App):
 class Pipeline:
     """Build it inside the event loop that runs it."""
 
-    def __init__(self, settings: Settings, matcher: Matcher, source: Source, sink: Sink, metrics: Metrics) -> None:
-        self._settings, self._matcher, self._source, self._metrics = settings, matcher, source, metrics
+    def __init__(
+        self, settings: Settings, matcher: Matcher, source: Source, followers: Mapping[str, Round], metrics: Metrics
+    ) -> None:
+        self._settings, self._matcher, self._source, self._metrics = settings, Bisector(matcher), source, metrics
         self.stopping = asyncio.Event()
         self._threads = ThreadPoolExecutor(5, "agent")
         self._app = _App("offermatch", web_enabled=False, loop=asyncio.get_running_loop())
         self._ends: list[asyncio.Future[None]] = []
         self._received = self._agent("prepare", QUEUED_BATCHES, self._prepare)
         self._prepared = self._agent("settle", QUEUED_BATCHES, self._settle)
-        relay, indexer = (
-            Relay(matcher.catalog, sink, matcher.step),
-            Indexer(matcher.catalog, matcher.index, matcher.step),
-        )
-        self._followers = [
-            self._agent("relay", 1, partial(self._follow, "relay", relay)),
-            self._agent("index", 1, partial(self._follow, "index", indexer)),
-        ]
+        self._followers = [self._agent(name, 1, partial(self._follow, name, each)) for name, each in followers.items()]
         self._woken: set[int] = set()
 
     async def run(self) -> None:
         """Until the source ends or `stopping` is set, and then until all that was read is out."""
         await self._app.start()
-        reading = asyncio.create_task(self._read())
+        reading, looking = asyncio.create_task(self._read()), asyncio.create_task(self._look())
         try:
             await asyncio.gather(reading, *self._ends)
         finally:
             self.stopping.set()
-            for unfinished in (reading, *self._ends):
+            for unfinished in (reading, looking, *self._ends):
                 unfinished.cancel()
             await self._app.stop()
             self._threads.shutdown()
@@ -113,8 +115,12 @@ class Pipeline:
         self._app.agent(channel, name=name)(agent)
         return cast(_Queue, channel)
 
+    async def _look(self) -> None:
+        while True:
+            await self._wake()
+            await asyncio.sleep(LOOK_EVERY)
+
     async def _read(self) -> None:
-        await self._wake()  # for what an earlier run left in the outbox, or out of the index
         read = partial(self._source.read, self._settings.batch_size, self._settings.batch_wait)
         while not self.stopping.is_set() and (batch := await self._patiently("read", read)) is not None:
             if batch:
@@ -128,15 +134,15 @@ class Pipeline:
         else:
             await self._prepared.put(await self._patiently("prepare", partial(self._matcher.prepare, batch)))
 
-    async def _settle(self, prepared: Prepared | str) -> None:
-        if isinstance(prepared, str):
+    async def _settle(self, batch: Batch | str) -> None:
+        if isinstance(batch, str):
             for follower in self._followers:
                 await follower.put(END)
             return
-        outcomes = await self._patiently("settle", partial(self._matcher.settle, prepared), between=self._wake)
+        outcomes = await self._patiently("settle", partial(self._matcher.settle, batch))
         for outcome, count in outcomes.items():
             self._metrics.messages.labels(outcome).inc(count)
-        self._source.acknowledge([message for message, _ in prepared.batch])
+        self._source.acknowledge(batch.messages)
         await self._wake()
 
     async def _wake(self) -> None:
@@ -146,14 +152,12 @@ class Pipeline:
                 self._woken.add(at)
                 await follower.put(at)
 
-    async def _follow(self, name: str, follower: Relay | Indexer, call: int | str) -> None:
+    async def _follow(self, name: str, advance: Round, call: int | str) -> None:
         self._woken.discard(call)
-        while await self._patiently(name, follower.advance):
+        while await self._patiently(name, advance):
             pass
 
-    async def _patiently(
-        self, agent: str, call: Callable[[], Result], between: Callable[[], Awaitable[None]] | None = None
-    ) -> Result:
+    async def _patiently(self, agent: str, call: Callable[[], Result]) -> Result:
         """Runs a blocking call off the loop, and again for as long as a dependency is down."""
         waiting = self._metrics.waiting.labels(agent)
         for attempt in itertools.count():
@@ -165,9 +169,7 @@ class Pipeline:
                     raise
                 waiting.set(1)
                 log.warning("%s waits: %s", agent, error)
-            if between:
-                await between()
-            await asyncio.sleep(min(LONGEST_PAUSE, 0.25 * 2 ** min(attempt, 10)))
+            await asyncio.sleep(pause(attempt))
         waiting.set(0)
         if attempt:
             log.info("%s goes on", agent)

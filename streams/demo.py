@@ -5,7 +5,7 @@ That broker keeps nothing and drops a long backlog, so it never carries a user's
 
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from pathlib import Path
 
 import msgspec
@@ -15,7 +15,8 @@ from offermatch.schemas.events import DeadLetter, Decision
 from offermatch.services.domain.errors import OffermatchError
 from offermatch.services.feeds.files import Feed
 from offermatch.services.runtime.settings import Settings
-from offermatch.streams.topics import TIMEOUT_SECONDS, Cluster
+from offermatch.streams.clients import TIMEOUT_SECONDS
+from offermatch.streams.topics import Cluster
 from offermatch.streams.worker import run_worker
 
 FEED = Path(__file__).with_name("demo_feed.jsonl")
@@ -23,9 +24,13 @@ PATIENCE_SECONDS = 60
 
 
 class _InProcessCluster(Cluster):
-    def topic_id(self, topic: str) -> str:
-        """It has no admin API, and no topic of it is ever made again."""
-        return topic
+    """It has no admin API. No topic of it is ever made again, and no other worker can join."""
+
+    def topic_ids(self, topics: Collection[str]) -> dict[str, str]:
+        return {topic: topic for topic in topics}
+
+    def members(self) -> list[str]:
+        return []
 
 
 def run_demo(settings: Settings, show: Callable[[Decision | DeadLetter], None]) -> None:

@@ -38,6 +38,9 @@ class Metrics:
         self.waiting = Gauge(
             "offermatch_waiting", "1 while an agent waits for a dependency.", ["agent"], registry=registry
         )
+        self.on_duty = Gauge(
+            "offermatch_on_duty", "1 while this worker is the relay or the indexer.", ["duty"], registry=registry
+        )
         for outcome in (*get_args(Outcome), "repeat", "stale", "dead_letter"):
             self.messages.labels(outcome)
 

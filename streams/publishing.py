@@ -37,9 +37,9 @@ def publish(
     failures: list[KafkaError] = []
     reports = {"delivery.report.only.error": True, "on_delivery": lambda error, _: failures.append(error)}
     limits = {"delivery.timeout.ms": DELIVERY_SECONDS * 1000, "queue.buffering.max.kbytes": 65_536}
-    producer = Producer(cluster.client_config() | PRODUCER | reports | limits)
     result, now = Published(), time.time()
     with cluster.explained():
+        producer = Producer(cluster.client_config(PRODUCER | limits) | reports)
         try:
             for message in messages:
                 checked = validate(message, now)

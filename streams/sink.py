@@ -1,16 +1,19 @@
 """Events to Kafka, a transaction at a time."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
-from confluent_kafka import KafkaError, KafkaException, Producer
+from confluent_kafka import KafkaException, Producer
 
 from offermatch.services.domain.changes import Outgoing
-from offermatch.services.domain.errors import OffermatchError
-from offermatch.streams.topics import TIMEOUT_SECONDS, Cluster
+from offermatch.services.domain.errors import Unavailable
+from offermatch.streams.clients import TIMEOUT_SECONDS
+from offermatch.streams.topics import Cluster
 
 COMMIT_SECONDS = 30
 # The Java client's partitioner, so that a key lands in one partition whoever writes it.
 PRODUCER = {"partitioner": "murmur2_random", "compression.type": "lz4", "enable.idempotence": True}
+_RELAY = {"queue.buffering.max.kbytes": 2**31 - 1, "retry.backoff.ms": 10}
 
 
 class KafkaSink:
@@ -20,28 +23,33 @@ class KafkaSink:
         self._cluster = cluster
         self._producer: Producer | None = None
 
-    def send(self, events: Sequence[Outgoing]) -> None:
-        with self._cluster.explained():
-            try:
-                self._transact(events)
-            except KafkaException as error:
-                self.close()  # the next producer ends this one's transaction as it starts
-                if error.args[0].code() == KafkaError._FENCED:
-                    cause = f"Another worker has taken over writing to the {self._cluster.prefix}* topics"
-                    raise OffermatchError(cause, "Run one worker for each --topic-prefix.") from None
-                raise
-
-    def _transact(self, events: Sequence[Outgoing]) -> None:
+    def fence(self) -> None:
+        """Makes this sink the one that may send, until it fails or closes. Read what to send only afterwards."""
         if self._producer is None:
-            own = {"transactional.id": self._cluster.topic("relay"), "queue.buffering.max.kbytes": 2**31 - 1}
-            self._producer = Producer(self._cluster.client_config() | PRODUCER | own | {"retry.backoff.ms": 10})
-            self._producer.init_transactions(TIMEOUT_SECONDS)
-        self._producer.begin_transaction()
-        for event in events:
-            self._producer.produce(self._cluster.topic(event.topic), event.value, event.key)
-        self._producer.commit_transaction(COMMIT_SECONDS)
+            own = {"transactional.id": self._cluster.topic("relay")}
+            with self._closing_on_failure():
+                self._producer = Producer(self._cluster.client_config(PRODUCER | _RELAY) | own)
+                self._producer.init_transactions(TIMEOUT_SECONDS)
+        self._producer.poll(0)  # or its reports would pile up through an outage
+
+    def send(self, events: Sequence[Outgoing]) -> None:
+        if self._producer is None:
+            raise Unavailable("The relay", "it may have been fenced", "It reads the outbox again.")
+        with self._closing_on_failure():
+            self._producer.begin_transaction()
+            for event in events:
+                self._producer.produce(self._cluster.topic(event.topic), event.value, event.key)
+            self._producer.commit_transaction(COMMIT_SECONDS)
+
+    @contextmanager
+    def _closing_on_failure(self) -> Iterator[None]:
+        try:
+            yield
+        except KafkaException as error:
+            self.close()  # the next producer ends this one's transaction as it starts
+            raise self._cluster.explain(error.args[0]) from None
 
     def close(self) -> None:
         if self._producer is not None:
-            self._producer.purge()
+            self._producer.purge(blocking=False)
             self._producer = None

@@ -1,20 +1,18 @@
-"""Topic names, their creation, and what every Kafka client shares."""
+"""Topic names, their creation, and what the brokers know of them."""
 
 import logging
 import re
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Collection
 from dataclasses import dataclass
-from functools import cached_property
-from typing import Any
+from typing import Self
 
 from confluent_kafka import KafkaError, KafkaException, TopicCollection
-from confluent_kafka.admin import AdminClient
 from confluent_kafka.cimpl import NewTopic
 
-from offermatch.services.domain.errors import OffermatchError, Unavailable
+from offermatch.services.domain.errors import OffermatchError
+from offermatch.services.runtime.settings import Settings
+from offermatch.streams.clients import TIMEOUT_SECONDS, Clients
 
-TIMEOUT_SECONDS = 10
 _COMPACTED = {"cleanup.policy": "compact"}
 _CONFIGS = {"offers": {}, "verdicts": {}, "decisions": _COMPACTED, "products": _COMPACTED, "dead-letters": {}}
 _TOPIC_NAME = re.compile(r"[A-Za-z0-9._-]{1,249}")
@@ -23,13 +21,26 @@ log = logging.getLogger("offermatch.worker")
 
 
 @dataclass(frozen=True)
-class Cluster:
-    address: str
+class Cluster(Clients):
     prefix: str
 
-    def client_config(self) -> dict[str, Any]:
-        # librdkafka logs every failed connection; the errors that matter are raised.
-        return {"bootstrap.servers": self.address, "client.id": "offermatch", "log_level": 0}
+    @classmethod
+    def of(cls, settings: Settings) -> Self:
+        if not settings.kafka:
+            raise OffermatchError("No Kafka is set", "Give --kafka HOST:PORT, or use `offermatch match` on files.")
+        options = {name: value.get_secret_value() for name, value in settings.kafka_options.items()}
+        if password := settings.secret("kafka_password"):
+            options["sasl.password"] = password
+        if "sasl.password" in options and not options.get("security.protocol", "").lower().startswith("sasl"):
+            raise OffermatchError(
+                "A Kafka password is set, but would not be used",
+                'Set security.protocol to "SASL_SSL" in kafka_options.',
+            )
+        return cls(settings.kafka, settings.topic_prefix, options=options)
+
+    @property
+    def group(self) -> str:
+        return self.topic("worker")
 
     def topic(self, name: str) -> str:
         return self.prefix + name
@@ -39,8 +50,10 @@ class Cluster:
         return [self.topic(name) for name in _CONFIGS]
 
     @property
-    def offers_pattern(self) -> str:
-        return "^" + self.topic("offers").replace(".", r"\.") + r"(\..+)?$"
+    def subscription(self) -> list[str]:
+        """Patterns, so that a topic that is missing for a while is no error."""
+        prefix = "^" + self.prefix.replace(".", r"\.")
+        return [prefix + r"offers(\..+)?$"]
 
     def shop_topic(self, shop: str) -> str:
         topic = self.topic(f"offers.{shop}")
@@ -51,31 +64,39 @@ class Cluster:
         return topic
 
     def shop_of(self, topic: str) -> str | None:
-        return topic[len(self.topic("offers.")) :] or None
+        start = self.topic("offers.")
+        return topic.removeprefix(start) if topic.startswith(start) else None
 
-    @contextmanager
-    def explained(self) -> Iterator[None]:
-        try:
-            yield
-        except KafkaException as error:
-            detail = error.args[0].str() if isinstance(error.args[0], KafkaError) else error
-            raise Unavailable(f"Kafka at {self.address}", detail, "Check --kafka, and that the broker is up.") from None
-
-    @cached_property
-    def _admin(self) -> AdminClient:
-        return AdminClient(self.client_config())
-
-    def topic_id(self, topic: str) -> str:
+    def topic_ids(self, topics: Collection[str]) -> dict[str, str]:
+        """Of those that exist. A topic that is made again has another id."""
+        if not topics:
+            return {}
+        ids = {}
         with self.explained():
-            asked = self._admin.describe_topics(TopicCollection([topic]), request_timeout=TIMEOUT_SECONDS)
-            return str(asked[topic].result().topic_id)
+            asked = self._admin.describe_topics(TopicCollection(list(topics)), request_timeout=TIMEOUT_SECONDS)
+            for topic, request in asked.items():
+                try:
+                    ids[topic] = str(self._answer(request).topic_id)
+                except KafkaException as error:
+                    if error.args[0].code() != KafkaError.UNKNOWN_TOPIC_OR_PART:
+                        raise
+        return ids
 
-    def missing(self, topics: Iterable[str]) -> list[str]:
+    def cluster_id(self) -> str:
         with self.explained():
-            present = self._admin.list_topics(timeout=TIMEOUT_SECONDS).topics
+            return str(self._answer(self._admin.describe_cluster(request_timeout=TIMEOUT_SECONDS)).cluster_id)
+
+    def members(self) -> list[str]:
+        """The client ids in the workers' group."""
+        with self.explained():
+            asked = self._admin.describe_consumer_groups([self.group], request_timeout=TIMEOUT_SECONDS)
+            return [member.client_id for member in self._answer(asked[self.group]).members]
+
+    def missing(self, topics: Collection[str]) -> list[str]:
+        present = self.topic_ids(topics)
         return [topic for topic in topics if topic not in present]
 
-    def create_missing(self, topics: Iterable[str], partitions: int) -> None:
+    def create_missing(self, topics: Collection[str], partitions: int) -> None:
         wanted = [
             NewTopic(topic, partitions, config=_CONFIGS.get(topic.removeprefix(self.prefix), {}))
             for topic in self.missing(topics)

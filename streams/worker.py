@@ -1,35 +1,64 @@
 """A worker process: wire the parts, run the app, and drain on a signal."""
 
 import asyncio
+import secrets
 import signal
-from collections.abc import Callable
-from contextlib import closing
+from collections.abc import Callable, Mapping
+from contextlib import ExitStack, closing
 
-from offermatch.services.domain.ports import Sink, Source
+from offermatch.services.catalog.databases import connect
+from offermatch.services.catalog.duties import catalog_id
+from offermatch.services.domain.errors import Refused, Unavailable
+from offermatch.services.domain.ports import Source
 from offermatch.services.matcher import Matcher
+from offermatch.services.runtime.checks import check_encoder, check_index
 from offermatch.services.runtime.settings import Settings
 from offermatch.services.runtime.wiring import open_matcher
-from offermatch.streams.app import Pipeline
+from offermatch.streams.app import Pipeline, Round
+from offermatch.streams.followers import open_followers
 from offermatch.streams.metrics import Metrics
-from offermatch.streams.sink import KafkaSink
 from offermatch.streams.source import KafkaSource
 from offermatch.streams.topics import Cluster, log
 
 
 def run_worker(settings: Settings, cluster: Cluster, catalog: str, watch: Callable[[], None] | None = None) -> None:
     """Until a signal comes, or `watch`, which runs on a thread of its own, returns."""
-    with open_matcher(settings, catalog) as matcher:
+    _check_servers(settings)
+    # One outbox feeds one set of topics. An index in one process would miss what the other workers add.
+    team = f"{cluster.cluster_id()}/{cluster.prefix}" if settings.milvus and "://" in catalog else None
+    with ExitStack() as stack:
+        matcher = stack.enter_context(open_matcher(settings, catalog))
         cluster.create_missing(cluster.topics, settings.partitions)
-        with closing(KafkaSource(cluster, matcher.catalog)) as source, closing(KafkaSink(cluster)) as sink:
-            asyncio.run(_serve(settings, matcher, source, sink, watch))
+        shared = stack.enter_context(closing(connect(catalog))) if team else None
+        badge = catalog_id(shared) if shared else secrets.token_hex(8)
+        source = stack.enter_context(closing(KafkaSource(cluster, matcher.catalog, f"-{badge}")))
+        metrics = Metrics(matcher.step)
+        followers = stack.enter_context(open_followers(matcher, cluster, shared, lambda: source.admitted, metrics))
+        asyncio.run(_serve(settings, matcher, source, followers, metrics, watch))
     log.info("stopped")
 
 
+def _check_servers(settings: Settings) -> None:
+    """A wrong token or model ends the start. A server that is only down is waited for, once it is needed."""
+    for address, check in ((settings.triton, check_encoder), (settings.milvus, check_index)):
+        try:
+            if address:
+                check(settings)
+        except Refused:
+            raise
+        except Unavailable as error:
+            log.warning("%s", error)
+
+
 async def _serve(
-    settings: Settings, matcher: Matcher, source: Source, sink: Sink, watch: Callable[[], None] | None
+    settings: Settings,
+    matcher: Matcher,
+    source: Source,
+    followers: Mapping[str, Round],
+    metrics: Metrics,
+    watch: Callable[[], None] | None,
 ) -> None:
-    metrics = Metrics(matcher.step)
-    pipeline = Pipeline(settings, matcher, source, sink, metrics)
+    pipeline = Pipeline(settings, matcher, source, followers, metrics)
     loop = asyncio.get_running_loop()
 
     def drain(received: signal.Signals) -> None:

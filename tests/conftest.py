@@ -1,12 +1,14 @@
 import os
 import uuid
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 
 import hypothesis
 import psycopg
 import pytest
 from support import Harness, server
 
+from offermatch.services.catalog.databases import connect
+from offermatch.services.catalog.sql import SqlCatalog
 from offermatch.services.encoding.triton_repository import write_repository
 from offermatch.services.runtime.model import Model
 from offermatch.services.runtime.settings import Settings
@@ -51,6 +53,12 @@ def triton():
     folder = write_repository(model.encoder, model.fingerprint, Path(server("TRITON_REPOSITORY")))
     InferenceServerClient(server("TRITON")).load_model(folder.name)
     return server("TRITON")
+
+
+@pytest.fixture
+def empty_catalog():
+    with closing(SqlCatalog(connect("catalog.db"), "encoder")) as opened:
+        yield opened
 
 
 @pytest.fixture

@@ -3,6 +3,8 @@
 import json
 
 from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaError, Producer, TopicPartition
+from confluent_kafka.admin import AdminClient
+from support import eventually
 
 
 def produce(cluster, topic, records):
@@ -12,17 +14,37 @@ def produce(cluster, topic, records):
     assert producer.flush(30) == 0
 
 
+def take(source, count):
+    messages = []
+    eventually(lambda: messages.extend(source.read(count - len(messages), 0.1)) or len(messages) >= count)
+    return messages
+
+
+def make_again(cluster, name, partitions):
+    admin, topic = AdminClient(cluster.client_config()), cluster.topic(name)
+    admin.delete_topics([topic])[topic].result()
+    eventually(lambda: cluster.missing([topic]))
+    cluster.create_missing([topic], partitions)
+    eventually(lambda: not cluster.missing([topic]))
+
+
 def read_topic(cluster, name):
     """Every committed event, in the order of `sequence`."""
+    events = [json.loads(record.value()) | {"key": record.key()} for record in read_records(cluster, name)]
+    return sorted(events, key=lambda event: event["sequence"])
+
+
+def read_records(cluster, name):
+    """Every committed record, each partition's in order."""
     options = {"group.id": "test", "enable.partition.eof": True, "enable.auto.commit": False, "fetch.wait.max.ms": 10}
-    consumer, topic, events = Consumer(cluster.client_config() | options), cluster.topic(name), []
+    consumer, topic, records = Consumer(cluster.client_config() | options), cluster.topic(name), []
     unread = set(consumer.list_topics(topic, timeout=30).topics[topic].partitions)
     consumer.assign([TopicPartition(topic, partition, OFFSET_BEGINNING) for partition in unread])
     while unread:
         record = consumer.poll(30)
         if not record.error():
-            events.append(json.loads(record.value()) | {"key": record.key()})
+            records.append(record)
         elif record.error().code() == KafkaError._PARTITION_EOF:
             unread.discard(record.partition())
     consumer.close()
-    return sorted(events, key=lambda event: event["sequence"])
+    return records

@@ -10,9 +10,11 @@ from support import eventually, made_up_feed, read_lines, write_feed
 from offermatch.services.domain.errors import Unavailable
 from offermatch.services.feeds.files import Feed, FileSource
 from offermatch.services.feeds.results import FileSink
+from offermatch.services.indexer import Indexer
+from offermatch.services.relay import Relay
 from offermatch.services.runtime.settings import Settings
 from offermatch.services.runtime.wiring import open_matcher
-from offermatch.streams.app import QUEUED_BATCHES, Pipeline
+from offermatch.streams.app import LONGEST_PAUSE, QUEUED_BATCHES, Pipeline, pause
 from offermatch.streams.metrics import Metrics
 
 FEED = made_up_feed(40)
@@ -32,7 +34,10 @@ class App:
     def run(self):
         async def main():
             source = FileSource([Feed(write_feed("feed", FEED))])
-            pipeline = Pipeline(Settings(batch_size=BATCH), self.matcher, source, self.sink, self.metrics)
+            catalog, step = self.matcher.catalog, self.matcher.step
+            relay, indexer = Relay(catalog, self.sink, step), Indexer(catalog, self.matcher.index, step)
+            followers = {"relay": relay.advance, "index": indexer.advance}
+            pipeline = Pipeline(Settings(batch_size=BATCH), self.matcher, source, followers, self.metrics)
             loop = asyncio.get_running_loop()
             self.stop = lambda: loop.call_soon_threadsafe(pipeline.stopping.set)
             await asyncio.wait_for(pipeline.run(), 60)
@@ -86,9 +91,25 @@ def test_an_outage_is_waited_out_and_loses_nothing(app, monkeypatch, caplog, par
     assert f"{part} is unavailable" in caplog.text
 
 
+def test_pauses_grow_up_to_a_limit():
+    assert pause(0) < pause(2) < pause(4) < pause(100_000) <= LONGEST_PAUSE
+
+
+def test_an_offer_that_fails_the_matcher_stops_nothing(app, monkeypatch):
+    read, poison = app.matcher.extractor.read, ALL[7]
+    monkeypatch.setattr(
+        app.matcher.extractor,
+        "read",
+        lambda offers: 1 / 0 if poison in [(each.shop, each.offer_id) for each in offers] else read(offers),
+    )
+    app.run()
+    assert app.decided() == ALL[:7] + ALL[8:]
+    assert [each["origin"]["line"] for each in read_lines("dead-letters.jsonl")] == [8]
+
+
 def test_a_fault_stops_the_app_and_skips_no_batch(app, monkeypatch):
-    before_call(monkeypatch, app.matcher.catalog, "commit", 3, fail(ZeroDivisionError()))
-    with pytest.raises(ZeroDivisionError):
+    before_call(monkeypatch, app.matcher.catalog, "commit", 3, fail(OSError("No space left on device")))
+    with pytest.raises(OSError, match="No space"):
         app.run()
     assert len(list(app.matcher.catalog.assignments())) == 2 * BATCH
     app.run()

@@ -1,5 +1,6 @@
 """The worker as a process, on all four servers."""
 
+import os
 import socket
 import subprocess
 import urllib.request
@@ -7,6 +8,8 @@ import urllib.request
 import pytest
 from kafka_support import produce, read_topic
 from support import DRILL, OFFERMATCH, eventually, groups, made_up_feed, offer, read_lines, run, server, write_feed
+
+from offermatch.services.encoding.triton_repository import served_name
 
 pytestmark = pytest.mark.servers
 
@@ -40,7 +43,7 @@ def wait_for(cluster, topic, count):
 def test_offers_go_through_all_four_servers_as_they_go_through_match(cluster, start_worker):
     feed = made_up_feed(200)
     write_feed("feed", [*feed[:300], b"\xff not json", *feed[300:]])
-    run("match", "feed", "--out", "out", env={})
+    run("match", "feed", "--out", "out", env={"PYTHONPATH": os.environ.get("PYTHONPATH", "")})
     worker = start_worker("--batch-size", "64")
     assert "1 of them will come out as dead letters" in run("publish", "feed").stdout
     decisions = wait_for(cluster, "decisions", len(feed))
@@ -75,6 +78,29 @@ def test_a_killed_worker_loses_nothing(cluster, start_worker):
     decisions = read_topic(cluster, "decisions")
     assert len({each["event_id"] for each in decisions}) == len(feed)
     assert len(groups(decisions)) == 300
+
+
+def test_a_worker_on_another_catalog_is_refused_and_the_first_goes_on(cluster, start_worker):
+    run("publish", write_feed("feed", [offer("a", DRILL)]))
+    start_worker()
+    wait_for(cluster, "decisions", 1)
+    refusal = run("worker", "--catalog", "other.db", "--metrics", "off", status=1).stderr
+    assert "does not share this worker's catalog" in refusal
+    run("publish", write_feed("feed", [offer("b", DRILL)]))
+    assert [each["outcome"] for each in wait_for(cluster, "decisions", 2)] == ["new", "match"]
+
+
+def test_a_triton_without_the_encoder_ends_the_start(cluster, triton, expert):
+    from tritonclient.grpc import InferenceServerClient
+
+    client, name = InferenceServerClient(triton), served_name(expert.model.fingerprint)
+    client.unload_model(name)
+    try:
+        eventually(lambda: not client.is_model_ready(name))
+        arguments = ("--kafka", cluster.address, "--topic-prefix", cluster.prefix, "--triton", triton)
+        assert name in run("worker", *arguments, "--metrics", "off", status=1).stderr
+    finally:
+        client.load_model(name)
 
 
 def test_a_shops_own_topic_fixes_the_shop_and_takes_tombstones(cluster, start_worker):

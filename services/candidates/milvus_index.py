@@ -3,7 +3,9 @@
 import logging
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
 from urllib.parse import urlsplit
 
 import grpc
@@ -11,7 +13,7 @@ import numpy as np
 from pymilvus import DataType, MilvusClient, MilvusException
 
 from offermatch.services.domain.changes import Head
-from offermatch.services.domain.errors import Unavailable
+from offermatch.services.domain.errors import Refused, Unavailable
 from offermatch.services.domain.offers import Vectors
 from offermatch.services.domain.ports import NO_ENTRY, Entries
 
@@ -19,8 +21,24 @@ TIMEOUT_SECONDS = 60  # a restarted server takes half of that to load a collecti
 CONNECT_SECONDS = 5
 GRAPH = {"M": 16, "efConstruction": 100}
 SEARCH = {"metric_type": "IP", "params": {"ef": 64}}
+_DENIALS = (grpc.StatusCode.UNAUTHENTICATED, grpc.StatusCode.PERMISSION_DENIED)
 
 logging.getLogger("pymilvus").setLevel(logging.CRITICAL)  # it logs a traceback for each error that it also raises
+
+
+@dataclass(frozen=True)
+class MilvusAccess:
+    token: str = field(default="", repr=False)
+    ca: Path | None = None  # for https; without it, gRPC's own roots
+
+    def connect(self, uri: str) -> MilvusClient:
+        return MilvusClient(
+            uri,
+            token=self.token,
+            server_pem_path=str(self.ca or ""),
+            timeout=CONNECT_SECONDS,
+            grpc_options={"grpc.max_reconnect_backoff_ms": 2_000},  # by default it grows to two minutes
+        )
 
 
 @contextmanager
@@ -28,22 +46,30 @@ def explained(uri: str) -> Iterator[None]:
     try:
         yield
     except (MilvusException, grpc.RpcError) as error:
-        detail = error.message if isinstance(error, MilvusException) else error
-        address = urlsplit(uri).netloc.rpartition("@")[2]
-        raise Unavailable(f"Milvus at {address}", detail, "Check --milvus, and that the server is up.") from None
+        cause = error.__cause__ if isinstance(error.__cause__, grpc.Call) else error
+        detail = cause.details() if isinstance(cause, grpc.Call) else getattr(cause, "message", cause)
+        if isinstance(cause, grpc.Call) and cause.code() in _DENIALS:
+            raise Refused(_name(uri), detail, "Check milvus_token, and its user's rights.") from None
+        raise Unavailable(_name(uri), detail, "Check --milvus and milvus_ca, and that the server is up.") from None
 
 
-def server_version(uri: str) -> str:
-    with explained(uri):
-        return str(MilvusClient(uri, timeout=CONNECT_SECONDS).get_server_version(timeout=CONNECT_SECONDS))
+def _name(uri: str) -> str:
+    return f"Milvus at {urlsplit(uri).netloc.rpartition('@')[2]}"
+
+
+def server_version(uri: str, access: MilvusAccess) -> str:
+    with explained(uri), closing(access.connect(uri)) as client:
+        return str(client.get_server_version(timeout=CONNECT_SECONDS))
 
 
 class MilvusIndex:
     """One collection for each catalog and encoder. If it is dropped, it is made and filled again."""
 
-    def __init__(self, uri: str, collection: str, dimensions: int) -> None:
+    def __init__(self, uri: str, collection: str, dimensions: int, access: MilvusAccess | None = None) -> None:
         self._uri, self._collection, self._dimensions = uri, collection, dimensions
+        self._access = access or MilvusAccess()
         self._lock = threading.Lock()
+        self._reached = threading.local()  # the collection that this thread's watermark speaks of
         self._client: MilvusClient | None = None
         self._id = ""
 
@@ -52,7 +78,7 @@ class MilvusIndex:
         try:
             with explained(self._uri):
                 with self._lock:
-                    self._client = client = self._client or MilvusClient(self._uri, timeout=CONNECT_SECONDS)
+                    self._client = client = self._client or self._access.connect(self._uri)
                     self._id = self._id or self._open(client)
                 yield client
         except Unavailable:
@@ -71,11 +97,20 @@ class MilvusIndex:
             graph.add_index("vector", index_type="HNSW", metric_type="IP", params=GRAPH)
             client.create_index(name, graph, timeout=TIMEOUT_SECONDS)
         client.load_collection(name, timeout=TIMEOUT_SECONDS)
-        return f"milvus:{client.describe_collection(name, timeout=TIMEOUT_SECONDS)['collection_id']}"
+        return self._identify(client)
+
+    def _identify(self, client: MilvusClient) -> str:
+        return f"milvus:{client.describe_collection(self._collection, timeout=CONNECT_SECONDS)['collection_id']}"
+
+    def _confirm(self, client: MilvusClient) -> None:
+        """Calls go by name, so they also succeed on an empty collection that another worker has just made."""
+        if (reached := getattr(self._reached, "id", None)) and reached != self._identify(client):
+            del self._reached.id
+            raise Unavailable(_name(self._uri), "its collection was replaced", "The indexer fills the new one.")
 
     def reach(self, head: Head) -> tuple[str, int]:
-        with self._connected():
-            index_id = self._id
+        with self._connected() as client:
+            index_id = self._reached.id = self._identify(client)
         return index_id, head.watermark if head.index_id == index_id else 0
 
     def add(self, entries: Entries, vectors: Vectors) -> None:
@@ -91,6 +126,7 @@ class MilvusIndex:
         # A Strong read returns only once the server shows every earlier write.
         with self._connected() as client:
             client.query(self._collection, ids=[0], consistency_level="Strong", timeout=TIMEOUT_SECONDS)
+            self._confirm(client)
 
     def search(self, vectors: Vectors, count: int) -> tuple[Vectors, Entries]:
         with self._connected() as client:
@@ -102,6 +138,7 @@ class MilvusIndex:
                 consistency_level="Bounded",
                 timeout=TIMEOUT_SECONDS,
             )
+            self._confirm(client)
         cosines = np.full((len(vectors), count), -1, np.float32)
         entries = np.full((len(vectors), count), NO_ENTRY, np.int64)
         for row, hits in enumerate(replies):

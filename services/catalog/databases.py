@@ -1,5 +1,7 @@
 """All that differs between the two databases: connecting, owning, and passing many values at once."""
 
+import re
+import zlib
 from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import Any, Protocol
@@ -12,20 +14,40 @@ from sqlalchemy.dialects.postgresql import ARRAY
 from sqlalchemy.engine import make_url
 from sqlalchemy.exc import ArgumentError
 
+from offermatch.services.catalog.rehearsal import allow_rehearsals
 from offermatch.services.domain.errors import OffermatchError
 
 Rows = Sequence[tuple[Any, ...]]
 Values = Collection[str] | Collection[int]
 
 _OWNER_LOCK = 0x6F66666572  # any number that other programs are unlikely to use
+_TEAM_LOCKS = 0x6F666674  # the first half of each team's key
+_OTHER_TEAMS = """SELECT count(*) FROM pg_locks JOIN pg_database ON database = oid AND datname = current_database()
+    WHERE locktype = 'advisory' AND objsubid = 2 AND classid = %s AND objid <> %s"""
+# Both ends give up on a silent peer within about half a minute.
+_CLIENT = {
+    "connect_timeout": "10",
+    "keepalives_idle": "10",
+    "keepalives_interval": "5",
+    "tcp_user_timeout": "30000",
+}
+_SESSION = {
+    "tcp_keepalives_idle": "10",
+    "tcp_keepalives_interval": "5",
+    "tcp_user_timeout": "30s",
+    "idle_in_transaction_session_timeout": "15s",  # frees the catalog lock of a frozen worker
+    "enable_seqscan": "off",  # every lookup here is by key, and statistics lag
+    "jit": "off",
+}
 
 
 class Database(Protocol):
     engine: Engine
     name: str  # safe to show: it has no password
+    team: str | None  # what the workers that share it have in common; None where one process owns it
 
     def own(self) -> None:
-        """Until `close`. Raises OffermatchError if another process does."""
+        """Until `close`. Raises OffermatchError if a process outside the team does."""
 
     def begin_schema_change(self, connection: Connection) -> None:
         """Makes a migration all or nothing."""
@@ -38,9 +60,10 @@ class Database(Protocol):
     def close(self) -> None: ...
 
 
-def connect(location: str) -> Database:
-    """Nothing is opened until first use."""
-    if "://" not in location:
+def connect(location: str, team: str | None = None) -> Database:
+    """Nothing is opened until first use. Only PostgreSQL can be shared by a team."""
+    # A mistyped URL is no path: errors show a path, and would show its password.
+    if not re.search(r"://|^postgres\S*:|password\s*=", location):
         return Sqlite(Path(location))
     try:
         url = make_url(location)
@@ -50,21 +73,28 @@ def connect(location: str) -> Database:
         raise OffermatchError(
             "The catalog's URL is not understood", "Give a file's path, or postgresql://USER@HOST/NAME."
         )
-    return Postgres(url)
+    if location.split(":", 2)[-1].count("@") > 1:
+        raise OffermatchError("The catalog's URL holds more than one @", "In a password, write it as %40.")
+    return Postgres(url, team)
 
 
 def _taken(name: str) -> OffermatchError:
     return OffermatchError(
-        f"Another offermatch process is using the catalog {name}", "Stop it, or use another catalog."
+        f"Another offermatch process is using the catalog {name}",
+        "Stop it, or use another catalog. Only workers can share one, on PostgreSQL and Milvus, "
+        "with the same Kafka, topic prefix and encoder.",
     )
 
 
 class Sqlite:
+    team: str | None = None
+
     def __init__(self, path: Path) -> None:
         self.name = str(path)
         self._lock = filelock.FileLock(f"{path.resolve()}.lock", thread_local=False)
         self.engine = create_engine(URL.create("sqlite", database=str(path)), connect_args={"timeout": 60})
         event.listen(self.engine, "connect", self._configure)
+        allow_rehearsals(self.engine, has_written=lambda connection: connection.in_transaction)
 
     @staticmethod
     def _configure(connection: Any, _: object) -> None:
@@ -94,21 +124,39 @@ class Sqlite:
 
 
 class Postgres:
-    def __init__(self, url: URL) -> None:
+    def __init__(self, url: URL, team: str | None) -> None:
+        self.team = team
         self.name = url.set(query={}).render_as_string(hide_password=True)
-        url = url.set(drivername="postgresql+psycopg", query={"connect_timeout": "10", **url.query})
+        url = url.set(drivername="postgresql+psycopg", query={**_CLIENT, **url.query})
         # A prepared statement would keep the plan made while a table was still empty.
         self.engine = create_engine(url, connect_args={"prepare_threshold": None})
         event.listen(self.engine, "connect", self._configure)
+        allow_rehearsals(self.engine, self._has_written)
         self._owner: Connection | None = None
 
-    @staticmethod
-    def _configure(connection: Any, _: object) -> None:
-        # The first frees the catalog lock of a stalled worker. Every lookup here is by key, and statistics lag.
-        connection.execute("SET idle_in_transaction_session_timeout = '60s'; SET enable_seqscan = off; SET jit = off")
+    def _configure(self, connection: Any, _: object) -> None:
+        connection.execute("; ".join(f"SET {name} = '{value}'" for name, value in _SESSION.items()))
+        # Every connection of a team holds its locks, so they come back after the server has restarted.
+        if self.team and not self._share(connection, zlib.crc32(self.team.encode()) >> 1):
+            connection.close()
+            raise _taken(self.name)
         connection.commit()
 
+    @staticmethod
+    def _share(connection: Any, team: int) -> bool:
+        connection.execute("SELECT pg_advisory_lock_shared(%s::int, %s::int)", (_TEAM_LOCKS, team))
+        [shared] = connection.execute("SELECT pg_try_advisory_lock_shared(%s)", (_OWNER_LOCK,)).fetchone()
+        [others] = connection.execute(_OTHER_TEAMS, (_TEAM_LOCKS, team)).fetchone()
+        return shared and not others
+
+    @staticmethod
+    def _has_written(connection: Any) -> bool:
+        return connection.execute("SELECT txid_current_if_assigned()").fetchone()[0] is not None
+
     def own(self) -> None:
+        if self.team:
+            self.engine.connect().close()  # the pool keeps it open
+            return
         self._owner = self.engine.connect().execution_options(isolation_level="AUTOCOMMIT")
         if not self._owner.scalar(func.pg_try_advisory_lock(_OWNER_LOCK).select()):
             raise _taken(self.name)

@@ -1,27 +1,55 @@
 """The network on a Triton server."""
 
+from pathlib import Path
+from typing import NamedTuple
+
 import numpy as np
 import tritonclient.grpc as triton
 from numpy.typing import NDArray
 from tritonclient.utils import InferenceServerException
 
-from offermatch.services.domain.errors import Unavailable
+from offermatch.services.domain.errors import Refused, Unavailable
 from offermatch.services.domain.offers import Vectors
 from offermatch.services.encoding.triton_repository import served_name
 
 TIMEOUT_SECONDS = 30
+_CHANNEL = [
+    ("grpc.max_send_message_length", -1),
+    ("grpc.max_receive_message_length", -1),
+    ("grpc.max_reconnect_backoff_ms", 2_000),  # by default it grows to two minutes
+]
+_DENIALS = ("StatusCode.NOT_FOUND", "StatusCode.UNAUTHENTICATED", "StatusCode.PERMISSION_DENIED")
+
+
+class Tls(NamedTuple):
+    ca: Path | None = None  # without it, gRPC's own roots
+    certificate: Path | None = None  # this client's, if the server asks for one
+    key: Path | None = None
 
 
 class TritonNetwork:
-    def __init__(self, address: str, fingerprint: str) -> None:
-        self._address, self._model = address, served_name(fingerprint)
-        self._client = triton.InferenceServerClient(address)
+    def __init__(self, address: str, fingerprint: str, tls: Tls | None = None) -> None:
+        self._name, self._model = f"Triton at {address}", served_name(fingerprint)
+        ca, certificate, key = tls or Tls()
+        self._client = triton.InferenceServerClient(
+            address,
+            ssl=tls is not None,
+            root_certificates=ca,
+            certificate_chain=certificate,
+            private_key=key,
+            channel_args=_CHANNEL,
+        )
 
     def run(self, tokens: NDArray[np.int32]) -> Vectors:
         given = triton.InferInput("tokens", list(tokens.shape), "INT32").set_data_from_numpy(tokens)
+        remedy = f"Check --triton, and that it serves {self._model}, which `offermatch triton-repository` writes."
         try:
             reply = self._client.infer(self._model, [given], client_timeout=TIMEOUT_SECONDS)
         except InferenceServerException as error:
-            remedy = f"Check --triton, and that it serves {self._model}, which `offermatch triton-repository` writes."
-            raise Unavailable(f"Triton at {self._address}", error.message(), remedy) from None
-        return np.asarray(reply.as_numpy("vectors"), np.float32)
+            kind = Refused if error.status() in _DENIALS else Unavailable
+            raise kind(self._name, error.message(), remedy) from None
+        vectors = np.asarray(reply.as_numpy("vectors"), np.float32)
+        # A broken backend reports success and sends nothing.
+        if vectors.ndim != 2 or len(vectors) != len(tokens) or not vectors.size or not np.isfinite(vectors).all():
+            raise Refused(self._name, "its reply is not one vector for each offer", remedy)
+        return vectors

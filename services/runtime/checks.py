@@ -10,7 +10,7 @@ from offermatch.services.catalog.sql import inspect_catalog
 from offermatch.services.domain.errors import OffermatchError
 from offermatch.services.encoding.ngrams import tokens
 from offermatch.services.encoding.onnx_network import OnnxNetwork
-from offermatch.services.runtime.connections import open_network
+from offermatch.services.runtime.connections import milvus_access, open_network
 from offermatch.services.runtime.model import Model
 from offermatch.services.runtime.settings import Settings
 from offermatch.services.runtime.wiring import Expert
@@ -37,7 +37,7 @@ def check_index(settings: Settings) -> str:
     if settings.milvus:
         from offermatch.services.candidates.milvus_index import server_version
 
-        return f"Milvus {server_version(settings.milvus)}"
+        return f"Milvus {server_version(settings.milvus, milvus_access(settings))}"
     import faiss
 
     return f"faiss {faiss.__version__}, in process"
@@ -47,9 +47,9 @@ def check_catalog(settings: Settings) -> str:
     location = settings.catalog
     if not location:
         return "not set; `match` and `worker` keep an SQLite file"
-    if "://" not in location and not Path(location).exists():
-        if not Path(location).parent.is_dir():
-            raise OffermatchError(f"The folder of the catalog {location} does not exist", "Create it.")
-        return f"{location} will be created"
     with closing(connect(location)) as database:
+        if "://" not in location and not Path(location).exists():
+            if not Path(location).parent.is_dir():
+                raise OffermatchError(f"The folder of the catalog {location} does not exist", "Create it.")
+            return f"{location} will be created"
         return f"{database.name}; {inspect_catalog(database, Model.load(settings.model).fingerprint)}"

@@ -1,27 +1,43 @@
 """Picks a side of each port. A server's client is imported only if it is used."""
 
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from offermatch.services.domain.changes import Head
+from offermatch.services.domain.errors import OffermatchError
 from offermatch.services.domain.ports import Network, VectorIndex
 from offermatch.services.runtime.settings import Settings
+
+if TYPE_CHECKING:
+    from offermatch.services.candidates.milvus_index import MilvusAccess
 
 
 def open_network(settings: Settings, file: Path, fingerprint: str) -> Network:
     if settings.triton:
-        from offermatch.services.encoding.triton_network import TritonNetwork
+        from offermatch.services.encoding.triton_network import Tls, TritonNetwork
 
-        return TritonNetwork(settings.triton, fingerprint)
+        tls = Tls(settings.triton_ca, settings.triton_certificate, settings.triton_key)
+        if bool(tls.certificate) != bool(tls.key):
+            raise OffermatchError("Only one of triton_certificate and triton_key is set", "Set both, or neither.")
+        return TritonNetwork(settings.triton, fingerprint, tls if settings.triton_tls or any(tls) else None)
     from offermatch.services.encoding.onnx_network import OnnxNetwork
 
     return OnnxNetwork(file)
+
+
+def milvus_access(settings: Settings) -> "MilvusAccess":
+    from offermatch.services.candidates.milvus_index import MilvusAccess
+
+    if settings.milvus_ca and not (settings.milvus or "").startswith("https:"):
+        raise OffermatchError("milvus_ca is set, but --milvus asks for no TLS", "Write it as https://HOST:PORT.")
+    return MilvusAccess(settings.secret("milvus_token"), settings.milvus_ca)
 
 
 def open_index(settings: Settings, collection: str, dimensions: int, location: str, head: Head) -> VectorIndex:
     if settings.milvus:
         from offermatch.services.candidates.milvus_index import MilvusIndex
 
-        return MilvusIndex(settings.milvus, collection, dimensions)
+        return MilvusIndex(settings.milvus, collection, dimensions, milvus_access(settings))
     from offermatch.services.candidates.faiss_index import FaissIndex
 
     return FaissIndex(dimensions, head, None if "://" in location else Path(f"{location}.index"))

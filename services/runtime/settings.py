@@ -6,14 +6,28 @@ import tomllib
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import Field, ValidationError
+from pydantic import BeforeValidator, Field, FilePath, SecretStr, ValidationError
 from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsConfigDict, SettingsError
 
 from offermatch.services.attributes.rules import Effect
 from offermatch.services.domain.errors import OffermatchError
 
 DEFAULT_FILE = Path("offermatch.toml")
-_HOST_PORT = r"[^\s/,]+:\d{1,5}"
+_HOST_PORT = r"[^\s/,@]+:\d{1,5}"
+# Strict, because the pieces of a password with a stray / or @ would be shown as a host's name.
+_URL = r"^https?://([^\s/?#@]+@)?([^\s/?#@:]+|\[[\w:.]+\])(:\d{1,5})?(/[^\s@]*)?$"
+
+
+def _flat(table: object, start: str = "") -> object:
+    """TOML reads `sasl.username = ...` as a table within a table."""
+    if not isinstance(table, dict):
+        return table
+    flat: dict[str, object] = {}
+    for name, value in table.items():
+        inner = _flat(value, f"{start}{name}.")
+        text = str(value).lower() if isinstance(value, int | float) else value
+        flat |= inner if isinstance(inner, dict) else {start + name: text}
+    return flat
 
 
 class Settings(BaseSettings):
@@ -21,8 +35,18 @@ class Settings(BaseSettings):
 
     kafka: Annotated[str | None, Field(pattern=rf"^{_HOST_PORT}(,{_HOST_PORT})*$", description="HOST:PORT")] = None
     triton: Annotated[str | None, Field(pattern=rf"^{_HOST_PORT}$", description="HOST:PORT")] = None
-    milvus: Annotated[str | None, Field(pattern=r"^https?://\S+$", description="http://HOST:PORT")] = None
-    catalog: str | None = None
+    milvus: Annotated[str | None, Field(pattern=_URL, description="http://HOST:PORT", repr=False)] = None
+    catalog: Annotated[str | None, Field(repr=False)] = None
+    kafka_options: Annotated[dict[str, SecretStr], BeforeValidator(_flat)] = {}
+    kafka_password: SecretStr | None = None
+    kafka_password_file: FilePath | None = None
+    milvus_token: SecretStr | None = None
+    milvus_token_file: FilePath | None = None
+    milvus_ca: FilePath | None = None
+    triton_tls: bool = False
+    triton_ca: FilePath | None = None
+    triton_certificate: FilePath | None = None
+    triton_key: FilePath | None = None
     model: Path | None = None
     policy: Literal["careful", "best-guess"] = "careful"
     topic_prefix: Annotated[str, Field(pattern=r"^[\w.-]*$", description="letters, digits, dots, dashes")] = (
@@ -36,6 +60,16 @@ class Settings(BaseSettings):
     rates: Path | None = None
     rules: dict[str, Effect] = {}
     category_rules: dict[str, dict[str, Effect]] = {}
+
+    def secret(self, name: Literal["kafka_password", "milvus_token"]) -> str:
+        """Given itself, or as the content of `NAME_file`; empty if neither."""
+        given, file = getattr(self, name), getattr(self, f"{name}_file")
+        if given and file:
+            raise OffermatchError(f"Both {name} and {name}_file are set", "Keep one.")
+        try:
+            return str(file.read_text("utf-8-sig").rstrip("\n") if file else given.get_secret_value() if given else "")
+        except (OSError, UnicodeError):
+            raise OffermatchError(f"{name}_file cannot be read as text", "Check it, and its permissions.") from None
 
 
 def load_settings(config: Path | None = None, **flags: object) -> Settings:

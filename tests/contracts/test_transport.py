@@ -4,13 +4,11 @@ from types import SimpleNamespace
 
 import pytest
 from confluent_kafka.admin import AdminClient, ConfigResource
-from kafka_support import produce, read_topic
+from kafka_support import produce, read_topic, take
 from support import eventually, read_lines, write_feed
 
-from offermatch.services.catalog.databases import connect
-from offermatch.services.catalog.sql import SqlCatalog
-from offermatch.services.domain.changes import Changes, Outgoing
-from offermatch.services.domain.errors import OffermatchError
+from offermatch.services.domain.changes import Outgoing
+from offermatch.services.domain.errors import Unavailable
 from offermatch.services.feeds.files import Feed, FileSource
 from offermatch.services.feeds.results import FileSink
 from offermatch.streams.sink import KafkaSink
@@ -23,20 +21,14 @@ def events(*sequences, topic="decisions"):
     return [Outgoing(each, topic, b"key", json.dumps({"sequence": each}).encode()) for each in sequences]
 
 
-def take(source, count):
-    messages = []
-    eventually(lambda: messages.extend(source.read(min(2, count - len(messages)), 0.1)) or len(messages) >= count)
-    return messages
-
-
-@pytest.fixture
-def catalog():
-    with closing(SqlCatalog(connect("catalog.db"), "encoder")) as opened:
-        yield opened
+def fencing_sink(cluster):
+    sink = KafkaSink(cluster)
+    sink.fence()
+    return sink
 
 
 @pytest.fixture(params=["files", pytest.param("kafka", marks=pytest.mark.servers)])
-def transport(request, tmp_path, catalog):
+def transport(request, tmp_path, empty_catalog):
     if request.param == "files":
         return SimpleNamespace(
             source=lambda: FileSource([Feed(write_feed("feed", VALUES))]),
@@ -47,8 +39,8 @@ def transport(request, tmp_path, catalog):
     cluster.create_missing(cluster.topics, 1)
     produce(cluster, "offers", [(None, value) for value in VALUES])
     return SimpleNamespace(
-        source=lambda: KafkaSource(cluster, catalog),
-        sink=lambda: KafkaSink(cluster),
+        source=lambda: KafkaSource(cluster, empty_catalog),
+        sink=lambda: fencing_sink(cluster),
         read=lambda topic: read_topic(cluster, topic),
     )
 
@@ -82,30 +74,14 @@ def test_a_line_that_a_crash_cut_short_is_dropped(tmp_path):
 @pytest.mark.servers
 def test_a_new_relay_fences_the_old_one(cluster):
     cluster.create_missing(cluster.topics, 1)
-    with closing(KafkaSink(cluster)) as old, closing(KafkaSink(cluster)) as new:
+    with closing(fencing_sink(cluster)) as old:
         old.send(events(1))
-        new.send(events(2))
-        with pytest.raises(OffermatchError, match="taken over"):
-            old.send(events(3))
+        with closing(fencing_sink(cluster)) as new:
+            new.send(events(2))
+        for _ in range(2):
+            with pytest.raises(Unavailable, match="fenced"):
+                old.send(events(3))
     assert [each["sequence"] for each in read_topic(cluster, "decisions")] == [1, 2]
-
-
-@pytest.mark.servers
-def test_a_stored_position_holds_for_one_topic_id_only(cluster, catalog):
-    topic = cluster.topic("offers")
-    cluster.create_missing([topic], 1)
-    produce(cluster, "offers", [(None, value) for value in VALUES])
-    catalog.commit(Changes(positions={f"kafka:{cluster.topic_id(topic)}:0": 2}), 0)
-    with closing(KafkaSource(cluster, catalog)) as source:
-        [resumed] = take(source, 1)
-        admin = AdminClient(cluster.client_config())
-        admin.delete_topics([topic])[topic].result()
-        eventually(lambda: cluster.missing([topic]))
-        cluster.create_missing([topic], 1)
-        produce(cluster, "offers", [(None, b"anew")])
-        [again] = take(source, 1)
-    assert (resumed.value, again.value) == (b"three", b"anew")
-    assert again.source != resumed.source
 
 
 @pytest.mark.servers
