@@ -9,7 +9,8 @@ from time import monotonic
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from offermatch.schemas.events import DeadLetter, Decision, Reason
+    from offermatch.schemas.events import DeadLetter, Decision, Origin, Reason
+    from offermatch.services.feeds.files import Tallies
 
 LISTED_BAD_LINES = 10
 _LOG_EVERY_SECONDS = 5
@@ -64,11 +65,35 @@ class BadLines:
         self.count = 0
 
     def __call__(self, letter: "DeadLetter") -> None:
+        self.report(letter.origin, letter.detail)
+
+    def report(self, origin: "Origin", detail: str) -> None:
         self.count += 1
         if self.count <= LISTED_BAD_LINES:
-            warn(f"{letter.origin.file}, line {letter.origin.line}: {letter.detail}")
+            warn(f"{origin.file}, line {origin.line}: {detail}")
         elif self.count == LISTED_BAD_LINES + 1:
             warn("More bad lines follow.")
+
+
+def show_tallies(tallies: "Tallies", always: bool = False) -> None:
+    """Offer messages need no reader, so by default there is nothing to say of them."""
+    from offermatch.services.feeds.formats.recognising import MESSAGES
+
+    for file, tally in tallies.items():
+        if tally.ended and not (tally.rows or tally.passed_over):
+            warn(f"{file} is empty")
+        if not (tally.rows or tally.passed_over) or (tally.format == MESSAGES and not (always or tally.repairs)):
+            continue
+        counts = f"{tally.rows - tally.bad:,} offers read, {tally.bad:,} dropped, {tally.repairs.total():,} repairs"
+        warn(f"{file} ({tally.format}): {counts}")
+        for what, count in tally.repairs.most_common(LISTED_BAD_LINES):
+            warn(f"  {what}: {count:,}, first on line {tally.first_repaired[what]}")
+        for why, count in tally.passed_over.items():
+            warn(f"  passed over, {why}: {count:,}")
+        if tally.unread_columns:
+            warn(f"  columns not read (see --map): {', '.join(tally.unread_columns)[:500]}")
+        if tally.guessed_shop:
+            warn(f"  the shop is {tally.guessed_shop}, after the file; SHOP=PATH gives it another name")
 
 
 def show_reasons(reasons: Iterable["Reason"], indent: int = 2) -> None:

@@ -31,6 +31,9 @@ def evaluate(
     policy: options.Policy = None,
     model: options.Model = None,
     rates: options.Rates = None,
+    columns: options.Map = None,
+    currency: options.Currency = None,
+    encoding: options.Encoding = None,
     config: options.Config = None,
     triton: options.Triton = None,
 ) -> None:
@@ -46,8 +49,9 @@ def evaluate(
     from offermatch.services.runtime.settings import load_settings
 
     settings = load_settings(config, policy=policy, model=model, rates=rates, triton=triton)
+    feeds = Feed.parse_all(offers or (), columns, currency, encoding)
     with display.progress() as show:
-        evaluator = Evaluator(settings, list(map(Feed.parse, offers or ())), display.BadLines(), show)
+        evaluator = Evaluator(settings, feeds, display.BadLines(), show)
         evaluation = (evaluator.stream if labels else evaluator.pairs)(truth, output, baseline)
     if json:
         print(to_json(evaluation.scores).decode())

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from offermatch.cli import comparing, display, doctor, evaluating, matching, models, streaming
+from offermatch.cli import comparing, converting, display, doctor, evaluating, matching, models, streaming
 from offermatch.services.domain.errors import OffermatchError
 
 app = typer.Typer(
@@ -20,6 +20,7 @@ for command in (
     matching.match,
     comparing.compare,
     matching.extract,
+    converting.convert,
     streaming.worker,
     streaming.publish,
     models.train,

@@ -1,13 +1,12 @@
 """Commands that work on files: match and extract."""
 
-import sys
 from pathlib import Path
 from typing import Annotated
 
 from typer import Option
 
 from offermatch.cli import display, options
-from offermatch.services.domain.errors import OffermatchError
+from offermatch.cli.converting import print_offers, refuse_empty
 
 
 def match(
@@ -18,6 +17,9 @@ def match(
     rates: options.Rates = None,
     batch_size: options.BatchSize = None,
     json: Annotated[bool, Option("--json", help="Print the summary as JSON, with the time of each step.")] = False,
+    columns: options.Map = None,
+    currency: options.Currency = None,
+    encoding: options.Encoding = None,
     config: options.Config = None,
     catalog: options.Catalog = None,
     triton: options.Triton = None,
@@ -31,40 +33,38 @@ def match(
 
     servers = {"catalog": catalog, "triton": triton, "milvus": milvus}
     settings = load_settings(config, policy=policy, model=model, rates=rates, batch_size=batch_size, **servers)
+    parsed = Feed.parse_all(feeds, columns, currency, encoding)
     with display.progress() as show:
-        summary = match_files(settings, list(map(Feed.parse, feeds)), out, lambda count: show(f"{count:,} messages"))
+        summary = match_files(settings, parsed, out, lambda count: show(f"{count:,} messages"))
+    display.show_tallies(summary.feeds)
     if json:
         display.say(to_json(summary).decode())
     else:
         counts = ", ".join(f"{count:,} {name.replace('_', ' ')}" for name, count in sorted(summary.outcomes.items()))
         display.say(f"Read {summary.messages:,} in {summary.seconds:.1f} s: {counts or 'nothing to do'}")
         display.say(f"The results are in {out}")
-    if bad := summary.outcomes.get("dead_letter", 0):
-        letters = out / "dead-letters.jsonl"
-        if bad == summary.messages:
-            raise OffermatchError(
-                "No line was an offer", f"A feed has one JSON object a line; {letters} has each cause."
-            )
-        display.warn(f"{letters} has the cause of each dead letter.")
+    bad = summary.outcomes.get("dead_letter", 0)
+    if bad:
+        display.warn(f"{out / 'dead-letters.jsonl'} has the cause of each dead letter.")
+    if bad == summary.messages:
+        refuse_empty(summary.feeds)
 
 
 def extract(
-    feeds: options.Feeds, model: options.Model = None, policy: options.Policy = None, config: options.Config = None
+    feeds: options.Feeds,
+    model: options.Model = None,
+    policy: options.Policy = None,
+    columns: options.Map = None,
+    currency: options.Currency = None,
+    encoding: options.Encoding = None,
+    config: options.Config = None,
 ) -> None:
     """Print what is read from each offer, one JSON line each, in order."""
     from offermatch.schemas.events import to_json
-    from offermatch.services.feeds.files import Feed, updates
+    from offermatch.services.feeds.files import Feed, Tallies, updates
     from offermatch.services.runtime.extracting import extract_offers
     from offermatch.services.runtime.settings import load_settings
 
-    settings, bad_lines = load_settings(config, model=model, policy=policy), display.BadLines()
-    count = 0
-    with display.progress() as show:
-        for count, extracted in enumerate(
-            extract_offers(settings, updates(list(map(Feed.parse, feeds)), bad_lines)), 1
-        ):
-            sys.stdout.buffer.write(to_json(extracted) + b"\n")
-            if count % 10_000 == 0:
-                show(f"{count:,} offers")
-    if bad_lines.count and not count:
-        raise OffermatchError("No line was an offer", "A feed has one JSON object a line.")
+    settings, tallies = load_settings(config, model=model, policy=policy), Tallies()
+    valid = updates(Feed.parse_all(feeds, columns, currency, encoding), display.BadLines(), tallies)
+    print_offers(map(to_json, extract_offers(settings, valid)), tallies)

@@ -6,8 +6,19 @@ from typing import Annotated
 from typer import Argument, Option
 
 _SERVERS = "Servers"
+_FEEDS = "Reading feeds (a value that starts with SHOP: is for that feed alone)"
 
-Feeds = Annotated[list[str], Argument(metavar="FEED...", help="JSON lines, plain or gzipped: PATH or SHOP=PATH.")]
+Feeds = Annotated[
+    list[str], Argument(metavar="FEED...", help="A shop's feed, a table or JSON lines: PATH or SHOP=PATH.")
+]
+Map = Annotated[
+    list[str] | None,
+    Option("--map", metavar="FIELD=COLUMN", help="Where a field is, as in title=Name.", rich_help_panel=_FEEDS),
+]
+Currency = Annotated[list[str] | None, Option(metavar="CODE", help="Of prices that name none.", rich_help_panel=_FEEDS)]
+Encoding = Annotated[
+    list[str] | None, Option(metavar="NAME", help="If not UTF-8, as in windows-1252.", rich_help_panel=_FEEDS)
+]
 Config = Annotated[Path | None, Option(metavar="FILE", help="Settings in TOML. Default: offermatch.toml, if here.")]
 Model = Annotated[Path | None, Option(metavar="DIR", help="A model folder. Default: the shipped one.")]
 Policy = Annotated[

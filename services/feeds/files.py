@@ -1,71 +1,51 @@
-"""Feed files of JSON lines, plain or gzipped, as a stream of messages."""
+"""Feed files as one stream of messages."""
 
-import codecs
-import gzip
 import hashlib
-import io
 import time
-import zlib
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import count, islice
-from pathlib import Path
-from typing import IO, Self
 
 from offermatch.schemas.events import DeadLetter, Origin
 from offermatch.services.domain.changes import Refusal
 from offermatch.services.domain.errors import OffermatchError
 from offermatch.services.domain.offers import Message, Offer, Update
-from offermatch.services.feeds.validation import LARGEST_MESSAGE, validate
+from offermatch.services.feeds.feed import Feed as Feed
+from offermatch.services.feeds.formats.recognising import holds_messages
+from offermatch.services.feeds.opening import opened
+from offermatch.services.feeds.rows import BadRow, Hints, Tally
+from offermatch.services.feeds.validation import validate
 
-_GZIP_MAGIC = b"\x1f\x8b"
-
-
-@dataclass(frozen=True)
-class Feed:
-    path: Path
-    shop: str | None = None
-
-    @classmethod
-    def parse(cls, argument: str) -> Self:
-        """`PATH` or `SHOP=PATH`. A file whose own name holds `=` is taken as a path."""
-        shop, equals, path = argument.partition("=")
-        return cls.at(Path(path), shop) if shop and equals and not Path(argument).exists() else cls.at(Path(argument))
-
-    @classmethod
-    def at(cls, path: Path, shop: str | None = None) -> Self:
-        if not path.exists() or path.is_dir():
-            raise OffermatchError(f"There is no file at {path}", "Check the path.")
-        return cls(path, shop)
-
-    def lines(self) -> Iterator[tuple[int, bytes]]:
-        """Numbered lines, less blank ones. One past the size limit is cut there, and bad bytes pass as they are."""
-        try:
-            with self.path.open("rb") as file, _as_text(file) as text:
-                for number, line in enumerate(iter(lambda: text.readline(LARGEST_MESSAGE + 1), ""), start=1):
-                    rest = line
-                    while rest and not rest.endswith("\n"):
-                        rest = text.readline(LARGEST_MESSAGE)
-                    if not line.isspace():
-                        yield number, line.removesuffix("\n").encode(errors="surrogateescape")
-        except (OSError, EOFError, zlib.error, UnicodeError) as error:
-            raise OffermatchError(f"{self.path} cannot be read: {error}", "Get a whole copy and run again.") from None
+Tallies = dict[str, Tally]  # by file
 
 
-def _as_text(file: io.BufferedReader) -> IO[str]:
-    content = gzip.GzipFile(fileobj=file) if file.peek(2).startswith(_GZIP_MAGIC) else file
-    start = content.peek(4)[:4]
-    # A byte-order mark with no NUL after it is only a damaged first line.
-    wide = start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) and b"\0" in start
-    return io.TextIOWrapper(content, "utf-16" if wide else "utf-8-sig", errors="surrogateescape")
+class _Unreadable(Message, kw_only=True, gc=False):
+    """A row as its file has it. Validation refuses it, but only its reader knows why."""
+
+    row: BadRow
 
 
-def messages(feeds: Sequence[Feed], source: str | None = None) -> Iterator[Message]:
-    offsets = count()
+def messages(feeds: Sequence[Feed], source: str | None = None, tallies: Tallies | None = None) -> Iterator[Message]:
+    offsets, tallies = count(), {} if tallies is None else tallies
+    guessed: dict[str, str] = {}
     for feed in feeds:
-        file = str(feed.path).encode(errors="replace").decode()
-        for number, line in feed.lines():
-            yield Message(line, Origin(file=file, line=number), source, next(offsets), shop=feed.shop)
+        file = feed.name
+        tally = tallies[file] = Tally()
+        for each in feed.read(tally):
+            if tally.guessed_shop and (other := guessed.setdefault(tally.guessed_shop, file)) != file:
+                cause = f"{other} and {file} name no shop, and both would be {tally.guessed_shop}"
+                raise OffermatchError(cause, "Give each as SHOP=PATH.")
+            if isinstance(each, BadRow):
+                value, origin = each.original.encode(errors="surrogateescape"), Origin(file=file, line=each.line)
+                yield _Unreadable(value, origin, source, next(offsets), shop=feed.shop, row=each)
+            else:
+                yield Message(each[1], Origin(file=file, line=each[0]), source, next(offsets), shop=feed.shop)
+
+
+def explained(message: Message, refusal: Refusal) -> DeadLetter:
+    """The refusal's letter, which gets the reader's own cause if it found one."""
+    if isinstance(message, _Unreadable) and message.row.cause:
+        refusal.letter.cause, refusal.letter.detail = message.row.cause, message.row.detail
+    return refusal.letter
 
 
 class FileSource:
@@ -74,10 +54,26 @@ class FileSource:
     def __init__(self, feeds: Sequence[Feed]) -> None:
         # A pipe can be read only once, so it gets no name and no position.
         self.name = _content_name(feeds) if all(feed.path.is_file() for feed in feeds) else None
-        self._messages = messages(feeds, self.name)
+        self.tallies: Tallies = {}
+        self._messages = messages(feeds, self.name, self.tallies)
+        self._error: OffermatchError | None = None
 
     def read(self, size: int, wait: float = 0) -> list[Message] | None:
-        return list(islice(self._messages, size)) or None
+        """What came before an error is given first."""
+        batch: list[Message] = []
+        try:
+            batch.extend(islice(self._messages, size))
+        except OffermatchError as error:
+            self._error = error
+        if self._error and not batch:
+            raise self._error
+        return batch or None
+
+    def account(self, validated: Iterable[tuple[Message, object]]) -> None:
+        """Explains and counts a batch's refusals, before they are committed."""
+        for message, checked in validated:
+            if isinstance(checked, Refusal):
+                self.tallies[explained(message, checked).origin.file or ""].bad += 1
 
     def acknowledge(self, messages: Sequence[Message]) -> None:
         """Files have no lag to show."""
@@ -86,15 +82,24 @@ class FileSource:
         self._messages = iter(())
 
 
-def updates(feeds: Sequence[Feed], refused: Callable[[DeadLetter], None]) -> Iterator[Update]:
-    """The valid messages, for work that has no catalog to keep dead letters in."""
+def located_updates(
+    feeds: Sequence[Feed], refused: Callable[[DeadLetter], None], tallies: Tallies
+) -> Iterator[tuple[Origin, Update]]:
     now = time.time()
-    for message in messages(feeds):
+    for message in messages(feeds, None, tallies):
         checked = validate(message, now)
         if isinstance(checked, Refusal):
-            refused(checked.letter)
+            tallies[message.origin.file or ""].bad += 1
+            refused(explained(message, checked))
         else:
-            yield checked
+            yield message.origin, checked
+
+
+def updates(
+    feeds: Sequence[Feed], refused: Callable[[DeadLetter], None], tallies: Tallies | None = None
+) -> Iterator[Update]:
+    """The valid messages, for work that has no catalog to keep dead letters in."""
+    return (update for _, update in located_updates(feeds, refused, {} if tallies is None else tallies))
 
 
 def read_offers(feeds: Sequence[Feed], refused: Callable[[DeadLetter], None]) -> dict[str, Offer]:
@@ -109,8 +114,11 @@ def read_offers(feeds: Sequence[Feed], refused: Callable[[DeadLetter], None]) ->
 
 
 def _content_name(feeds: Sequence[Feed]) -> str:
-    digests = []
+    digests: list[object] = []
     for feed in feeds:
-        with feed.path.open("rb") as file:
+        with feed.path.open("rb") as file, opened(feed.path, feed.hints.encoding) as content:
             digests.append((feed.shop, hashlib.file_digest(file, "sha256").hexdigest()))
+            if not holds_messages(content.head) or feed.hints != Hints(shared=feed.hints.shared):
+                # The same bytes are other offers under other hints, or on a day when a sale has ended.
+                digests.append((feed.default_shop, feed.hints, time.strftime("%F", time.gmtime())))
     return "files:" + hashlib.sha256(repr(digests).encode()).hexdigest()

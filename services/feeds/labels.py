@@ -1,19 +1,17 @@
-"""Label and pair files: CSV with a header, plain or gzipped."""
+"""Label and pair files: a table with a header, or JSON lines."""
 
-import csv
 from collections.abc import Collection, Iterator, Sequence
-from itertools import chain, islice
 from pathlib import Path
-
-import orjson
 
 from offermatch.services.domain.errors import OffermatchError
 from offermatch.services.domain.offers import offer_key
 from offermatch.services.feeds.fields import ANSWERS
-from offermatch.services.feeds.files import Feed
+from offermatch.services.feeds.formats.json_lines import json_rows
+from offermatch.services.feeds.opening import UNDECODED, opened
+from offermatch.services.feeds.rows import BadRow
+from offermatch.services.feeds.tables import find_table, plain_name
 
 PAIR_COLUMNS = ("left_shop", "left_offer_id", "right_shop", "right_offer_id")
-_HEADER_WITHIN = 20
 
 
 def read_labels(path: Path) -> dict[str, str]:
@@ -54,33 +52,23 @@ def among(pairs: Sequence[tuple[str, str]], offers: Collection[str], path: Path)
 
 
 def read_columns(path: Path, columns: Sequence[str], optional: Sequence[str] = ()) -> Iterator[tuple[int, list[str]]]:
-    """Each line's number and its cells under these names, from CSV or JSON lines."""
-    lines = Feed.at(path).lines()
-    first = list(islice(lines, 1))
-    lines = chain(first, lines)
-    header = None if first and first[0][1].lstrip().startswith(b"{") else _header(path, lines, columns)
-    for number, line in lines:
-        try:
-            row = dict(zip(header[1], _cells(line.decode(), header[0]), strict=False) if header else orjson.loads(line))
-        except (ValueError, TypeError, csv.Error) as error:
-            raise OffermatchError(f"{path}, line {number}: {error}", "Save it as CSV in UTF-8.") from None
-        wanted = ["" if row.get(name) is None else str(row[name]) for name in (*columns, *optional)]
-        if all(wanted[: len(columns)]):
-            yield number, wanted
-        elif any(row.values()):
-            raise OffermatchError(f"{path}, line {number}: {columns[wanted.index('')]} is empty", "Fill it in.")
-
-
-def _header(path: Path, lines: Iterator[tuple[int, bytes]], columns: Sequence[str]) -> tuple[str, list[str]]:
-    """The first line that names every column, under the separator that makes it so."""
-    for _, line in islice(lines, _HEADER_WITHIN):
-        for delimiter in ",;\t|":
-            cells = _cells(line[:10_000].decode(errors="replace"), delimiter)
-            names = [cell.lower().replace(" ", "_") for cell in cells]
-            if set(columns) <= set(names):
-                return delimiter, names
-    raise OffermatchError(f"{path} has no header with the columns {', '.join(columns)}", "Add one as its first line.")
-
-
-def _cells(line: str, delimiter: str) -> list[str]:
-    return [cell.strip() for cell in next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))]
+    """Each row's line, and its cells under these names. Every row must be sound, and fill each of `columns`."""
+    names = [plain_name(name) for name in (*columns, *optional)]
+    needed = set(names[: len(columns)])
+    with opened(path) as content:
+        if content.head.lstrip().startswith("{"):
+            rows = json_rows(content)
+        elif table := find_table(content, needed.issubset):
+            rows = table.rows
+        else:
+            cause = f"{path} has no header with the columns {', '.join(columns)}"
+            raise OffermatchError(cause, "Add one as its first line.")
+        for row in rows:
+            if isinstance(row, BadRow):
+                raise OffermatchError(f"{path}, line {row.line}: {row.detail}", "Mend that line.")
+            cells = ["" if (value := row.cells.get(name)) is None else str(value) for name in names]
+            if not all(cells[: len(columns)]):
+                raise OffermatchError(f"{path}, line {row.line}: {columns[cells.index('')]} is empty", "Fill it in.")
+            if UNDECODED.search("".join(cells)):
+                raise OffermatchError(f"{path}, line {row.line}: it is not UTF-8", "Save it as CSV in UTF-8.")
+            yield row.line, cells

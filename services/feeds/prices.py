@@ -3,10 +3,13 @@
 import re
 
 HIGHEST_PRICE = 1e12
-_SIGNS = {"€": "EUR", "£": "GBP", "zł": "PLN", "kč": "CZK", "₪": "ILS", "₹": "INR", "rp": "IDR", "ft": "HUF"}
+_SPELLINGS = "EUR € euro, GBP £, PLN zł zl, CZK kč kc, ILS ₪, INR ₹, IDR rp, HUF ft, TRY ₺ tl, RON lei, BRL r$, USD us$"
+_SIGNS = {sign: code for code, *signs in map(str.split, _SPELLINGS.split(",")) for sign in signs}
 _UNNAMED_SIGNS = {"", "$", "¥", "kr"}  # several currencies share each
 _PRICE = re.compile(r"([^\d.,-]{0,5}?)(?:\.\s)?\s*(\d[\d\s.,'’]*?)([.,][-–]{1,2})?\s*([^\d\s.,-]{0,4})\.?")
+_PLAIN = re.compile(r"([0-9]{1,15}(?:\.[0-9][0-9]?)?)(?: ([A-Z]{3}))?")  # most prices, and far quicker to read
 _GROUPED = re.compile(r"[1-9]\d{0,2}([ .,'])(?:\d{2,3}\1)*\d{3}")
+_DIGIT_GROUPS = re.compile(r"\d+(?:[.,]\d+)*")
 _LONGEST = 40
 
 
@@ -29,7 +32,17 @@ def parse_currency(text: str) -> str | None:
     raise ValueError(f"{text[:_LONGEST]!r} is no currency code")
 
 
+def named_currency(price: object) -> str | None:
+    """Even where the amount is in doubt."""
+    try:
+        return _parse_text(_DIGIT_GROUPS.sub("1", price))[1] if isinstance(price, str) else None
+    except ValueError:
+        return None
+
+
 def _parse_text(text: str) -> tuple[float, str | None]:
+    if plain := _PLAIN.fullmatch(text):
+        return float(plain[1]), plain[2] and _SIGNS.get(plain[2].lower(), plain[2])
     text = " ".join(text.split())
     found = _PRICE.fullmatch(text) if len(text) <= _LONGEST else None
     if not found:

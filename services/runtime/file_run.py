@@ -12,7 +12,7 @@ from offermatch.services.domain.changes import Changes
 from offermatch.services.domain.errors import OffermatchError
 from offermatch.services.domain.ports import Catalog
 from offermatch.services.domain.steps import Step
-from offermatch.services.feeds.files import Feed, FileSource
+from offermatch.services.feeds.files import Feed, FileSource, Tallies
 from offermatch.services.feeds.results import FileSink, write_whole
 from offermatch.services.indexer import Indexer
 from offermatch.services.matcher import Matcher
@@ -29,6 +29,7 @@ class Summary:
     outcomes: dict[str, int]
     seconds: float  # from the first read to the last write, without loading the model
     steps: dict[Step, float]
+    feeds: Tallies
 
 
 def match_files(
@@ -50,7 +51,7 @@ def match_files(
                 # Also after an error, so that the files show all that was committed.
                 write_whole(folder / "assignments.jsonl", catalog.assignments())
                 write_whole(folder / "products.jsonl", catalog.product_records())
-    return Summary(messages, dict(outcomes), time.perf_counter() - started, matcher.step.seconds)
+    return Summary(messages, dict(outcomes), time.perf_counter() - started, matcher.step.seconds, source.tallies)
 
 
 def _rewind_if_outdated(catalog: Catalog, source: str | None) -> None:
@@ -78,6 +79,7 @@ def _run(
         following = background.submit(follow)
         while batch := source.read(batch_size):
             prepared = matcher.prepare(batch)
+            source.account(prepared.batch)
             following.result()
             outcomes += matcher.settle(prepared)
             following = background.submit(follow)

@@ -1,0 +1,46 @@
+"""The values of `--map`, `--currency` and `--encoding`. One that starts with `SHOP:` is for that feed alone."""
+
+from collections.abc import Sequence
+
+from offermatch.services.domain.errors import OffermatchError
+from offermatch.services.feeds.columns import ATTRIBUTE, FIELDS
+from offermatch.services.feeds.prices import parse_currency
+from offermatch.services.feeds.rows import Hints
+
+
+def hints_for(
+    shops: Sequence[str], columns: Sequence[str], currencies: Sequence[str], encodings: Sequence[str]
+) -> list[Hints]:
+    def given(values: Sequence[str], shop: str) -> list[str]:
+        """Those for every feed, then those for this one, which so outrank them."""
+        general = [value for value in values if not any(value.startswith(f"{each}:") for each in shops)]
+        return general + [value.removeprefix(f"{shop}:") for value in values if value.startswith(f"{shop}:")]
+
+    return [
+        Hints(
+            dict(map(_mapping, given(columns, shop))),
+            [None, *map(_currency, given(currencies, shop))][-1],
+            [None, *given(encodings, shop)][-1],
+            shared=len(shops) > 1,
+        )
+        for shop in shops
+    ]
+
+
+def _mapping(text: str) -> tuple[str, str]:
+    field, _, column = (part.strip() for part in text.partition("="))
+    field = field if field.startswith(ATTRIBUTE) else {"id": "offer_id"}.get(field.lower(), field.lower())
+    if not column or not (field in FIELDS or field.removeprefix(ATTRIBUTE) not in ("", field)):
+        remedy = f"Write FIELD=COLUMN, where FIELD is {', '.join(FIELDS)} or {ATTRIBUTE}NAME."
+        raise OffermatchError(f"--map {text} is not understood", remedy)
+    return field, column
+
+
+def _currency(text: str) -> str:
+    try:
+        code = parse_currency(text)
+    except ValueError:
+        code = None
+    if not code:
+        raise OffermatchError(f"--currency {text} is not understood", "Give a code such as EUR, or SHOP:EUR.")
+    return code

@@ -1,0 +1,59 @@
+"""The sheets of an XLSX workbook, a row at a time. No formula is run: a cell gives the value that was saved."""
+
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import datetime, time
+from decimal import Decimal
+from pathlib import Path
+from typing import IO, Any
+
+import openpyxl  # with defusedxml installed, it refuses a workbook that declares entities
+
+from offermatch.services.domain.errors import OffermatchError
+from offermatch.services.feeds.delimited import Record
+from offermatch.services.feeds.rows import Number
+
+MOST_ROWS = 1_048_576  # Excel's own limit
+_PRECISION = 15  # digits that Excel keeps of a number
+
+
+def sheets(file: IO[bytes], path: Path) -> Iterator[tuple[str, Iterator[Record]]]:
+    """The visible ones, by name."""
+    with _explained(path), warnings.catch_warnings(action="ignore"):  # about styles, which are not read
+        book = openpyxl.load_workbook(file, read_only=True, data_only=True, keep_links=False)
+    for sheet in book.worksheets:
+        if sheet.sheet_state == "visible":
+            yield sheet.title, _records(sheet, path)
+
+
+def _records(sheet: Any, path: Path) -> Iterator[Record]:
+    sheet.reset_dimensions()  # some programs declare too few rows
+    with _explained(path):
+        for number, cells in enumerate(sheet.iter_rows(), start=1):
+            if number > MOST_ROWS:
+                raise ValueError(f"it has more than {MOST_ROWS:,} rows")
+            if any(texts := [_text(cell) for cell in cells]):
+                yield number, texts, None
+
+
+def _text(cell: Any) -> str:
+    value = cell.value
+    if value is None or cell.data_type == "e":
+        return ""
+    if isinstance(value, datetime):
+        return value.date().isoformat() if value.time() == time() else value.isoformat()
+    if type(value) not in (int, float):
+        return str(value).strip()
+    digits = f"{Decimal(f'{value:.{_PRECISION}g}' if isinstance(value, float) else value):f}"
+    # A format of zeros alone is how a barcode keeps its leading ones.
+    return Number(digits.zfill(len(cell.number_format)) if not cell.number_format.strip("0") else digits)
+
+
+@contextmanager
+def _explained(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:  # openpyxl has no one type for a damaged file
+        cause = f"{path} cannot be read as XLSX: {error.__cause__ or error}"
+        raise OffermatchError(cause, "Save it again, as XLSX or CSV.") from None
