@@ -71,12 +71,21 @@ class Clients:
     def _admin(self) -> AdminClient:
         return AdminClient(self.client_config({"error_cb": self._reported.append}))
 
-    def _answer(self, request: "Future[Answer]") -> Answer:
+    @contextmanager
+    def _asking(self) -> Iterator[AdminClient]:
+        with self.explained():
+            try:
+                yield self._admin
+            except KafkaException:
+                vars(self).pop("_admin", None)  # after a broker's crash, an old client can time out for good
+                raise
+
+    def _answer(self, admin: AdminClient, request: "Future[Answer]") -> Answer:
         """A request only ever times out. Why it does is reported on the side."""
-        self._admin.poll(0)
+        admin.poll(0)
         self._reported.clear()
         while wait([request], 0.1).not_done:
-            self._admin.poll(0)
+            admin.poll(0)
             if denial := next(filter(_is_denial, self._reported), None):
                 raise KafkaException(denial)
         causes = [each for each in self._reported if each.code() != KafkaError._ALL_BROKERS_DOWN]

@@ -124,7 +124,7 @@ class KafkaSource:
     def _stored_positions(self, partitions: list[Partition]) -> dict[Partition, int]:
         if not self.admitted:
             self._refuse_strangers()
-        self._topic_ids = self._cluster.topic_ids({topic for topic, _ in partitions})
+        self._topic_ids = self._current_ids()
         names = {place: self._source(*place) for place in partitions if place[0] in self._topic_ids}
         stored = self._catalog.positions(names.values())
         return {
@@ -142,13 +142,17 @@ class KafkaSource:
 
     def _confirm(self) -> None:
         """A record does not say which topic of that name it is from, and the client reads on into a new one."""
-        if self._next is None or not (self._unconfirmed or time.monotonic() - self._last_confirmed > CONFIRM_EVERY):
+        if not self._unconfirmed and time.monotonic() - self._last_confirmed < CONFIRM_EVERY:
             return
-        if self._cluster.topic_ids({topic for topic, _ in self._assigned or ()}) != self._topic_ids:
+        # Also with nothing assigned: the client itself is silent while the brokers are down.
+        if self._current_ids() != self._topic_ids and self._next is not None:
             log.info("a topic was deleted or made again")
             self._break_off()
         self._ready.extend(map(self._message, self._unconfirmed))
         self._unconfirmed, self._last_confirmed = [], time.monotonic()
+
+    def _current_ids(self) -> dict[str, str]:
+        return self._cluster.topic_ids({self._cluster.topic("offers"), *(topic for topic, _ in self._assigned or ())})
 
     def _source(self, topic: str, partition: int) -> str:
         """By topic id, since a topic that is made again counts its offsets from zero."""

@@ -72,25 +72,25 @@ class Cluster(Clients):
         if not topics:
             return {}
         ids = {}
-        with self.explained():
-            asked = self._admin.describe_topics(TopicCollection(list(topics)), request_timeout=TIMEOUT_SECONDS)
+        with self._asking() as admin:
+            asked = admin.describe_topics(TopicCollection(list(topics)), request_timeout=TIMEOUT_SECONDS)
             for topic, request in asked.items():
                 try:
-                    ids[topic] = str(self._answer(request).topic_id)
+                    ids[topic] = str(self._answer(admin, request).topic_id)
                 except KafkaException as error:
                     if error.args[0].code() != KafkaError.UNKNOWN_TOPIC_OR_PART:
                         raise
         return ids
 
     def cluster_id(self) -> str:
-        with self.explained():
-            return str(self._answer(self._admin.describe_cluster(request_timeout=TIMEOUT_SECONDS)).cluster_id)
+        with self._asking() as admin:
+            return str(self._answer(admin, admin.describe_cluster(request_timeout=TIMEOUT_SECONDS)).cluster_id)
 
     def members(self) -> list[str]:
         """The client ids in the workers' group."""
-        with self.explained():
-            asked = self._admin.describe_consumer_groups([self.group], request_timeout=TIMEOUT_SECONDS)
-            return [member.client_id for member in self._answer(asked[self.group]).members]
+        with self._asking() as admin:
+            asked = admin.describe_consumer_groups([self.group], request_timeout=TIMEOUT_SECONDS)
+            return [member.client_id for member in self._answer(admin, asked[self.group]).members]
 
     def missing(self, topics: Collection[str]) -> list[str]:
         present = self.topic_ids(topics)
@@ -103,8 +103,8 @@ class Cluster(Clients):
         ]
         if not wanted:
             return
-        for topic, creation in self._admin.create_topics(wanted, request_timeout=TIMEOUT_SECONDS).items():
-            with self.explained():
+        with self._asking() as admin:
+            for topic, creation in admin.create_topics(wanted, request_timeout=TIMEOUT_SECONDS).items():
                 try:
                     creation.result()
                     log.info("created the topic %s", topic)

@@ -21,6 +21,7 @@ Rows = Sequence[tuple[Any, ...]]
 Values = Collection[str] | Collection[int]
 
 _OWNER_LOCK = 0x6F66666572  # any number that other programs are unlikely to use
+_SCHEMA_LOCK = _OWNER_LOCK + 1
 _TEAM_LOCKS = 0x6F666674  # the first half of each team's key
 _OTHER_TEAMS = """SELECT count(*) FROM pg_locks JOIN pg_database ON database = oid AND datname = current_database()
     WHERE locktype = 'advisory' AND objsubid = 2 AND classid = %s AND objid <> %s"""
@@ -162,7 +163,7 @@ class Postgres:
             raise _taken(self.name)
 
     def begin_schema_change(self, connection: Connection) -> None:
-        """Every statement is in the transaction already."""
+        connection.execute(func.pg_advisory_xact_lock(_SCHEMA_LOCK).select())  # workers may start together
 
     def values(self, values: Values) -> TableValuedAlias:
         array = ARRAY(Text) if isinstance(next(iter(values)), str) else ARRAY(BigInteger)
