@@ -1,0 +1,1 @@
+"""A checker of the seven guarantees, and a seeded run of faults to check. See docs/guarantees.md."""

@@ -1,0 +1,115 @@
+"""Each fault is a block: it has struck when the block begins, and is mended when the block ends."""
+
+import signal
+import subprocess
+from contextlib import contextmanager
+from functools import partial
+
+import psycopg
+from kafka_support import make_again
+from pymilvus import MilvusClient
+from support import ROOT, server
+
+from chaos.deployment import PARTITIONS
+from chaos.traffic import OWN_TOPIC
+
+_CALLED = {"kafka": "Kafka", "triton": "Triton", "milvus": "Milvus", "postgres": "The catalog"}
+
+
+def stack(*arguments):
+    subprocess.run([ROOT / "infra/stack/stack.sh", *arguments], check=True)
+
+
+@contextmanager
+def end_worker(how, run):
+    worker = run.pick.choice(run.site.workers)
+    run.load()
+    run.site.end_worker(worker, how)
+    yield
+    worker.process.wait(120)
+    run.site.start_worker()
+
+
+@contextmanager
+def freeze_worker(run):
+    worker = run.pick.choice(run.site.workers)
+    run.site.wait(lambda: run.site.is_member(worker))
+    run.load()
+    worker.process.send_signal(signal.SIGSTOP)
+    yield
+    run.site.wait(lambda: not run.site.is_member(worker))
+    run.send(run.traffic.filler(200))  # for the others to overtake it with
+    run.sleep(3)
+    worker.process.send_signal(signal.SIGCONT)
+
+
+@contextmanager
+def join_worker(run):
+    """One more than usual; or, where a worker is to be alone, its successor."""
+    if run.workers == 1:
+        alone = run.site.workers[0]
+        run.site.end_worker(alone, signal.SIGTERM)
+        alone.process.wait(120)
+        run.send(run.traffic.filler(2_000))
+    worker = run.site.start_worker()
+    run.load(until=lambda: run.site.is_member(worker))
+    yield
+    if run.workers > 1:
+        run.site.end_worker(run.pick.choice(run.site.workers), signal.SIGTERM)
+
+
+@contextmanager
+def crash_server(name, run):
+    run.load()
+    complaints = run.site.complaints(_CALLED[name])
+    stack("kill", name)
+    try:
+        if name != "postgres":
+            yield
+        if name in ("triton", "milvus"):
+            run.send(run.traffic.planted())  # a change of price needs neither
+        run.site.wait(lambda: run.site.complaints(_CALLED[name]) > complaints)
+    finally:
+        stack("start", name)
+    if name == "postgres":
+        yield  # only now can it say what was unfinished
+
+
+@contextmanager
+def make_topic_again(run):
+    """What a deleted topic still held is lost to anybody, so this one is read to its end while the others are not."""
+    site, topic = run.site, run.site.cluster.topic(OWN_TOPIC)
+    topic_id = site.wait(lambda: site.cluster.topic_ids([topic]))[topic]
+    site.wait(lambda: not site.unfinished(topic_id)[0])
+    site.deleted_inputs += site.records(OWN_TOPIC)
+    run.held_back = []
+    run.load()
+    make_again(site.cluster, OWN_TOPIC, PARTITIONS)
+    yield
+    held, run.held_back = run.held_back, None
+    run.send(held + run.traffic.planted())
+
+
+@contextmanager
+def wipe_index(run):
+    with psycopg.connect(run.site.catalog) as connection:
+        [catalog_id] = connection.execute("select catalog_id from state").fetchone()
+    client = MilvusClient(server("MILVUS"))
+    [name] = run.site.wait(lambda: [each for each in client.list_collections() if catalog_id in each])
+    run.load()
+    client.drop_collection(name)
+    yield
+    client.close()
+    run.send(run.traffic.planted())
+
+
+# With how often each comes, once every one has.
+FAULTS = {
+    "kill -9": (partial(end_worker, signal.SIGKILL), 10),
+    "freeze": (freeze_worker, 4),
+    "leave": (partial(end_worker, signal.SIGTERM), 3),
+    "join": (join_worker, 3),
+    **{f"{name} crash": (partial(crash_server, name), 1) for name in _CALLED},
+    "topic made again": (make_topic_again, 2),
+    "index wiped": (wipe_index, 2),
+}
