@@ -4,6 +4,7 @@ import time
 from contextlib import closing
 
 import pytest
+from chaos.faults import stack
 from kafka_support import make_again, produce, take
 from support import eventually
 
@@ -93,6 +94,27 @@ def test_a_topic_that_is_made_again_is_read_from_its_start(cluster, empty_catalo
         new = take(source, count)
     assert [(each.value, each.offset) for each in new] == [(b"anew", offset) for offset in range(count)]
     assert old[0].source not in {each.source for each in new}
+
+
+def test_a_topic_that_is_made_again_after_a_change_of_leader_is_read(cluster, empty_catalog):
+    def arrives(value):
+        produce(cluster, "offers", [(None, value)])
+        return eventually(lambda: value in values(), 40)
+
+    def values():
+        try:
+            return [each.value for each in source.read(9, 0.1)]
+        except Unavailable:
+            return []
+
+    fill(cluster, 0)
+    with closing(KafkaSource(cluster, empty_catalog)) as source:
+        assert arrives(b"first")
+        stack("kill", "kafka")
+        stack("start", "kafka")
+        assert arrives(b"under the next leader")
+        make_again(cluster, "offers", 1)
+        assert arrives(b"anew")
 
 
 def test_large_messages_make_short_batches(cluster, empty_catalog):

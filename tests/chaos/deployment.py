@@ -123,7 +123,9 @@ class Deployment:
 
     def at_rest(self):
         """Once all is done: the input, the output and the catalog."""
-        self.wait(lambda: self.unfinished() == (0, 0))
+        left = self.unfinished()
+        while left != (0, 0):  # a long backlog may take its time, as long as it moves
+            [left] = self.wait(lambda before=left: (now := self.unfinished()) != before and [now])
         for worker in list(self.workers):
             self.end_worker(worker, signal.SIGTERM)
             assert worker.process.wait(PATIENCE_SECONDS) == 0, worker.log.read_text()[-3000:]
