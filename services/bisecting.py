@@ -5,7 +5,7 @@ That message is blamed only if it fails twice alone, and sound offers go through
 
 import logging
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from uuid import uuid4
 
@@ -34,6 +34,7 @@ class Part:
 class Batch:
     messages: Sequence[Message]
     parts: list[Part]  # those not yet committed, in order
+    settled: list[Prepared] = field(default_factory=list)
     outcomes: Counter[str] = field(default_factory=Counter)
 
 
@@ -42,6 +43,7 @@ class Bisector:
     """`Matcher`'s two calls. After an error, `settle` may be given the same batch again, and carries on."""
 
     matcher: Matcher
+    annotate: Callable[[Prepared], None] = lambda _: None  # may reword dead letters; halves come to it again
 
     def prepare(self, messages: Sequence[Message]) -> Batch:
         try:
@@ -57,7 +59,9 @@ class Bisector:
             part = batch.parts[0]
             try:
                 part.prepared = part.prepared or self.matcher.prepare(part.messages)
+                self.annotate(part.prepared)
                 batch.outcomes += self.matcher.settle(part.prepared)
+                batch.settled.append(part.prepared)
                 del batch.parts[0]
             except NO_FAULT_OF_THE_DATA:
                 raise

@@ -17,11 +17,11 @@ class Relay:
     fence: Callable[[], None] = lambda: None  # stops every earlier relay from sending
 
     def advance(self) -> bool:
-        """One round. Returns whether more is waiting."""
+        """One round. Returns whether more may be waiting."""
         with self.step("relay"):
             # First, or a relay that froze after reading would wake, fence its successor, and send old events last.
             self.fence()
             if events := self.catalog.outbox(EVENTS_AT_ONCE):
                 self.sink.send(events)
                 self.catalog.mark_sent(events[-1].sequence)
-            return len(events) == EVENTS_AT_ONCE
+            return bool(events)

@@ -5,6 +5,7 @@ from support import made_up_feed, message
 
 from offermatch.services.bisecting import Bisector
 from offermatch.services.catalog import writing
+from offermatch.services.domain.changes import Refusal
 from offermatch.services.domain.errors import Unavailable
 
 FEED = made_up_feed(6)
@@ -57,6 +58,20 @@ def test_only_the_offers_that_fail_alone_become_dead_letters(harness, bisector, 
     assert {each["cause"] for each in harness.dead_letters} == {"failed"}
     assert "ZeroDivisionError" in harness.dead_letters[0]["detail"]
     assert len(list(harness.catalog.assignments())) == 14
+
+
+def test_dead_letters_are_reworded_before_they_commit_and_each_message_settles_once(harness, fail_on):
+    def reword(prepared):
+        for _, checked in prepared.batch:
+            if isinstance(checked, Refusal):
+                checked.letter.detail = "reworded"
+
+    fail_on(lambda keys: KEYS[3] in keys and 1 / 0)
+    bisector = Bisector(harness.matcher, reword)
+    bisector.settle(batch := bisector.prepare(MESSAGES))
+    committed(harness)
+    assert [each["detail"] for each in harness.dead_letters] == ["reworded"]
+    assert [sent.offset for part in batch.settled for sent, _ in part.batch] == list(range(18))
 
 
 def test_a_fault_that_every_offer_shows_blames_none(harness, bisector, fail_on):
