@@ -6,7 +6,7 @@ BIN := .venv/bin
 STACK := infra/stack/stack.sh
 INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: install demo test test-all test-wheel lint schemas model accuracy bench stack in-stack stack-down
+.PHONY: install demo test test-all test-wheel lint schemas model accuracy bench chaos stack in-stack stack-down
 
 install: .venv/with-test
 
@@ -44,7 +44,7 @@ PAIRS := amazon-google walmart-amazon wdc-products wdc-computers wdc-cameras wdc
 MODEL ?= services/runtime/shipped_model
 
 model: install .venv/with-torch
-	$(BIN)/offermatch train --general --out $(MODEL) \
+	$(BIN)/offermatch train --general --precision 0.96 --out $(MODEL) \
 		$(foreach set,$(STREAMS:%=$(DATA)/streams/%),--offers $(set)/train.offers.jsonl.gz --labels $(set)/train.labels.csv) \
 		$(foreach set,$(PAIRS:%=$(DATA)/pairs/%),--offers $(set)/offers.jsonl.gz --pairs $(set)/train.pairs.csv.gz)
 
@@ -54,7 +54,11 @@ accuracy: install
 
 bench: stack .venv/with-torch
 	$(BIN)/python benchmarks/files.py $(DATA)
+	$(BIN)/python benchmarks/feeds.py $(DATA)
 	$(STACK) run $(BIN)/python benchmarks/kafka.py $(DATA)
+
+chaos: stack
+	cd tests && ../$(STACK) run ../$(BIN)/python -m chaos $(abspath $(DATA)) $(CHAOS)
 
 stack: install
 	@$(BIN)/offermatch triton-repository --out build/triton

@@ -1,12 +1,15 @@
 """The compare command."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
 from offermatch.cli import display, options
 from offermatch.services.domain.errors import OffermatchError
+
+if TYPE_CHECKING:
+    from offermatch.services.runtime.influences import Influence
 
 
 def compare(
@@ -19,6 +22,7 @@ def compare(
     model: options.Model = None,
     rates: options.Rates = None,
     json: Annotated[bool, Option("--json", help="Answer two titles as JSON too.")] = False,
+    explain: Annotated[bool, Option("--explain", help="Add the words and attributes that moved each score.")] = False,
     config: options.Config = None,
     triton: options.Triton = None,
 ) -> None:
@@ -40,10 +44,20 @@ def compare(
         listed, positions = [Offer(str(at), "1", title) for at, title in enumerate(readable)], [(0, 1)]
     else:
         raise OffermatchError("There is not one thing to compare", "Give two quoted titles, or --offers and --pairs.")
-    for answer in comparing.compare(Expert.load(settings), listed, positions):
+    for answer in comparing.compare(Expert.load(settings), listed, positions, explain or not pairs):
         if json or pairs:
             print(to_json(answer).decode())
         else:
             verdict = {"match": "Same product", "review": "Not sure: ask a person", "new": "Different products"}
             display.say(f"{verdict[answer.outcome]} (probability of a match: {answer.probability:.2f})")
             display.show_reasons(answer.reasons)
+            _show_influences(answer.influences or [])
+
+
+def _show_influences(influences: "list[Influence]") -> None:
+    if influences:
+        display.say("What moved the score, in log-odds:")
+    for each in influences:
+        holder = "both" if each.held_by == "both" else f"only the {each.held_by}"
+        what = f'"{each.text}"' if each.kind == "word" else f"the {each.text}"
+        display.say(f"  {each.log_odds:+5.1f}  {what}, in {holder}")

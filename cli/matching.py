@@ -7,11 +7,15 @@ from typer import Option
 
 from offermatch.cli import display, options
 from offermatch.cli.converting import print_offers, refuse_empty
+from offermatch.services.domain.errors import OffermatchError
 
 
 def match(
-    feeds: options.Feeds,
     out: Annotated[Path, Option(metavar="DIR", help="For the results and the catalog. A second run continues it.")],
+    feeds: options.OptionalFeeds = None,
+    verdicts: Annotated[
+        list[Path] | None, Option(metavar="FILE", help="People's answers, as JSON lines. They follow the feeds.")
+    ] = None,
     policy: options.Policy = None,
     model: options.Model = None,
     rates: options.Rates = None,
@@ -33,9 +37,11 @@ def match(
 
     servers = {"catalog": catalog, "triton": triton, "milvus": milvus}
     settings = load_settings(config, policy=policy, model=model, rates=rates, batch_size=batch_size, **servers)
-    parsed = Feed.parse_all(feeds, columns, currency, encoding)
+    if not (feeds or verdicts):
+        raise OffermatchError("There is nothing to read", "Give a FEED, or --verdicts FILE.")
+    parsed, answers = Feed.parse_all(feeds or [], columns, currency, encoding), list(map(Feed.at, verdicts or ()))
     with display.progress() as show:
-        summary = match_files(settings, parsed, out, lambda count: show(f"{count:,} messages"))
+        summary = match_files(settings, parsed, out, lambda count: show(f"{count:,} messages"), answers)
     display.show_tallies(summary.feeds)
     if json:
         display.say(to_json(summary).decode())
@@ -46,6 +52,8 @@ def match(
     bad = summary.outcomes.get("dead_letter", 0)
     if bad:
         display.warn(f"{out / 'dead-letters.jsonl'} has the cause of each dead letter.")
+    if bad and bad == summary.messages and not feeds:
+        raise OffermatchError("No verdict could be used", "See the dead letters.")
     if bad == summary.messages:
         refuse_empty(summary.feeds)
 

@@ -1,5 +1,6 @@
 """Commands that make models: train and triton-repository."""
 
+from itertools import zip_longest
 from pathlib import Path
 from typing import Annotated
 
@@ -19,30 +20,48 @@ def train(
         list[Path] | None,
         Option(metavar="FILE", help="CSV: left_shop, left_offer_id, right_shop, right_offer_id, match."),
     ] = None,
-    valid: Annotated[list[Path] | None, Option(metavar="FILE", help="Pairs that only say when to stop.")] = None,
+    valid: Annotated[
+        list[Path] | None, Option(metavar="FILE", help="More pairs of the same catalog. They join those of --pairs.")
+    ] = None,
+    base: Annotated[
+        Path | None, Option("--from", metavar="MODEL", help="Continue this model, and keep its encoder.")
+    ] = None,
+    precision: Annotated[
+        float, Option(min=0.5, max=0.9999, help="The share of careful's matches that must be right.")
+    ] = 0.98,
+    encoder: Annotated[
+        str | None, Option(metavar="NAME", help="A sentence-transformers model to tune and add to the encoder.")
+    ] = None,
+    cross_encoder: Annotated[
+        str | None, Option(metavar="NAME", help="A pretrained transformer to tune for close calls.")
+    ] = None,
     general: Annotated[
         bool, Option("--general", help="For catalogs unlike these: keep the default rules, and tag only brand and mpn.")
     ] = False,
     config: options.Config = None,
 ) -> None:
-    """Train a model on offers: from labels, from labelled pairs, or with neither from made-up pairs."""
+    """Train a model on offers: from labels, from labelled pairs, or from the offers alone."""
     from offermatch.services.feeds.files import Feed, read_offers
     from offermatch.services.runtime.settings import load_settings
     from offermatch.services.training.examples import Lesson, lesson_from_labels, lesson_from_pairs
+    from offermatch.services.training.recipe import Recipe
     from offermatch.services.training.trainer import Trainer
 
     if valid and not (labels or pairs):
         raise OffermatchError("--valid comes with nothing to train on", "Add --pairs or --labels.")
+    if cross_encoder and not (labels or pairs):
+        raise OffermatchError("A cross-encoder learns from labels, and there are none", "Add --labels or --pairs.")
+    recipe = Recipe(precision, base, encoder, cross_encoder, general)
     settings = load_settings(config)
     with display.progress() as show:
         known = read_offers(list(map(Feed.at, offers)), display.BadLines())
         lessons = [lesson_from_labels(known, path) for path in labels or ()]
-        lessons += [lesson_from_pairs(known, path) for path in pairs or ()]
-        held_out = [lesson_from_pairs(known, path) for path in valid or ()]
-        report = Trainer(settings, show, general).train(lessons or [Lesson(list(known.values()))], held_out, out)
-    display.say(f"Fitted {report.trees} trees to {report.examples:,} pairs. Use the model with --model {out}")
-    if not report.tuned_encoder:
-        display.say("The torch extra is not installed, so the encoder's neural weights are the shipped ones.")
+        files = [[path for path in both if path] for both in zip_longest(pairs or (), valid or ())]
+        lessons += [lesson_from_pairs(known, *paths) for paths in files]
+        card = Trainer(settings, show, recipe).train(lessons or [Lesson(list(known.values()))], out)
+    for line in card.summary():
+        display.say(line)
+    display.say(f"Use the model with --model {out}")
 
 
 def triton_repository(
@@ -50,10 +69,11 @@ def triton_repository(
     model: options.Model = None,
     config: options.Config = None,
 ) -> None:
-    """Write a model's encoder into a Triton model repository."""
+    """Write a model's neural networks into a Triton model repository."""
     from offermatch.services.encoding.triton_repository import write_repository
     from offermatch.services.runtime.model import Model
     from offermatch.services.runtime.settings import load_settings
 
     loaded = Model.load(load_settings(config, model=model).model)
-    display.say(f"Wrote {write_repository(loaded.encoder, loaded.fingerprint, out)}")
+    for each in loaded.networks.values():
+        display.say(f"Wrote {write_repository(each.path, each.fingerprint, out, each.dimensions)}")

@@ -8,9 +8,9 @@ from typer import Argument, Option
 _SERVERS = "Servers"
 _FEEDS = "Reading feeds (a value that starts with SHOP: is for that feed alone)"
 
-Feeds = Annotated[
-    list[str], Argument(metavar="FEED...", help="A shop's feed, a table or JSON lines: PATH or SHOP=PATH.")
-]
+_FEED = Argument(metavar="FEED...", help="A shop's feed, a table or JSON lines: PATH or SHOP=PATH.")
+Feeds = Annotated[list[str], _FEED]
+OptionalFeeds = Annotated[list[str] | None, _FEED]
 Map = Annotated[
     list[str] | None,
     Option("--map", metavar="FIELD=COLUMN", help="Where a field is, as in title=Name.", rich_help_panel=_FEEDS),

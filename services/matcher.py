@@ -3,33 +3,34 @@
 import time
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
-from datetime import UTC, datetime
+from dataclasses import dataclass, field
+from functools import partial
 
 from offermatch.services.attributes.extractor import Extractor
-from offermatch.services.candidates.finder import find_candidates
-from offermatch.services.deciding.decider import Decider
-from offermatch.services.deciding.excerpt import read_excerpt
+from offermatch.services.candidates.finder import find_candidates, find_latecomers
+from offermatch.services.deciding.batch import decide
+from offermatch.services.deciding.excerpt import Excerpts
 from offermatch.services.deciding.judge import Judge
-from offermatch.services.deciding.ledger import Ledger
-from offermatch.services.deciding.sorting import Work, sort_out
-from offermatch.services.domain.changes import Changes, Refusal
-from offermatch.services.domain.errors import Overtaken
-from offermatch.services.domain.ids import fresh_ids
+from offermatch.services.deciding.ranking import Ranking
+from offermatch.services.deciding.sorting import Checked, Work, sort_out
+from offermatch.services.domain.changes import Footprint, Head
+from offermatch.services.domain.errors import OffermatchError, Overtaken
 from offermatch.services.domain.offers import Message, Offer, Profile, Update
-from offermatch.services.domain.ports import Catalog, Network, VectorIndex
+from offermatch.services.domain.ports import Catalog, VectorIndex
 from offermatch.services.domain.steps import Stopwatch
-from offermatch.services.encoding.encoder import encode
+from offermatch.services.encoding.encoder import Encoder
 from offermatch.services.feeds.validation import validate
-from offermatch.services.scoring.scorer import Candidate, Scorer
+from offermatch.services.feeds.verdicts import read_ruling
+from offermatch.services.scoring.scorer import Scorer
 from offermatch.services.scoring.words import WordWeights
 
 
 @dataclass
 class Prepared:
-    batch: list[tuple[Message, Update | Refusal]]
+    batch: list[tuple[Message, Checked]]
     work: Work
     profiles: dict[int, Profile]
+    ranking: Ranking | None = field(default=None, init=False)  # kept from an attempt that was overtaken
 
 
 @dataclass
@@ -37,7 +38,7 @@ class Matcher:
     catalog: Catalog
     index: VectorIndex
     extractor: Extractor
-    network: Network
+    encode: Encoder
     scorer: Scorer
     weights: WordWeights
     judge: Judge
@@ -48,39 +49,62 @@ class Matcher:
         """Steps 1 to 4. It writes nothing, so it may run while earlier batches settle."""
         with self.step("validate"):
             now = time.time()
-            batch = [(message, validate(message, now)) for message in messages]
+            batch = [(each, read_ruling(each) if each.verdict else validate(each, now)) for each in messages]
         work = self._sort_out(batch)
         return Prepared(batch, work, self._understand(work.to_match))
 
     def settle(self, prepared: Prepared) -> Counter[str]:
         """Steps 5 to 7, one batch at a time and in order. Returns how many messages came to each end."""
-        while True:
-            work = prepared.work
-            if work.revision != self.catalog.head().revision:
-                work = self._sort_out(prepared.batch)
-            unforeseen = {at: offer for at, offer in work.to_match.items() if at not in prepared.profiles}
-            prepared.profiles |= self._understand(unforeseen)
-            profiles = {at: prepared.profiles[at] for at in work.to_match}
-            weights = self.weights.including([profile.reading for profile in profiles.values()])
-            ranked = dict(zip(profiles, self.rank(list(profiles.values()), weights), strict=True))
-            changes = self._decide(work, profiles, ranked)
-            try:
-                with self.step("commit"):
-                    self.catalog.commit(changes, work.revision)
-            except Overtaken:
-                continue
-            self.weights = weights
-            ends = Counter[str](decision.outcome for decision in changes.decisions)
-            return ends + work.skipped + Counter(dead_letter=len(work.refusals))
+        head, prepared.ranking = self.catalog.head(), None
+        try:
+            return self._attempt(prepared, head)
+        except Exception as error:
+            # What is read while another worker commits may not add up, and then any error means the same.
+            unchanged = not isinstance(error, Overtaken) and self.catalog.head().revision == head.revision
+            if unchanged or isinstance(error, OffermatchError):
+                raise
+        with self.catalog.turn():
+            return self._attempt(prepared, self.catalog.head())
 
-    def rank(self, profiles: Sequence[Profile], weights: WordWeights) -> list[list[Candidate]]:
+    def rank(self, profiles: Sequence[Profile], head: Head) -> Ranking:
         """Steps 5 and 6, read-only: each profile's candidates, best first."""
+        weights = self.weights.including([profile.reading for profile in profiles])
         with self.step("find"):
             found = find_candidates(profiles, self.catalog, self.index)
         with self.step("score"):
-            return self.scorer.rank(profiles, found, weights)
+            return Ranking(profiles, self.scorer.rank(profiles, found.candidates, weights), found.floors, head, weights)
 
-    def _sort_out(self, batch: Sequence[tuple[Message, Update | Refusal]]) -> Work:
+    def _attempt(self, prepared: Prepared, head: Head) -> Counter[str]:
+        work = prepared.work if prepared.work.revision == head.revision else self._sort_out(prepared.batch)
+        unforeseen = {at: offer for at, offer in work.to_match.items() if at not in prepared.profiles}
+        prepared.profiles |= self._understand(unforeseen)
+        profiles = {at: prepared.profiles[at] for at in work.to_match}
+        ranking, listed = prepared.ranking, list(profiles.values())
+        prepared.ranking = ranking = (
+            self._catch_up(ranking) if ranking and ranking.profiles == listed else self.rank(listed, head)
+        )
+        with self.step("decide"):
+            ranked, score = (
+                dict(zip(profiles, ranking.rows, strict=True)),
+                partial(self.scorer.score, weights=ranking.weights),
+            )
+            judge = self.judge.following(head.relisted_share)
+            decided = decide(work, profiles, ranked, Excerpts(self.catalog), judge, score, self.model_name)
+        with self.step("commit"):
+            footprint = Footprint(head.last_entry, decided.consulted, listed, ranking.floors)
+            self.catalog.commit(decided.changes, head.revision, footprint)
+        self.weights = ranking.weights
+        return decided.ends
+
+    def _catch_up(self, ranking: Ranking) -> Ranking:
+        """Scores only what other workers have added since."""
+        with self.step("find"):
+            found = find_latecomers(ranking.profiles, ranking.floors, self.catalog, ranking.head.last_entry)
+            current = self.catalog.offers(ranking.stored_keys())
+        with self.step("score"):
+            return ranking.joined(self.scorer.rank(ranking.profiles, found, ranking.weights), current)
+
+    def _sort_out(self, batch: Sequence[tuple[Message, Checked]]) -> Work:
         with self.step("sort_out"):
             revision = self.catalog.head().revision
             positions = self.catalog.positions({message.source for message, _ in batch if message.source})
@@ -91,14 +115,4 @@ class Matcher:
         with self.step("extract"):
             readings = self.extractor.read(list(offers.values()))
         with self.step("encode"):
-            return dict(zip(offers, encode(self.network, list(offers.values()), readings), strict=True))
-
-    def _decide(self, work: Work, profiles: dict[int, Profile], ranked: dict[int, list[Candidate]]) -> Changes:
-        with self.step("decide"):
-            changes = Changes(seen=work.seen, refusals=work.refusals, positions=work.positions)
-            ledger = Ledger(read_excerpt(self.catalog, work, ranked.values()), changes, fresh_ids())
-            decider = Decider(ledger, self.judge, self.model_name, datetime.now(UTC).isoformat(timespec="milliseconds"))
-            for at, update in work.updates.items():
-                decider.apply(update, profiles.get(at), ranked.get(at, ()))
-            decider.finish()
-            return changes
+            return dict(zip(offers, self.encode(list(offers.values()), readings), strict=True))

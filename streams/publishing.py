@@ -11,6 +11,7 @@ from confluent_kafka import KafkaError, KafkaException, Producer
 from offermatch.schemas.events import DeadLetter
 from offermatch.services.domain.changes import Refusal
 from offermatch.services.domain.offers import Message, split_key
+from offermatch.services.feeds.files import explained
 from offermatch.services.feeds.validation import validate
 from offermatch.streams.sink import PRODUCER
 from offermatch.streams.topics import Cluster
@@ -52,7 +53,7 @@ def publish(
                 key = None
                 if isinstance(checked, Refusal):
                     result.bad += 1
-                    refused(checked.letter)
+                    refused(explained(message, checked))
                 else:
                     key = split_key(checked.key)[1] if own_topic else checked.key
                 _produce(producer, own_topic or cluster.topic("offers"), key, value)

@@ -53,7 +53,7 @@ class Cluster(Clients):
     def subscription(self) -> list[str]:
         """Patterns, so that a topic that is missing for a while is no error."""
         prefix = "^" + self.prefix.replace(".", r"\.")
-        return [prefix + r"offers(\..+)?$"]
+        return [prefix + r"offers(\..+)?$", prefix + "verdicts$"]
 
     def shop_topic(self, shop: str) -> str:
         topic = self.topic(f"offers.{shop}")

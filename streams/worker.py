@@ -27,7 +27,7 @@ def run_worker(settings: Settings, cluster: Cluster, catalog: str, watch: Callab
     # One outbox feeds one set of topics. An index in one process would miss what the other workers add.
     team = f"{cluster.cluster_id()}/{cluster.prefix}" if settings.milvus and "://" in catalog else None
     with ExitStack() as stack:
-        matcher = stack.enter_context(open_matcher(settings, catalog))
+        matcher = stack.enter_context(open_matcher(settings, catalog, team))
         cluster.create_missing(cluster.topics, settings.partitions)
         shared = stack.enter_context(closing(connect(catalog))) if team else None
         badge = catalog_id(shared) if shared else secrets.token_hex(8)

@@ -34,12 +34,20 @@ def deletion(shop, offer_id="1", **fields):
     return {"shop": shop, "offer_id": offer_id, "deleted": True} | fields
 
 
+def verdict(left, right, same, reviewer="ann"):
+    """On the offers with id 1 of two shops."""
+    left, right = ({"shop": shop, "offer_id": "1"} for shop in (left, right))
+    return {"left": left, "right": right, "same": same, "reviewer": reviewer}
+
+
 def as_bytes(content):
     return content if isinstance(content, bytes) else json.dumps(content).encode()
 
 
 def message(content, **place):
-    return Message(as_bytes(content), Origin(file="test"), **place)
+    return Message(
+        as_bytes(content), Origin(file="test"), verdict=isinstance(content, dict) and "reviewer" in content, **place
+    )
 
 
 def made_up_feed(products, shops=3):
@@ -99,6 +107,11 @@ class Harness:
         """One batch. Returns its decisions."""
         messages = [each if isinstance(each, Message) else message(each) for each in contents]
         return self.settle(self.matcher.prepare(messages), index)
+
+    def shops(self):
+        """The shops of each product, by the latest decisions."""
+        live = (each for each in self.decisions.values() if each["product_id"])
+        return {"".join(sorted(shop for shop, _ in group)) for group in groups(live)}
 
     def settle(self, prepared, index=True):
         self.outcomes = self.matcher.settle(prepared)

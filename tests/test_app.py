@@ -84,7 +84,7 @@ def test_every_offer_is_decided_in_order_and_indexed(app):
     ("part", "method"), [("network", "run"), ("index", "add"), ("catalog", "commit"), ("sink", "send")]
 )
 def test_an_outage_is_waited_out_and_loses_nothing(app, monkeypatch, caplog, part, method):
-    target = app.sink if part == "sink" else getattr(app.matcher, part)
+    target = {"sink": app.sink, "network": app.matcher.encode.ngrams}.get(part) or getattr(app.matcher, part)
     before_call(monkeypatch, target, method, 1, fail(Unavailable(part, "gone", "Wait.")))
     app.run()
     assert app.decided() == ALL
@@ -118,7 +118,7 @@ def test_a_fault_stops_the_app_and_skips_no_batch(app, monkeypatch):
 
 def test_encoding_runs_ahead_of_a_slow_commit_but_not_far_and_a_stop_drains(app, monkeypatch):
     encoded_ahead = threading.Event()
-    before_call(monkeypatch, app.matcher.network, "run", 1 + QUEUED_BATCHES + 1, encoded_ahead.set)
+    before_call(monkeypatch, app.matcher.encode.ngrams, "run", 1 + QUEUED_BATCHES + 1, encoded_ahead.set)
     in_flight = 2 * (QUEUED_BATCHES + 1) + 1
 
     def stall():

@@ -162,10 +162,10 @@ def test_a_replay_changes_nothing(harness):
 def test_a_batch_that_is_overtaken_is_decided_again(harness, monkeypatch):
     commit = harness.catalog.commit
 
-    def overtake(changes, revision):
+    def overtake(*arguments):
         monkeypatch.setattr(harness.catalog, "commit", commit)
         harness.matcher.settle(harness.matcher.prepare([message(offer("quick", DRILL))]))
-        commit(changes, revision)
+        commit(*arguments)
 
     monkeypatch.setattr(harness.catalog, "commit", overtake)
     assert outcomes(harness.send(offer("slow", DRILL))) == ["new", "match"]

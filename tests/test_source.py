@@ -117,6 +117,16 @@ def test_a_topic_that_is_made_again_after_a_change_of_leader_is_read(cluster, em
         assert arrives(b"anew")
 
 
+def test_only_what_comes_on_the_verdicts_topic_is_a_verdict(cluster, empty_catalog):
+    names = ("offers", "offers.verdicts", "verdicts", "verdicts.other")
+    cluster.create_missing([cluster.topic(name) for name in names], 1)
+    for name in reversed(names):
+        produce(cluster, name, [(None, name)])
+    with closing(KafkaSource(cluster, empty_catalog)) as source:
+        read = {(each.value, each.shop, each.verdict) for each in take(source, 3)}
+    assert read == {(b"offers", None, False), (b"offers.verdicts", "verdicts", False), (b"verdicts", None, True)}
+
+
 def test_large_messages_make_short_batches(cluster, empty_catalog):
     fill(cluster, 30, size=900_000)
     with closing(KafkaSource(cluster, empty_catalog)) as source:

@@ -71,7 +71,7 @@ def test_train_does_not_write_into_a_folder_of_other_files():
 def test_the_shipped_model_is_small_and_holds_no_pickle():
     files = list(SHIPPED.iterdir())
     assert sum(file.stat().st_size for file in files) < 15_000_000
-    assert {file.suffix for file in files} <= {".json", ".onnx", ".txt", ".npy", ".npz"}
+    assert {file.suffix for file in files} <= {".json", ".onnx", ".txt", ".npy", ".npz", ".md"}
     assert b"site-packages" not in Model.load().encoder.read_bytes()
 
 
@@ -87,10 +87,11 @@ def test_with_torch_the_encoder_is_trained_too():
 def test_the_exported_encoder_gives_torchs_vectors(tmp_path):
     import torch
 
-    from offermatch.services.training import neural
+    from offermatch.services.training.export import export
+    from offermatch.services.training.ngram_encoder import NgramEncoder
 
-    encoder = neural.NgramEncoder(np.random.default_rng(1).uniform(1, 5, BUCKETS).astype(np.float32)).eval()
-    neural.export(encoder, tmp_path / "encoder.onnx")
+    encoder = NgramEncoder(np.random.default_rng(1).uniform(1, 5, BUCKETS).astype(np.float32)).eval()
+    export(encoder, tmp_path / "encoder.onnx")
     for texts in (["a"], ["", "glass kettle", "brandwerk dx540t cordless drill 18v"]):
         expected = encoder(torch.from_numpy(tokens(texts))).detach().numpy()
         np.testing.assert_allclose(OnnxNetwork(tmp_path / "encoder.onnx").run(tokens(texts)), expected, atol=1e-5)

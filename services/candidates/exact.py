@@ -1,6 +1,6 @@
 """Exact search in memory, for the offers that no index shows yet."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from offermatch.services.domain.ports import NO_ENTRY, Entries
 NEAREST = 10
 PER_KEY = 4
 LEAST_COSINE = 0.2  # unrelated titles reach about this by chance
+REACH = 0.3
 _ROWS_AT_ONCE = 512
 
 
@@ -22,13 +23,25 @@ def best(cosines: Vectors, names: Entries) -> tuple[Vectors, Entries]:
     return cosines, np.where(cosines >= LEAST_COSINE, names, NO_ENTRY)
 
 
-def nearest_earlier(vectors: Vectors) -> tuple[Vectors, Entries]:
-    """For each row, the positions of the nearest rows before it."""
+def within_reach(
+    own: Profile, cosines: Sequence[float], names: Sequence[int], known: Mapping[int, Profile]
+) -> list[int]:
+    """Not those far behind the nearest offer of another shop: they are seldom worth a score."""
+    near = [(cosine, name) for cosine, name in zip(cosines, names, strict=True) if name in known]
+    shop = own.offer.shop
+    least = max((cosine for cosine, name in near if known[name].offer.shop != shop), default=0) - REACH
+    return [name for cosine, name in near if cosine >= least]
+
+
+def nearest_earlier(vectors: Vectors, hidden: Sequence[int] = ()) -> tuple[Vectors, Entries]:
+    """For each row, the positions of the nearest rows before it. Those at `hidden` are found by none."""
+    findable = vectors.copy()
+    findable[list(hidden)] = 0
     cosines = np.full((len(vectors), NEAREST), -1, np.float32)
     positions = np.full((len(vectors), NEAREST), NO_ENTRY, np.int64)
     for start in range(0, len(vectors), _ROWS_AT_ONCE):
         end = min(start + _ROWS_AT_ONCE, len(vectors))
-        block = vectors[start:end] @ vectors[:end].T
+        block = vectors[start:end] @ findable[:end].T
         block[:, start:][~np.tri(end - start, k=-1, dtype=bool)] = -1
         cosines[start:end, :end], positions[start:end, :end] = best(block, np.arange(end))
     return cosines, positions

@@ -19,11 +19,11 @@ SEARCH_BREADTH = 64
 class FaissIndex:
     """An HNSW graph, saved on closing. After a crash the file is old or missing, and the indexer adds the rest."""
 
-    def __init__(self, dimensions: int, head: Head, path: Path | None = None) -> None:
+    def __init__(self, dimensions: int, head: Head | None = None, path: Path | None = None) -> None:
         self._path = path
         self._lock = threading.Lock()
         self._changed = False
-        if not (path and self._load(path, head)):
+        if not (path and head and self._load(path, head)):
             self._id = uuid.uuid4().hex
             self._graph = faiss.IndexHNSWSQ(
                 dimensions, faiss.ScalarQuantizer.QT_fp16, LINKS, faiss.METRIC_INNER_PRODUCT

@@ -1,28 +1,39 @@
 """Candidates from the index, the tail, the batch itself, and the catalog's exact keys."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
-from offermatch.services.candidates.exact import NEAREST, PER_KEY, best, nearest_earlier, sharing_a_key
+from offermatch.services.candidates.exact import (
+    LEAST_COSINE,
+    NEAREST,
+    PER_KEY,
+    best,
+    nearest_earlier,
+    sharing_a_key,
+    within_reach,
+)
 from offermatch.services.domain.errors import Unavailable
-from offermatch.services.domain.offers import Profile, unpack_vectors
-from offermatch.services.domain.ports import NO_ENTRY, Catalog, VectorIndex
+from offermatch.services.domain.offers import Profile, Vectors, unpack_vectors
+from offermatch.services.domain.ports import NO_ENTRY, Catalog, Entries, VectorIndex
 
 LONGEST_TAIL = 20_000
 
 
-def find_candidates(profiles: Sequence[Profile], catalog: Catalog, index: VectorIndex) -> list[list[Profile]]:
-    """For each profile, stored offers and earlier ones of its batch; never another version of itself."""
+class Found(NamedTuple):
+    candidates: list[list[Profile]]  # for each profile; never another version of itself
+    floors: Vectors  # for each, the cosine that a further offer would need to be among them
+
+
+def find_candidates(profiles: Sequence[Profile], catalog: Catalog, index: VectorIndex) -> Found:
+    """Stored offers, and earlier ones of the batch."""
     if not profiles:
-        return []
+        return Found([], np.empty(0, np.float32))
     vectors = unpack_vectors([profile.vector for profile in profiles])
     # The watermark is read before the search, so whatever the index hides is in the tail.
-    head = catalog.head()
-    _, watermark = index.reach(head)
-    tail, tail_vectors = catalog.entries_after(watermark, LONGEST_TAIL + 1)
-    if len(tail) > LONGEST_TAIL:
-        raise Unavailable("The index", f"it is more than {LONGEST_TAIL:,} offers behind", "Let the indexer catch up.")
+    _, watermark = index.reach(catalog.head())
+    tail, tail_vectors = _entries_after(catalog, watermark)
 
     # One table names both kinds: a stored offer by its entry, and one of this batch by a number below NO_ENTRY.
     cosines, positions = nearest_earlier(vectors)
@@ -32,19 +43,56 @@ def find_candidates(profiles: Sequence[Profile], catalog: Catalog, index: Vector
         found.append((np.where((entries == NO_ENTRY) | (entries > watermark), -1, cosines), entries))
     if len(tail):
         found.append(best(vectors @ tail_vectors.T, tail))
-    _, nearest = best(np.hstack([each[0] for each in found]), np.hstack([each[1] for each in found]))
-    names: list[list[int]] = nearest.tolist()
+    cosines, names = best(np.hstack([each[0] for each in found]), np.hstack([each[1] for each in found]))
+    keyed = [
+        [*stored, *map(_name, earlier)]
+        for stored, earlier in zip(_key_holders(profiles, catalog), sharing_a_key(profiles), strict=True)
+    ]
+    batch = {_name(at): profile for at, profile in enumerate(profiles)}
+    return Found(
+        _loaded(profiles, cosines, names, keyed, catalog, batch), np.maximum(cosines.min(axis=1), LEAST_COSINE)
+    )
 
+
+def find_latecomers(profiles: Sequence[Profile], floors: Vectors, catalog: Catalog, after: int) -> list[list[Profile]]:
+    """The candidates that other workers have committed since the entry `after`."""
+    entries, vectors = _entries_after(catalog, after)
+    if not (profiles and len(entries)):
+        return [[] for _ in profiles]
+    cosines, names = best(unpack_vectors([profile.vector for profile in profiles]) @ vectors.T, entries)
+    keyed = [[entry for entry in row if entry > after] for row in _key_holders(profiles, catalog)]
+    return _loaded(profiles, cosines, np.where(cosines >= floors[:, None], names, NO_ENTRY), keyed, catalog, {})
+
+
+def _entries_after(catalog: Catalog, entry: int) -> tuple[Entries, Vectors]:
+    entries, vectors = catalog.entries_after(entry, LONGEST_TAIL + 1)
+    if len(entries) > LONGEST_TAIL:
+        raise Unavailable("The index", f"it is more than {LONGEST_TAIL:,} offers behind", "Let the indexer catch up.")
+    return entries, vectors
+
+
+def _key_holders(profiles: Sequence[Profile], catalog: Catalog) -> list[list[int]]:
     holders = catalog.entries_with({key for profile in profiles for key in profile.reading.keys}, PER_KEY)
-    for row, profile, sharers in zip(names, profiles, sharing_a_key(profiles), strict=True):
-        row += [entry for key in profile.reading.keys for entry in holders.get(key, ())]
-        row += map(_name, sharers)
+    return [[entry for key in profile.reading.keys for entry in holders.get(key, ())] for profile in profiles]
 
-    known: dict[int, Profile] = {_name(at): profile for at, profile in enumerate(profiles)}
-    known |= catalog.representatives({name for row in names for name in row if name > 0})
+
+def _loaded(
+    profiles: Sequence[Profile],
+    cosines: Vectors,
+    names: Entries,
+    keyed: Sequence[Sequence[int]],
+    catalog: Catalog,
+    batch: Mapping[int, Profile],
+) -> list[list[Profile]]:
+    entries = {*names[names > 0].tolist(), *(name for row in keyed for name in row if name > 0)}
+    known = {**batch, **catalog.representatives(entries)}
     return [
-        [known[name] for name in sorted(set(row)) if name in known and known[name].key != profile.key]
-        for row, profile in zip(names, profiles, strict=True)
+        [
+            known[name]
+            for name in sorted({*within_reach(profile, closeness, near, known), *sharers})
+            if name in known and known[name].key != profile.key
+        ]
+        for profile, closeness, near, sharers in zip(profiles, cosines.tolist(), names.tolist(), keyed, strict=True)
     ]
 
 

@@ -3,6 +3,7 @@
 import secrets
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any
 
 import msgspec
@@ -14,11 +15,13 @@ from offermatch.schemas.events import Product
 from offermatch.services.catalog import migrations, tables
 from offermatch.services.catalog.databases import Database, Values
 from offermatch.services.catalog.writing import Commit, delete_rows
-from offermatch.services.domain.changes import Changes, Head, Outgoing, Position
+from offermatch.services.domain.changes import Changes, Footprint, Head, Outgoing, Position
 from offermatch.services.domain.errors import OffermatchError, Unavailable
 from offermatch.services.domain.offers import LastSeen, Offer, Reading, StoredOffer, Vectors, split_key, unpack_vectors
 from offermatch.services.domain.ports import Entries
-from offermatch.services.domain.products import ProductSummary, Review
+from offermatch.services.domain.products import ProductSummary, Review, StandingVerdict
+
+OUTBOX_BYTES = 32 * 1024 * 1024  # at once; a dead letter can be near a megabyte
 
 _offer = msgspec.msgpack.Decoder(Offer).decode
 _reading = msgspec.msgpack.Decoder(Reading).decode
@@ -77,7 +80,8 @@ def inspect_catalog(database: Database, encoder: str) -> str:
 class SqlCatalog:
     def __init__(self, database: Database, encoder: str) -> None:
         """Takes the catalog for this process, migrates it, and checks that its vectors are this encoder's."""
-        self._database, self._owner = database, secrets.token_hex(8)
+        self._database, self._owner = database, database.team or secrets.token_hex(8)
+        self._turn = ContextVar[Connection | None]("turn", default=None)
         try:
             with explained(database):
                 database.own()
@@ -134,6 +138,10 @@ class SqlCatalog:
     def representatives(self, entries: Collection[int]) -> dict[int, StoredOffer]:
         return {row[-1]: _stored(row) for row in self._among(_LIVE, _O.entry, entries)}
 
+    def representatives_of(self, product_ids: Collection[str]) -> dict[str, StoredOffer]:
+        query = _LIVE.where(_O.entry.is_not(None)).order_by(_O.product_id, _O.entry)
+        return {row[0]: _stored(row) for row in self._among(query, _O.product_id, product_ids)}
+
     def entries_with(self, exact_keys: Collection[int], count: int) -> dict[int, list[int]]:
         holders: dict[int, list[int]] = {}
         if exact_keys:
@@ -146,9 +154,9 @@ class SqlCatalog:
                 holders.setdefault(exact_key, []).append(entry)
         return holders
 
-    def members(self, product_ids: Collection[str], count: int) -> dict[str, StoredOffer]:
-        if not product_ids:
-            return {}
+    def members(self, product_ids: Collection[str], count: int | None) -> dict[str, StoredOffer]:
+        if not (product_ids and count):
+            return {row[0]: _stored(row) for row in self._among(_LIVE.order_by(_O.key), _O.product_id, product_ids)}
         place = func.row_number().over(partition_by=_O.product_id, order_by=_O.entry.is_(None)).label("place")
         wanted = _O.product_id.in_(select(self._database.values(product_ids)))
         ranked = select(_O.key, place).where(wanted).subquery()
@@ -156,8 +164,8 @@ class SqlCatalog:
         return {row[0]: _stored(row) for row in rows}
 
     def products(self, product_ids: Collection[str]) -> dict[str, ProductSummary]:
-        rows = self._among(select(_P.product_id, _P.summary), _P.product_id, product_ids)
-        return {product_id: _summary(summary) for product_id, summary in rows}
+        rows = self._among(select(_P.product_id, _P.summary, _P.born), _P.product_id, product_ids)
+        return {product_id: msgspec.structs.replace(_summary(packed), born=born) for product_id, packed, born in rows}
 
     def reviews_against(self, product_ids: Collection[str]) -> dict[str, Review]:
         rows = self._among(select(tables.reviews), tables.reviews.c.other_product_id, product_ids)
@@ -167,9 +175,29 @@ class SqlCatalog:
         query = select(_O.reading).where(_O.entry > 0).order_by(_O.entry.desc()).limit(count)
         return [_reading(reading) for (reading,) in self._rows(query)]
 
-    def commit(self, changes: Changes, revision: int) -> None:
-        with self._transaction() as connection:
-            Commit(self._database, connection, changes).write(revision)
+    def verdicts(self, keys: Collection[str]) -> list[StandingVerdict]:
+        sides = (tables.verdicts.c.left_key, tables.verdicts.c.right_key)
+        rows = {row[:2]: row for side in sides for row in self._among(select(tables.verdicts), side, keys)}
+        return [StandingVerdict(*row[:4], *map(_reading, row[4:])) for _, row in sorted(rows.items())]
+
+    def commit(self, changes: Changes, revision: int, footprint: Footprint | None = None) -> None:
+        if connection := self._turn.get():
+            with explained(self._database):
+                Commit(self._database, connection, changes).write(revision, footprint)
+                connection.commit()
+        else:
+            with self._transaction() as connection:
+                Commit(self._database, connection, changes).write(revision, footprint)
+
+    @contextmanager
+    def turn(self) -> Iterator[None]:
+        with explained(self._database), self._database.engine.connect() as connection:
+            connection.execute(select(_STATE.revision).with_for_update())
+            token = self._turn.set(connection)
+            try:
+                yield
+            finally:
+                self._turn.reset(token)
 
     def entries_after(self, watermark: int, count: int) -> tuple[Entries, Vectors]:
         rows = self._rows(select(_O.entry, _O.vector).where(_O.entry > watermark).order_by(_O.entry).limit(count))
@@ -184,7 +212,13 @@ class SqlCatalog:
             delete_rows(self._database, connection, tables.retired.c.entry, removed)
 
     def outbox(self, count: int) -> list[Outgoing]:
-        return [Outgoing(*row) for row in self._rows(select(tables.outbox).order_by("sequence").limit(count))]
+        box = tables.outbox.c
+        oldest = select(box.sequence, func.length(box.value).label("size")).order_by("sequence").limit(count).subquery()
+        before = func.sum(oldest.c.size).over(order_by=oldest.c.sequence) - oldest.c.size
+        sized = select(oldest.c.sequence, before.label("earlier")).subquery()
+        last = select(func.max(sized.c.sequence)).where(sized.c.earlier < OUTBOX_BYTES).scalar_subquery()
+        rows = self._rows(select(tables.outbox).where(box.sequence <= last).order_by("sequence"))
+        return [Outgoing(*row) for row in rows]
 
     def mark_sent(self, sequence: int) -> None:
         with self._transaction() as connection:

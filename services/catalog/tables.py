@@ -1,6 +1,6 @@
 """The tables as they are today. A change here needs a migration; a test holds the two equal."""
 
-from sqlalchemy import BigInteger, Column, Double, Index, LargeBinary, MetaData, Table, Text
+from sqlalchemy import BigInteger, Boolean, Column, Double, Index, LargeBinary, MetaData, Table, Text
 
 metadata = MetaData()
 
@@ -16,6 +16,8 @@ state = Table(
     Column("last_entry", BigInteger, nullable=False),
     Column("index_id", Text, nullable=False),
     Column("watermark", BigInteger, nullable=False),
+    Column("links", BigInteger, nullable=False, server_default="0"),
+    Column("relistings", BigInteger, nullable=False, server_default="0"),
 )
 
 # A deleted offer keeps only its key and time, so that a late version is known to be stale.
@@ -65,6 +67,27 @@ reviews = Table(
     Column("other_product_id", Text, nullable=False),
     Column("probability", Double, nullable=False),
     Index("reviews_by_product", "other_product_id"),
+)
+
+# The lower key is on the left. Each item is what its offer read as, to tell when it has become another.
+verdicts = Table(
+    "verdicts",
+    metadata,
+    Column("left_key", Text, primary_key=True),
+    Column("right_key", Text, primary_key=True),
+    Column("same", Boolean, nullable=False),
+    Column("reviewer", Text, nullable=False),
+    Column("left_item", LargeBinary, nullable=False),
+    Column("right_item", LargeBinary, nullable=False),
+    Index("verdicts_by_right", "right_key"),
+)
+
+# What the latest commits touched, kept only where workers share the catalog.
+commits = Table(
+    "commits",
+    metadata,
+    Column("revision", BigInteger, primary_key=True, autoincrement=False),
+    Column("touched", LargeBinary, nullable=False),
 )
 
 outbox = Table(

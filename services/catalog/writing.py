@@ -4,14 +4,16 @@ import secrets
 from collections.abc import Sequence
 
 import msgspec
-from sqlalchemy import Column, Connection, Table, delete, select, update
+from sqlalchemy import Column, Connection, Table, bindparam, delete, select, update
 
 from offermatch.schemas.events import Event, to_json
 from offermatch.services.catalog import tables
 from offermatch.services.catalog.databases import Database, Rows, Values
-from offermatch.services.domain.changes import Changes, Topic
+from offermatch.services.catalog.overlap import log_commit, overlaps
+from offermatch.services.domain.changes import Changes, Footprint, Topic
 from offermatch.services.domain.errors import Overtaken
 from offermatch.services.domain.offers import UNNUMBERED, offer_key
+from offermatch.services.domain.products import StandingVerdict
 
 _pack = msgspec.msgpack.Encoder().encode
 _PLACE = ("key", "product_id", "placement", "price_status", "review_id", "entry", "offer", "reading", "vector")
@@ -21,19 +23,28 @@ class Commit:
     def __init__(self, database: Database, connection: Connection, changes: Changes) -> None:
         self._database, self._connection, self._changes = database, connection, changes
 
-    def write(self, revision: int) -> None:
+    def write(self, read_at: int, footprint: Footprint | None) -> None:
         state = tables.state
-        lock = update(state).where(state.c.revision == revision).values(revision=revision + 1)
-        counters = self._connection.execute(lock.returning(state.c.sequence, state.c.last_entry)).first()
-        if counters is None:
+        lock = update(state).values(revision=state.c.revision + 1)
+        counters = self._connection.execute(
+            lock.returning(state.c.revision, state.c.sequence, state.c.last_entry)
+        ).one()
+        revision = counters.revision - 1
+        if revision != read_at and (
+            not footprint or overlaps(self._connection, read_at, revision, self._changes, footprint)
+        ):
             raise Overtaken
+        if self._database.team:
+            log_commit(self._connection, revision + 1, self._changes)
         sequence = self._write_events(counters.sequence)
         last_entry = self._write_offers(counters.last_entry)
         self._write_products()
         self._write_reviews()
+        self._write_verdicts()
         moved = [(source, offset, revision + 1) for source, offset in self._changes.positions.items()]
         self._upsert(tables.positions, ("source", "next_offset", "revision"), moved)
-        self._connection.execute(update(state).values(sequence=sequence, last_entry=last_entry))
+        counts = {name: state.c[name] + getattr(self._changes, name) for name in ("links", "relistings")}
+        self._connection.execute(update(state).values(sequence=sequence, last_entry=last_entry, **counts))
 
     def _write_events(self, sequence: int) -> int:
         changes = self._changes
@@ -102,9 +113,22 @@ class Commit:
     def _write_reviews(self) -> None:
         reviews = self._changes.reviews
         opened = [msgspec.structs.astuple(review) for review in reviews.values() if review]
-        self._insert(tables.reviews, ("review_id", "key", "other_product_id", "probability"), opened)
+        self._upsert(tables.reviews, ("review_id", "key", "other_product_id", "probability"), opened)
         closed = [review_id for review_id, review in reviews.items() if review is None]
         delete_rows(self._database, self._connection, tables.reviews.c.review_id, closed)
+
+    def _write_verdicts(self) -> None:
+        if changed := self._changes.verdicts:
+            known, names = tables.verdicts.c, StandingVerdict.__struct_fields__
+            named = (known.left_key == bindparam("left")) & (known.right_key == bindparam("right"))
+            self._connection.execute(
+                delete(tables.verdicts).where(named), [{"left": a, "right": b} for a, b in changed]
+            )
+            standing = [
+                (*each.keys, each.same, each.reviewer, _pack(each.left_item), _pack(each.right_item))
+                for each in filter(None, changed.values())
+            ]
+            self._insert(tables.verdicts, names, standing)
 
     def _insert(self, table: Table, columns: Sequence[str], rows: Rows, suffix: str = "") -> None:
         if rows:

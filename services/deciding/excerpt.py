@@ -1,27 +1,43 @@
-"""Which part of the catalog a batch can touch. It is read in a few calls, before deciding starts."""
+"""Reads the parts of the catalog that a batch can touch, in a few calls for the whole batch."""
 
-from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
 
-from offermatch.services.deciding.membership import MOST_REPRESENTATIVES
-from offermatch.services.deciding.sorting import Work
 from offermatch.services.domain.changes import Excerpt
 from offermatch.services.domain.offers import StoredOffer
 from offermatch.services.domain.ports import Catalog
+from offermatch.services.domain.products import ProductSummary, StandingVerdict
 from offermatch.services.scoring.scorer import Candidate
 
+HOLDERS = 8  # of each exact key
 
-def read_excerpt(catalog: Catalog, work: Work, ranked: Iterable[list[Candidate]]) -> Excerpt:
-    own = catalog.offers({update.key for update in work.updates.values()})
-    may_leave = {update.key for at, update in work.updates.items() if at in work.to_match or not update.offer}
-    leavers = [own[key] for key in may_leave if key in own]
-    leaving = Counter(stored.product_id for stored in leavers)
-    weakened = {stored.product_id for stored in leavers if stored.entry is not None}
-    reviews = catalog.reviews_against(weakened)
-    offers = (
-        {each.profile.key: each.profile for row in ranked for each in row if isinstance(each.profile, StoredOffer)}
-        | catalog.members(weakened, MOST_REPRESENTATIVES + max(leaving.values(), default=0))
-        | catalog.offers({review.key for review in reviews.values()})
-        | own
-    )
-    return Excerpt(offers, catalog.products({stored.product_id for stored in offers.values()}), reviews)
+
+@dataclass
+class Excerpts:
+    catalog: Catalog
+
+    def offers(self, keys: Collection[str], ranked: Iterable[Sequence[Candidate]] = ()) -> Excerpt:
+        found = {
+            each.profile.key: each.profile for row in ranked for each in row if isinstance(each.profile, StoredOffer)
+        }
+        return Excerpt(found | self.catalog.offers(keys))
+
+    def products(self, product_ids: Collection[str]) -> dict[str, ProductSummary]:
+        return self.catalog.products(product_ids)
+
+    def verdicts(self, keys: Collection[str]) -> list[StandingVerdict]:
+        return self.catalog.verdicts(keys)
+
+    def representatives(self, product_ids: Collection[str]) -> Excerpt:
+        return Excerpt(self.catalog.representatives_of(product_ids))
+
+    def members(self, product_ids: Collection[str], count: int | None = None) -> Excerpt:
+        return Excerpt(self.catalog.members(product_ids, count))
+
+    def holders(self, exact_keys: Collection[int]) -> Excerpt:
+        entries = {entry for each in self.catalog.entries_with(exact_keys, HOLDERS).values() for entry in each}
+        return Excerpt({stored.key: stored for stored in self.catalog.representatives(entries).values()})
+
+    def reviews_against(self, product_ids: Collection[str]) -> Excerpt:
+        reviews = self.catalog.reviews_against(product_ids)
+        return Excerpt(self.catalog.offers({review.key for review in reviews.values()}), reviews)

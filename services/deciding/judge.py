@@ -2,23 +2,25 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from operator import attrgetter, mul
+from typing import Self
 
+import msgspec
 from msgspec import Struct
 
 from offermatch.services.attributes.differences import Contrast, Difference
 from offermatch.services.attributes.rules import Effect, Rules
+from offermatch.services.deciding.contest import RIVAL_REACH, Contest, Standing, probability, softplus
 from offermatch.services.deciding.policy import Policy
 from offermatch.services.domain.offers import Placement, Profile
 from offermatch.services.domain.products import ProductSummary
 from offermatch.services.pricing.check import UNCHECKED, PriceCheck, PriceChecker
-from offermatch.services.scoring.evidence import SAME_GTIN, SAME_WORDS
-from offermatch.services.scoring.scorer import SHOWN, Candidate
+from offermatch.services.scoring.scorer import HOPELESS, SHOWN, Candidate
 
 Entrants = Sequence[tuple[ProductSummary, Sequence[Candidate]]]  # products, each with its scored members, best first
 
-SAME_SHOP = -3.0  # log-odds: a shop seldom lists one product twice, unless in the same words
-BEST_MEMBER_SHARE = 0.8  # the rest comes from the mean, so one vague member does not speak for all
 SETTLED_BY_GTIN = ("brand", "wording", "count")
 TOO_CLOSE = 1.0  # log-odds between the winner and a runner-up
 
@@ -27,9 +29,12 @@ class Contender(Struct, gc=False):
     """A product, with what speaks for and against it."""
 
     product: ProductSummary
+    members: Sequence[Candidate]
     closest: Candidate
     log_odds: float
-    same_shop: bool
+    same_shop: bool = False
+    relisted: bool = False
+    standing: Standing | None = None
     agreed: Sequence[str] = ()
     differences: Sequence[Difference] = ()  # from the closest member
     conflicts: Sequence[Difference] = ()
@@ -41,7 +46,7 @@ class Contender(Struct, gc=False):
 
     @property
     def shares_gtin(self) -> bool:
-        return SAME_GTIN in self.closest.evidence
+        return "same_gtin" in self.closest.evidence
 
 
 class Judgement(Struct, gc=False):
@@ -51,16 +56,17 @@ class Judgement(Struct, gc=False):
     rival: Contender | None = None
 
 
-def probability(log_odds: float) -> float:
-    return 1 / (1 + math.exp(-log_odds))
-
-
 @dataclass(frozen=True)
 class Judge:
     policy: Policy
     rules: Rules
     contrast: Contrast
     check_price: PriceChecker
+    contest: Contest = field(default_factory=Contest)
+
+    def following(self, relisted_share: float) -> Self:
+        contest = msgspec.structs.replace(self.contest, same_shop=self.contest.same_shop_given(relisted_share))
+        return replace(self, contest=contest)
 
     def __call__(self, profile: Profile, entrants: Entrants) -> Judgement:
         contenders = self._shortlist(profile, entrants)
@@ -71,8 +77,8 @@ class Judge:
             price = self.check_price(profile.offer, best.product.quotes.values())
             if review_at is None:
                 return Judgement("match", contenders, price)
-            rival = _rival(contenders)
-            doubted = rival or price.status == "outlier" or _in_doubt(profile, best)
+            rival = self._rival(profile, contenders)
+            doubted = rival or price.status == "outlier" or in_doubt(profile, best)
             sure = best.probability >= self.policy.match_at and not doubted
             return Judgement("match" if sure else "review", contenders, price, rival)
         # A shared barcode is worth a question even against a conflict: one of the two shops is wrong.
@@ -80,15 +86,56 @@ class Judge:
             return Judgement("review", [twin, *(each for each in contenders if each is not twin)])
         return Judgement("new", contenders)
 
+    def examine(self, profile: Profile, contender: Contender) -> None:
+        """Fills in how the offer differs from the closest member, and from the product as a whole."""
+        rules = self.rules.of(profile.offer.category)
+        other = contender.closest.profile.reading
+        contender.agreed, contender.differences = self.contrast.between(profile.reading, other)
+        contender.doubts = _counted(contender.differences, rules)
+        # Failing the closest member, any other: an offer that leaves a value out is no bridge between two that differ.
+        separating = [each for each in contender.doubts if rules[each.rule] == "separates"]
+        contender.conflicts = separating or self.conflicts(profile, contender.product)
+
+    def conflicts(self, profile: Profile, product: ProductSummary) -> list[Difference]:
+        rules = self.rules.of(profile.offer.category)
+        return [
+            Difference(name, values, stated)
+            for name, values in profile.reading.attributes.items()
+            if rules.get(name) == "separates"
+            for stated in product.values.get(name, ())
+            if self.contrast.conflict(name, values, stated)
+        ]
+
+    def clash(self, left: ProductSummary, right: ProductSummary) -> list[Difference]:
+        """The conflicts between any member of one and any of the other."""
+        scopes = [self.rules.of(product.headline.category) for product in (left, right)]
+        return [
+            Difference(name, ours, theirs)
+            for name, stated in left.values.items()
+            if name in right.values and any(rules.get(name) == "separates" for rules in scopes)
+            for ours in stated
+            for theirs in right.values[name]
+            if self.contrast.conflict(name, ours, theirs)
+        ]
+
+    @cached_property
+    def _weights(self) -> tuple[float, ...]:
+        return msgspec.structs.astuple(self.contest)
+
     def _shortlist(self, profile: Profile, entrants: Entrants) -> list[Contender]:
         """The best few products and any that shares the barcode, those with a conflict last."""
-        rules = self.rules.of(profile.offer.category)
+        entered = sorted((self._enter(profile, *each) for each in entrants), key=attrgetter("log_odds"), reverse=True)
         clear: list[Contender] = []
         conflicting: list[Contender] = []
-        for each in sorted((_contender(profile, *entrant) for entrant in entrants), key=lambda each: -each.log_odds):
+        for each in entered:
             if len(clear) < SHOWN or each.shares_gtin:
-                self._examine(profile, each, rules)
+                if each is entered[0] or each.members[0].log_odds > HOPELESS or each.shares_gtin:
+                    self.examine(profile, each)
                 (conflicting if each.conflicts else clear).append(each)
+        for each in clear:
+            each.standing = _standing(each, clear, entered)
+            each.log_odds = sum(map(mul, self._weights, each.standing))
+        clear.sort(key=attrgetter("log_odds"), reverse=True)
         # Where nothing is likely, the conflict is what explains the decision.
         if (
             conflicting
@@ -98,34 +145,43 @@ class Judge:
             return [conflicting[0], *clear, *conflicting[1:]]
         return clear + conflicting
 
-    def _examine(self, profile: Profile, contender: Contender, rules: Mapping[str, Effect]) -> None:
-        contender.agreed, contender.differences = self.contrast.between(
-            profile.reading, contender.closest.profile.reading
-        )
-        contender.doubts = [each for each in contender.differences if rules.get(each.rule, "ignored") != "ignored"]
-        # Failing the closest member, any other: an offer that leaves a value out is no bridge between two that differ.
-        contender.conflicts = [each for each in contender.doubts if rules[each.rule] == "separates"] or [
-            Difference(name, values, stated)
-            for name, values in profile.reading.attributes.items()
-            if rules.get(name) == "separates"
-            for stated in contender.product.values.get(name, ())
-            if self.contrast.conflict(name, values, stated)
-        ]
+    def _enter(self, profile: Profile, product: ProductSummary, members: Sequence[Candidate]) -> Contender:
+        closest = members[0]
+        if profile.reading.gtin:
+            closest = next((member for member in members if "same_gtin" in member.evidence), closest)
+        contender = Contender(product, members, closest, members[0].log_odds)
+        if profile.offer.shop in product.shops:
+            contender.relisted = any(is_relisting(profile, member) for member in members)
+            contender.same_shop = not contender.relisted
+            contender.log_odds += self.contest.relisted if contender.relisted else self.contest.same_shop
+        return contender
+
+    def _rival(self, profile: Profile, contenders: Sequence[Contender]) -> Contender | None:
+        """A runner-up that is too close to call, and that is known to be another product than the winner."""
+        best, rules = contenders[0], self.rules.of(profile.offer.category)
+        for other in contenders[1:]:
+            if other.conflicts or other.same_shop or other.members[0].log_odds < best.members[0].log_odds - TOO_CLOSE:
+                continue
+            _, differences = self.contrast.between(best.closest.profile.reading, other.closest.profile.reading)
+            if (
+                any(each.kind != "one-sided" for each in _counted(differences, rules))
+                or self.conflicts(other.closest.profile, best.product)
+                or self.conflicts(best.closest.profile, other.product)
+            ):
+                return other
+        return None
 
 
-def _contender(profile: Profile, product: ProductSummary, members: Sequence[Candidate]) -> Contender:
-    closest = members[0]
-    if profile.reading.gtin:
-        closest = next((member for member in members if SAME_GTIN in member.evidence), closest)
-    mean = sum(member.log_odds for member in members) / len(members)
-    log_odds = BEST_MEMBER_SHARE * members[0].log_odds + (1 - BEST_MEMBER_SHARE) * mean
-    # Without a number, equal titles from one shop are more often its vague name for several products.
-    relisted = SAME_WORDS in closest.evidence and bool(profile.reading.numbers)
-    same_shop = profile.offer.shop in product.shops and not relisted
-    return Contender(product, closest, log_odds + SAME_SHOP * same_shop, same_shop)
+def is_relisting(profile: Profile, other: Candidate) -> bool:
+    """Equal titles alone, from one shop, are more often its name for several variants."""
+    own, known = profile.offer, other.profile.offer
+    if own.shop != known.shop or own.attributes != known.attributes:
+        return False
+    telling = profile.reading.codes or (profile.reading.numbers and own.price and own.price == known.price)
+    return "same_gtin" in other.evidence or ("same_words" in other.evidence and bool(telling))
 
 
-def _in_doubt(profile: Profile, best: Contender) -> bool:
+def in_doubt(profile: Profile, best: Contender) -> bool:
     if best.shares_gtin:
         # Sellers put one barcode on multipacks, bundles and editions too, so it settles only the weaker doubts.
         return any(each.kind != "hinted" and each.attribute not in SETTLED_BY_GTIN for each in best.doubts)
@@ -133,12 +189,26 @@ def _in_doubt(profile: Profile, best: Contender) -> bool:
     return bool(best.doubts or (gtin and known and gtin not in known))
 
 
-def _rival(contenders: Sequence[Contender]) -> Contender | None:
-    """A runner-up that is too close to call. One that itself waits for review is likely the same product."""
-    best = contenders[0]
-    for other in contenders[1:]:
-        if other.conflicts or other.log_odds < best.log_odds - TOO_CLOSE:
-            return None
-        if not (other.product.review_id or best.product.review_id):
-            return other
-    return None
+def _counted(differences: Sequence[Difference], rules: Mapping[str, Effect]) -> list[Difference]:
+    return [each for each in differences if rules.get(each.rule, "ignored") != "ignored"]
+
+
+def _standing(own: Contender, clear: Sequence[Contender], entered: Sequence[Contender]) -> Standing:
+    scores = [member.log_odds for member in own.members]
+    best, plausible = scores[0], [score for score in scores if score > HOPELESS] or scores[:1]
+    rival = shop_rival = -math.inf
+    if best > HOPELESS:
+        rival = max((each.members[0].log_odds for each in clear if not (each is own or each.same_shop)), default=rival)
+        shop_rivals = (each.members[0].log_odds for each in entered if each.same_shop and each is not own)
+        shop_rival = max(shop_rivals, default=shop_rival)
+    return Standing(
+        best,
+        sum(plausible) / len(plausible),
+        math.log(len(plausible)),
+        max(0.0, 1 - len(plausible) / max(own.product.representatives, 1)),
+        softplus(rival),
+        softplus(rival - best + RIVAL_REACH),
+        softplus(shop_rival - best + RIVAL_REACH),
+        own.same_shop,
+        own.relisted,
+    )

@@ -1,9 +1,13 @@
 """The catalog as a batch changes it, in memory. Later offers of the batch see what earlier ones did."""
 
-from collections.abc import Iterator, Sequence
+import math
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
 
 from offermatch.schemas.events import PriceStatus, Product
 from offermatch.services.deciding import membership
+from offermatch.services.deciding.excerpt import Excerpts
+from offermatch.services.deciding.verdicts import Verdicts
 from offermatch.services.domain.changes import Changes, Excerpt
 from offermatch.services.domain.offers import UNNUMBERED, Placement, Profile, StoredOffer
 from offermatch.services.domain.products import ProductSummary, Review
@@ -11,36 +15,74 @@ from offermatch.services.scoring.scorer import Candidate
 
 
 class Ledger:
-    def __init__(self, excerpt: Excerpt, changes: Changes, ids: Iterator[str]) -> None:
-        self.offers, self._products, self._reviews = excerpt.offers, excerpt.products, excerpt.reviews
-        self.changes = changes
-        self._ids = ids
+    def __init__(self, read: Excerpts, changes: Changes, ids: Iterator[str]) -> None:
+        self.offers: dict[str, StoredOffer] = {}
+        self.products: dict[str, ProductSummary] = {}
+        self.reviews: dict[str, Review] = {}
+        self.changes, self.verdicts = changes, Verdicts(read, changes)
+        self._read, self._ids = read, ids
+        self._members: dict[str, dict[str, StoredOffer]] = defaultdict(dict)  # those that have been read
         self._records: dict[str, Product | None] = {}  # of each changed product, as it was before
         self._weakened: set[str] = set()  # products that lost a representative
+
+    def recall(self, excerpt: Excerpt) -> None:
+        """Adds what the batch has not seen yet."""
+        for key, stored in excerpt.offers.items():
+            if key not in self.offers and key not in self.changes.offers:
+                self.offers[key] = self._members[stored.product_id][key] = stored
+        self.reviews = {
+            key: each for key, each in excerpt.reviews.items() if key not in self.changes.reviews
+        } | self.reviews
+        self.products |= self._read.products(self._members.keys() - self.products.keys())
+
+    def recall_offers(self, keys: Collection[str]) -> None:
+        self.recall(self._read.offers([key for key in keys if key not in self.offers]))
+
+    def recall_representatives(self, product_ids: Collection[str]) -> None:
+        self.recall(self._read.representatives(list(filter(self._is_partly_read, product_ids))))
+
+    def recall_holders(self, exact_keys: Collection[int]) -> None:
+        self.recall(self._read.holders(exact_keys))
+
+    def all_members(self, product_ids: Collection[str]) -> list[StoredOffer]:
+        if unread := list(filter(self._is_partly_read, product_ids)):
+            self.recall(self._read.members(unread))
+        return [member for product_id in product_ids for member in self.members(product_id)]
+
+    def members(self, product_id: str) -> list[StoredOffer]:
+        """Those that have been read."""
+        return list(self._members[product_id].values())
+
+    def product_of(self, key: str) -> ProductSummary | None:
+        return self.products[self.offers[key].product_id] if key in self.offers else None
+
+    def age(self, product: ProductSummary) -> tuple[float, str]:
+        """Lowest for the oldest. The ids of one batch rise."""
+        return product.born or math.inf, product.product_id
 
     def entrants(self, ranked: Sequence[Candidate]) -> list[tuple[ProductSummary, list[Candidate]]]:
         """Candidates by product, less those that the batch has since changed or removed."""
         members: dict[str, list[Candidate]] = {}
         for candidate in ranked:
             stored = self.offers.get(candidate.profile.key)
-            if stored and (stored is candidate.profile or stored.reading == candidate.profile.reading):
+            if stored and (stored.reading is candidate.profile.reading or stored.reading == candidate.profile.reading):
                 members.setdefault(stored.product_id, []).append(candidate)
-        return [(self._products[product_id], candidates) for product_id, candidates in members.items()]
+        return [(self.products[product_id], candidates) for product_id, candidates in members.items()]
 
     def change(self, product_id: str) -> ProductSummary:
-        product = self._products[product_id]
+        product = self.products[product_id]
         if product_id not in self._records:
             self._records[product_id] = product.record()
+            self._count_links(product, -1)
         return product
 
     def new_product(self, founder: Profile) -> str:
         product_id = f"p_{next(self._ids)}"
-        self._products[product_id] = ProductSummary(product_id, membership.headline(founder))
+        self.products[product_id] = ProductSummary(product_id, membership.headline(founder))
         self._records[product_id] = None
         return product_id
 
     def place(self, profile: Profile, product_id: str, placement: Placement, price_status: PriceStatus) -> StoredOffer:
-        product = self.change(product_id)
         stored = StoredOffer(
             profile.key,
             profile.offer,
@@ -50,70 +92,122 @@ class Ledger:
             placement=placement,
             price_status=price_status,
         )
-        if membership.should_represent(product, profile):
-            self._promote(stored, product)
-        if not product.offer_count or product.headline.key == profile.key:
-            product.headline = membership.headline(profile)
-        membership.join(product, profile, price_status if placement == "match" else "unchecked")
-        self.keep(stored)
+        self._join(stored, price_status if placement == "match" else "unchecked")
+        if self.verdicts.on(stored.key):
+            self.products[product_id].judged.add(stored.key)
         return stored
 
     def keep(self, stored: StoredOffer) -> None:
         self.offers[stored.key] = self.changes.offers[stored.key] = stored
+        self._members[stored.product_id][stored.key] = stored
+
+    def move(self, stored: StoredOffer, product_id: str) -> None:
+        """It keeps its entry in the index, if the other product has room for it."""
+        if stored.key in self.products[stored.product_id].judged:
+            self.change(product_id).judged.add(stored.key)
+        self._leave(stored)
+        stored.product_id = product_id
+        self._join(stored, "unchecked")
 
     def take_out(self, stored: StoredOffer) -> None:
-        self.close_review(stored)
-        product = self.change(stored.product_id)
-        membership.leave(product, stored)
-        if stored.entry is not None:
-            product.representatives -= 1
-            self._weakened.add(product.product_id)
-            if stored.entry != UNNUMBERED:
-                self.changes.retired[stored.entry] = stored.reading.keys
+        self._leave(stored)
+        self._retire(stored)
         del self.offers[stored.key]
         self.changes.offers[stored.key] = None
 
     def open_review(self, stored: StoredOffer, other_product_id: str, probability: float) -> None:
         review = Review(f"r_{next(self._ids)}", stored.key, other_product_id, probability)
         stored.review_id = self.change(stored.product_id).review_id = review.review_id
-        self._reviews[review.review_id] = self.changes.reviews[review.review_id] = review
+        self.reviews[review.review_id] = self.changes.reviews[review.review_id] = review
 
     def close_review(self, stored: StoredOffer) -> None:
         if stored.review_id:
-            self._reviews.pop(stored.review_id, None)
+            self.reviews.pop(stored.review_id, None)
             self.changes.reviews[stored.review_id] = None
-            stored.review_id = self.change(stored.product_id).review_id = None
+            product = self.change(stored.product_id)
+            stored.review_id, product.review_id, product.contested = None, None, False
             stored.placement = "new"
             self.keep(stored)
 
-    def moot_reviews(self) -> list[StoredOffer]:
-        """Offers that wait to be compared with a product that is gone."""
-        gone = {product_id for product_id in self._weakened if not self._products[product_id].offer_count}
-        return [self.offers[review.key] for review in self._reviews.values() if review.other_product_id in gone]
+    def reviewed_between(self, *product_ids: str) -> list[StoredOffer]:
+        """Offers in one of the products that wait to be compared with another of them."""
+        self.recall(self._read.reviews_against(product_ids))
+        asked = (self.offers[each.key] for each in self.reviews.values() if each.other_product_id in product_ids)
+        return [stored for stored in asked if stored.product_id in product_ids]
+
+    def follow_reviews(self) -> list[StoredOffer]:
+        """Points reviews at what their other product merged into. Returns the offers whose question is moot."""
+        emptied = {product_id for product_id in self._records if not self.products[product_id].offer_count}
+        self.recall(self._read.reviews_against(emptied))
+        moot = []
+        for review in [each for each in self.reviews.values() if each.other_product_id in emptied]:
+            other, stored = self.products[review.other_product_id], self.offers[review.key]
+            while other.merged_into:
+                other = self.products[other.merged_into]
+            if other.offer_count and other.product_id != stored.product_id:
+                followed = Review(review.review_id, review.key, other.product_id, review.probability)
+                self.reviews[review.review_id] = self.changes.reviews[review.review_id] = followed
+            else:
+                moot.append(stored)
+        return moot
 
     def finish(self) -> None:
         self._refill()
         for product_id, before in self._records.items():
-            product = self._products[product_id]
+            product = self.products[product_id]
             record = product.record()
+            self._count_links(product, 1)
             self.changes.products.append((product, None if record == before else record))
 
+    def _is_partly_read(self, product_id: str) -> bool:
+        return len(self._members[product_id]) < self.products[product_id].offer_count
+
+    def _count_links(self, product: ProductSummary, sign: int) -> None:
+        self.changes.links += sign * max(product.offer_count - 1, 0)
+        self.changes.relistings += sign * (product.offer_count - len(product.shops))
+
+    def _join(self, stored: StoredOffer, price_status: PriceStatus) -> None:
+        product = self.change(stored.product_id)
+        if membership.should_represent(product, stored):
+            self._promote(stored, product)
+        else:
+            self._retire(stored)
+        if not product.offer_count or product.headline.key == stored.key:
+            product.headline = membership.headline(stored)
+        membership.join(product, stored, price_status)
+        self.keep(stored)
+
+    def _leave(self, stored: StoredOffer) -> None:
+        self.close_review(stored)
+        product = self.change(stored.product_id)
+        membership.leave(product, stored)
+        product.judged.discard(stored.key)
+        del self._members[stored.product_id][stored.key]
+        if stored.entry is not None:
+            product.representatives -= 1
+            self._weakened.add(product.product_id)
+
     def _promote(self, stored: StoredOffer, product: ProductSummary) -> None:
-        stored.entry = UNNUMBERED
+        stored.entry = stored.entry or UNNUMBERED
         product.representatives += 1
+
+    def _retire(self, stored: StoredOffer) -> None:
+        if stored.entry:
+            self.changes.retired[stored.entry] = stored.reading.keys
+        stored.entry = None
 
     def _refill(self) -> None:
         """Other members stand in for representatives that left, so that a product can always be found."""
-        members = [stored for stored in self.offers.values() if stored.product_id in self._weakened]
-        for stored in sorted(members, key=lambda each: each.entry is None):
-            product = self._products[stored.product_id]
-            if stored.entry is None and product.representatives < membership.REPRESENTATIVES:
-                self._promote(stored, product)
-                self.keep(stored)
-            if self._has_left(product.headline.key, product):
-                product.headline = membership.headline(stored)
-
-    def _has_left(self, key: str, product: ProductSummary) -> bool:
-        return key in self.changes.offers and (
-            key not in self.offers or self.offers[key].product_id != product.product_id
-        )
+        if unread := list(filter(self._is_partly_read, self._weakened)):
+            self.recall(self._read.members(unread, membership.MOST_REPRESENTATIVES + len(self.changes.offers)))
+        for product_id in sorted(self._weakened):
+            product = self.products[product_id]
+            for stored in sorted(self.members(product_id), key=lambda each: each.entry is None):
+                if stored.entry is None and product.representatives < membership.REPRESENTATIVES:
+                    self._promote(stored, product)
+                    self.keep(stored)
+                if (
+                    product.headline.key not in self._members[product_id]
+                    and product.headline.key in self.changes.offers
+                ):
+                    product.headline = membership.headline(stored)

@@ -1,5 +1,6 @@
 """How a product's summaries follow its members."""
 
+from collections.abc import Sequence
 from typing import TypeVar
 
 from offermatch.schemas.events import PriceStatus
@@ -20,6 +21,14 @@ def headline(member: Profile) -> Headline:
     offer = member.offer
     image_url = offer.image_url or next(iter(offer.image_urls), None)
     return Headline(member.key, offer.title, offer.brand, offer.category, image_url)
+
+
+def summary_of(members: Sequence[Profile]) -> ProductSummary:
+    """Of a product that no catalog holds."""
+    product = ProductSummary("", headline(members[0]))
+    for member in members:
+        join(product, member)
+    return product
 
 
 def should_represent(product: ProductSummary, member: Profile) -> bool:

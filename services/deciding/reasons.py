@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from offermatch.schemas.events import Reason
 from offermatch.services.attributes.differences import Difference
 from offermatch.services.attributes.phrasing import shared_codes
-from offermatch.services.deciding.judge import Contender, Judgement, probability
+from offermatch.services.deciding.contest import probability
+from offermatch.services.deciding.judge import Contender, Judgement
 from offermatch.services.domain.offers import Offer, Profile
 from offermatch.services.pricing.check import PriceCheck
-from offermatch.services.scoring.evidence import LONG_CODE
 
 LISTED_WORDS = 5
 LONGEST_QUOTE = 200
@@ -42,9 +42,9 @@ def _reasons(profile: Profile, judgement: Judgement, best: Contender) -> Iterato
     for each in best.differences:
         if each.attribute not in named and (each in best.doubts or judgement.placement != "match"):
             yield Reason("difference", _difference(each))
-    yield from (Reason(each.code, _EVIDENCE[each.code]) for each in best.closest.evidence if each is not LONG_CODE)
+    yield from (Reason(code, _EVIDENCE[code]) for code in best.closest.evidence if code in _EVIDENCE)
     if shared := shared_codes(own, other):
-        yield Reason(LONG_CODE.code, f"both name the model {max(shared, key=len).upper()}")
+        yield Reason("same_model", f"both name the model {max(shared, key=len).upper()}")
     if agreed := [f"{name} {', '.join(own.attributes[name])}" for name in best.agreed if name in own.attributes]:
         yield Reason("same_attributes", f"they agree on {'; '.join(agreed[:LISTED_WORDS])}")
     worded = any(each.attribute == "wording" for each in best.differences)

@@ -4,8 +4,10 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from offermatch.services.domain.changes import Position, Refusal
+from offermatch.services.domain.changes import Position, Refusal, Ruling
 from offermatch.services.domain.offers import LastSeen, Message, Offer, Update
+
+Checked = Update | Ruling | Refusal
 
 _NEVER = LastSeen(None, None)
 
@@ -17,6 +19,8 @@ class Work:
     revision: int
     updates: dict[int, Update] = field(default_factory=dict)  # those that change an offer
     to_match: dict[int, Offer] = field(default_factory=dict)  # those of them that change what is sold
+    rulings: dict[int, Ruling] = field(default_factory=dict)
+    keys: set[str] = field(default_factory=set)  # of every offer that was looked up
     refusals: list[Refusal] = field(default_factory=list)
     seen: dict[str, LastSeen] = field(default_factory=dict)
     positions: dict[str, int] = field(default_factory=dict)
@@ -24,7 +28,7 @@ class Work:
 
 
 def sort_out(
-    batch: Sequence[tuple[Message, Update | Refusal]],
+    batch: Sequence[tuple[Message, Checked]],
     revision: int,
     positions: dict[str, Position],
     last_seen: dict[str, LastSeen],
@@ -40,7 +44,10 @@ def sort_out(
             read_up_to[message.source] = work.positions[message.source] = message.offset + 1
         if isinstance(checked, Refusal):
             work.refusals.append(checked)
+        elif isinstance(checked, Ruling):
+            work.rulings[at] = checked
         else:
+            work.keys.add(checked.key)
             _sort_update(work, at, checked, work.seen.get(checked.key) or last_seen.get(checked.key, _NEVER))
     return work
 

@@ -1,13 +1,16 @@
 """What one batch reads from the catalog, and what it writes."""
 
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from offermatch.schemas.events import DeadLetter, Decision, Product
-from offermatch.services.domain.offers import LastSeen, StoredOffer
-from offermatch.services.domain.products import ProductSummary, Review
+from offermatch.services.domain.offers import LastSeen, Message, Profile, StoredOffer, Vectors
+from offermatch.services.domain.products import ProductSummary, Review, StandingVerdict
 
 Topic = Literal["decisions", "products", "dead-letters"]
+
+FEW_LINKS = 50
 
 
 class Head(NamedTuple):
@@ -17,6 +20,13 @@ class Head(NamedTuple):
     index_id: str  # the index that the watermark speaks of
     watermark: int  # every entry up to this one is visible in that index
     last_entry: int
+    links: int = 0  # offers beyond the first of their product
+    relistings: int = 0  # offers beyond the first of their shop in their product
+
+    @property
+    def relisted_share(self) -> float:
+        """Near zero until there are links enough to tell."""
+        return self.relistings / (self.links + FEW_LINKS)
 
 
 class Position(NamedTuple):
@@ -33,6 +43,25 @@ class Refusal(NamedTuple):
     letter: DeadLetter
 
 
+class Ruling(NamedTuple):
+    """A verdict as it arrives, with its two offers' keys."""
+
+    left: str
+    right: str
+    same: bool | None
+    reviewer: str
+    message: Message
+
+
+class Footprint(NamedTuple):
+    """What a batch's changes rest on. They can commit after another worker's that touched none of it."""
+
+    last_entry: int  # when the batch began to read
+    consulted: Collection[str]  # offer keys and product ids
+    profiles: Sequence[Profile]
+    floors: Vectors  # for each profile, the cosine from which a new offer would have been its candidate
+
+
 class Outgoing(NamedTuple):
     """An event in the outbox."""
 
@@ -44,10 +73,9 @@ class Outgoing(NamedTuple):
 
 @dataclass
 class Excerpt:
-    """The part of the catalog that a batch can touch."""
+    """A part of the catalog."""
 
     offers: dict[str, StoredOffer] = field(default_factory=dict)
-    products: dict[str, ProductSummary] = field(default_factory=dict)
     reviews: dict[str, Review] = field(default_factory=dict)
 
 
@@ -59,7 +87,10 @@ class Changes:
     offers: dict[str, StoredOffer | None] = field(default_factory=dict)  # None for a removed one
     products: list[tuple[ProductSummary, Product | None]] = field(default_factory=list)  # and its record, if changed
     reviews: dict[str, Review | None] = field(default_factory=dict)  # None for a closed one
+    verdicts: dict[tuple[str, str], StandingVerdict | None] = field(default_factory=dict)  # None once it has gone
     retired: dict[int, tuple[int, ...]] = field(default_factory=dict)  # index entries, with their exact keys
     decisions: list[Decision] = field(default_factory=list)
     refusals: list[Refusal] = field(default_factory=list)
     positions: dict[str, int] = field(default_factory=dict)
+    links: int = 0  # to add to the head's
+    relistings: int = 0

@@ -4,15 +4,16 @@ Every method blocks, may be called from any thread, and raises `Unavailable` whe
 """
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager
 from typing import Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
 from offermatch.schemas.events import Product
-from offermatch.services.domain.changes import Changes, Head, Outgoing, Position
+from offermatch.services.domain.changes import Changes, Footprint, Head, Outgoing, Position
 from offermatch.services.domain.offers import LastSeen, Message, Reading, StoredOffer, Vectors
-from offermatch.services.domain.products import ProductSummary, Review
+from offermatch.services.domain.products import ProductSummary, Review, StandingVerdict
 
 Entries = NDArray[np.int64]
 NO_ENTRY = -1
@@ -81,10 +82,12 @@ class Catalog(Protocol):
 
     def representatives(self, entries: Collection[int]) -> dict[int, StoredOffer]: ...
 
+    def representatives_of(self, product_ids: Collection[str]) -> dict[str, StoredOffer]: ...
+
     def entries_with(self, exact_keys: Collection[int], count: int) -> dict[int, list[int]]:
         """The latest `count` entries of each key."""
 
-    def members(self, product_ids: Collection[str], count: int) -> dict[str, StoredOffer]:
+    def members(self, product_ids: Collection[str], count: int | None) -> dict[str, StoredOffer]:
         """Up to `count` offers of each product, representatives first."""
 
     def products(self, product_ids: Collection[str]) -> dict[str, ProductSummary]: ...
@@ -93,8 +96,17 @@ class Catalog(Protocol):
 
     def latest_readings(self, count: int) -> list[Reading]: ...
 
-    def commit(self, changes: Changes, revision: int) -> None:
-        """Numbers the events and writes all or nothing. Raises `Overtaken` if the catalog is past `revision`."""
+    def verdicts(self, keys: Collection[str]) -> list[StandingVerdict]:
+        """Those that name any of these offers."""
+
+    def commit(self, changes: Changes, revision: int, footprint: Footprint | None = None) -> None:
+        """Numbers the events and writes all or nothing.
+
+        Raises `Overtaken` if a commit after `revision` touched the footprint or, with none given, if there was any.
+        """
+
+    def turn(self) -> AbstractContextManager[None]:
+        """Keeps other workers from committing until this thread has, or the block ends."""
 
     def entries_after(self, watermark: int, count: int) -> tuple[Entries, Vectors]:
         """In rising order."""

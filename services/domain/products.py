@@ -3,6 +3,7 @@
 from msgspec import Struct
 
 from offermatch.schemas.events import Product, ProductStatus
+from offermatch.services.domain.offers import Reading
 
 LISTED_GTINS = 20
 
@@ -38,17 +39,21 @@ class ProductSummary(Struct, omit_defaults=True, gc=False):
     values: dict[str, dict[tuple[str, ...], int]] = {}  # by attribute: what members state, and how many do
     quotes: dict[str, Quote] = {}  # by offer key, latest last
     review_id: str | None = None
+    contested: bool = False  # its review is between two products that differ, which no later offer can settle
+    judged: set[str] = set()  # the keys of members that verdicts name
+    merged_into: str | None = None
+    born: int = 0  # the sequence of its first event, once it has one
 
     def status(self) -> ProductStatus:
         if not self.offer_count:
-            return "removed"
+            return "merged" if self.merged_into else "removed"
         return "provisional" if self.review_id else "live"
 
     def record(self) -> Product:
         return Product(
             product_id=self.product_id,
             status=self.status(),
-            merged_into=None,
+            merged_into=self.merged_into,
             title=self.headline.title,
             brand=self.headline.brand,
             gtins=sorted(self.gtins)[:LISTED_GTINS],
@@ -67,3 +72,21 @@ class Review(Struct, frozen=True, gc=False):
     key: str
     other_product_id: str
     probability: float
+
+
+class StandingVerdict(Struct, frozen=True, gc=False):
+    """A person's answer, with how each offer read at the time. The lower key is on the left."""
+
+    left_key: str
+    right_key: str
+    same: bool
+    reviewer: str
+    left_item: Reading
+    right_item: Reading
+
+    @property
+    def keys(self) -> tuple[str, str]:
+        return self.left_key, self.right_key
+
+    def item_of(self, key: str) -> Reading:
+        return self.left_item if key == self.left_key else self.right_item

@@ -1,26 +1,72 @@
-"""Readings in, profiles out, whichever side runs the network."""
+"""Offers in, vectors out, whichever side runs the networks."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Generic, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
 
 from offermatch.services.domain.errors import Unavailable
-from offermatch.services.domain.offers import Offer, Profile, Reading, offer_key, pack_vectors
+from offermatch.services.domain.offers import Offer, Profile, Reading, Vectors, offer_key, pack_vectors
 from offermatch.services.domain.ports import Network
 from offermatch.services.encoding.ngrams import DIMENSIONS, tokens
+from offermatch.services.encoding.wordpieces import spelled_out
 
 LARGEST_BATCH = 1_024
+TRANSFORMER_BATCH = 32
+SENTENCE_SHARE = 0.3  # of a cosine; n-grams keep the rest, since they tell model codes apart
+
+Text = TypeVar("Text", str, tuple[str, str])
 
 
-def encode(network: Network, offers: Sequence[Offer], readings: Sequence[Reading]) -> list[Profile]:
-    packed = []
-    for start in range(0, len(readings), LARGEST_BATCH):
-        texts = [reading.text for reading in readings[start : start + LARGEST_BATCH]]
-        vectors = network.run(tokens(texts))
-        # A Triton whose Python backend does not fit its numpy reports ready, and returns empty tensors.
-        if vectors.shape != (len(texts), DIMENSIONS):
-            detail = f"it returned vectors of shape {vectors.shape} for {len(texts)} texts"
-            raise Unavailable("The encoder", detail, "Write its repository again with `offermatch triton-repository`.")
-        packed += pack_vectors(vectors)
-    return [
-        Profile(offer_key(offer.shop, offer.offer_id), offer, reading, vector)
-        for offer, reading, vector in zip(offers, readings, packed, strict=True)
-    ]
+def checked_run(network: Network, table: NDArray[np.int32], dimensions: int) -> Vectors:
+    vectors = network.run(table)
+    # A Triton whose Python backend does not fit its numpy reports ready, and returns empty tensors.
+    if vectors.shape != (len(table), dimensions):
+        detail = f"it returned vectors of shape {vectors.shape} for {len(table)} texts"
+        raise Unavailable("The encoder", detail, "Write its repository again with `offermatch triton-repository`.")
+    return vectors
+
+
+@dataclass(frozen=True)
+class Transformer(Generic[Text]):
+    """A sentence encoder, on texts, or a cross-encoder, on pairs of them."""
+
+    network: Network
+    tokenize: Callable[[Sequence[Text]], NDArray[np.int32]]
+    dimensions: int
+
+    def __call__(self, texts: Sequence[Text]) -> Vectors:
+        table = self.tokenize(texts)
+        lengths = np.count_nonzero(table, axis=1)
+        order = np.argsort(lengths, kind="stable")  # so that little time goes into padding
+        vectors = np.empty((len(texts), self.dimensions), np.float32)
+        for start in range(0, len(texts), TRANSFORMER_BATCH):
+            rows = order[start : start + TRANSFORMER_BATCH]
+            vectors[rows] = checked_run(self.network, table[rows, : max(lengths[rows[-1]], 1)], self.dimensions)
+        return vectors
+
+
+@dataclass(frozen=True)
+class Encoder:
+    ngrams: Network
+    sentences: Transformer[str] | None = None
+
+    @property
+    def dimensions(self) -> int:
+        return DIMENSIONS + (self.sentences.dimensions if self.sentences else 0)
+
+    def __call__(self, offers: Sequence[Offer], readings: Sequence[Reading]) -> list[Profile]:
+        packed = []
+        for start in range(0, len(readings), LARGEST_BATCH):
+            batch = slice(start, start + LARGEST_BATCH)
+            vectors = checked_run(self.ngrams, tokens([reading.text for reading in readings[batch]]), DIMENSIONS)
+            if self.sentences:
+                meanings = self.sentences(list(map(spelled_out, offers[batch])))
+                vectors = np.hstack([vectors * (1 - SENTENCE_SHARE) ** 0.5, meanings * SENTENCE_SHARE**0.5])
+            packed += pack_vectors(vectors)
+        return [
+            Profile(offer_key(offer.shop, offer.offer_id), offer, reading, vector)
+            for offer, reading, vector in zip(offers, readings, packed, strict=True)
+        ]

@@ -8,11 +8,15 @@ from numpy.typing import NDArray
 
 from offermatch.services.domain.offers import Vectors
 
+SMALL_BYTES = 5_000_000  # such a graph gains nothing from threads
+
 
 class OnnxNetwork:
     def __init__(self, path: Path) -> None:
         options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = 1  # its idle threads spin, and the graph is too small to gain from them
+        if path.stat().st_size < SMALL_BYTES:
+            options.intra_op_num_threads = 1
+        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         self._session = onnxruntime.InferenceSession(str(path), options, providers=["CPUExecutionProvider"])
 
     def run(self, tokens: NDArray[np.int32]) -> Vectors:

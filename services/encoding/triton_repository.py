@@ -1,4 +1,4 @@
-"""A Triton model repository, from a model folder's encoder."""
+"""A Triton model repository, from a model folder's networks."""
 
 import shutil
 from pathlib import Path
@@ -23,11 +23,11 @@ def served_name(fingerprint: str) -> str:
     return f"offermatch_encoder_{fingerprint}"
 
 
-def write_repository(encoder: Path, fingerprint: str, repository: Path) -> Path:
+def write_repository(network: Path, fingerprint: str, repository: Path, dimensions: int = DIMENSIONS) -> Path:
     folder = repository / served_name(fingerprint)
     (folder / "1").mkdir(parents=True, exist_ok=True)
-    shutil.copyfile(encoder, folder / "1" / "encoder.onnx")
+    shutil.copyfile(network, folder / "1" / "encoder.onnx")
     shutil.copyfile(Path(__file__).with_name("triton_backend.py"), folder / "1" / "model.py")
-    config = _CONFIG.format(name=folder.name, largest_batch=LARGEST_BATCH, dimensions=DIMENSIONS)
+    config = _CONFIG.format(name=folder.name, largest_batch=LARGEST_BATCH, dimensions=dimensions)
     (folder / "config.pbtxt").write_text(config)
     return folder

@@ -3,19 +3,21 @@
 import hashlib
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import count, islice
+from itertools import chain, count, islice
 
 from offermatch.schemas.events import DeadLetter, Origin
 from offermatch.services.domain.changes import Refusal
 from offermatch.services.domain.errors import OffermatchError
 from offermatch.services.domain.offers import Message, Offer, Update
 from offermatch.services.feeds.feed import Feed as Feed
-from offermatch.services.feeds.formats.recognising import holds_messages
+from offermatch.services.feeds.formats.recognising import MESSAGES, holds_messages
 from offermatch.services.feeds.opening import opened
 from offermatch.services.feeds.rows import BadRow, Hints, Tally
 from offermatch.services.feeds.validation import validate
 
 Tallies = dict[str, Tally]  # by file
+
+_VERDICT_OFFSETS = 1 << 48  # they follow every offer
 
 
 class _Unreadable(Message, kw_only=True, gc=False):
@@ -41,6 +43,15 @@ def messages(feeds: Sequence[Feed], source: str | None = None, tallies: Tallies 
                 yield Message(each[1], Origin(file=file, line=each[0]), source, next(offsets), shop=feed.shop)
 
 
+def verdict_messages(files: Sequence[Feed], source: str | None, tallies: Tallies) -> Iterator[Message]:
+    offsets = count(_VERDICT_OFFSETS)
+    for file in files:
+        tallies[file.name] = tally = Tally(MESSAGES)
+        for line, value in file.lines():
+            tally.rows += 1
+            yield Message(value, Origin(file=file.name, line=line), source, next(offsets), verdict=True)
+
+
 def explained(message: Message, refusal: Refusal) -> DeadLetter:
     """The refusal's letter, which gets the reader's own cause if it found one."""
     if isinstance(message, _Unreadable) and message.row.cause:
@@ -51,11 +62,14 @@ def explained(message: Message, refusal: Refusal) -> DeadLetter:
 class FileSource:
     """Several feeds as one input. Its name is a hash of their content, so a second run knows the same input."""
 
-    def __init__(self, feeds: Sequence[Feed]) -> None:
+    def __init__(self, feeds: Sequence[Feed], verdicts: Sequence[Feed] = ()) -> None:
+        files = [*feeds, *verdicts]
         # A pipe can be read only once, so it gets no name and no position.
-        self.name = _content_name(feeds) if all(feed.path.is_file() for feed in feeds) else None
+        self.name = _content_name(files) if all(file.path.is_file() for file in files) else None
         self.tallies: Tallies = {}
-        self._messages = messages(feeds, self.name, self.tallies)
+        self._messages: Iterator[Message] = chain(
+            messages(feeds, self.name, self.tallies), verdict_messages(verdicts, self.name, self.tallies)
+        )
         self._error: OffermatchError | None = None
 
     def read(self, size: int, wait: float = 0) -> list[Message] | None:
@@ -69,11 +83,15 @@ class FileSource:
             raise self._error
         return batch or None
 
-    def account(self, validated: Iterable[tuple[Message, object]]) -> None:
-        """Explains and counts a batch's refusals, before they are committed."""
+    def explain(self, validated: Iterable[tuple[Message, object]]) -> None:
+        """Gives a batch's refusals the reader's causes, before they are committed."""
         for message, checked in validated:
             if isinstance(checked, Refusal):
-                self.tallies[explained(message, checked).origin.file or ""].bad += 1
+                explained(message, checked)
+
+    def account(self, validated: Iterable[tuple[Message, object]]) -> None:
+        for message, checked in validated:
+            self.tallies[message.origin.file or ""].bad += isinstance(checked, Refusal)
 
     def acknowledge(self, messages: Sequence[Message]) -> None:
         """Files have no lag to show."""

@@ -3,8 +3,8 @@
 from typing import Any
 
 from offermatch.schemas.inputs import OfferReference, Verdict
-from offermatch.services.domain.changes import Refusal
-from offermatch.services.domain.offers import Message
+from offermatch.services.domain.changes import Refusal, Ruling
+from offermatch.services.domain.offers import Message, offer_key
 from offermatch.services.feeds.validation import BadMessage, identifier, identify, read_fields, refuse, wrong_type
 
 LONGEST_REVIEWER = 256  # bytes
@@ -15,6 +15,14 @@ def validate_verdict(message: Message) -> Verdict | Refusal:
         return _verdict(read_fields(message))
     except BadMessage as bad:
         return refuse(message, bad.cause, bad.detail)
+
+
+def read_ruling(message: Message) -> Ruling | Refusal:
+    verdict = validate_verdict(message)
+    if isinstance(verdict, Refusal):
+        return verdict
+    left, right = (offer_key(each.shop, each.offer_id) for each in (verdict.left, verdict.right))
+    return Ruling(left, right, verdict.same, verdict.reviewer, message)
 
 
 def _verdict(fields: dict[str, Any] | None) -> Verdict:

@@ -8,7 +8,6 @@ import numpy as np
 from offermatch.services.catalog.databases import connect
 from offermatch.services.catalog.sql import inspect_catalog
 from offermatch.services.domain.errors import OffermatchError
-from offermatch.services.encoding.ngrams import tokens
 from offermatch.services.encoding.onnx_network import OnnxNetwork
 from offermatch.services.runtime.connections import milvus_access, open_network
 from offermatch.services.runtime.model import Model
@@ -22,14 +21,15 @@ def check_model(settings: Settings) -> str:
 
 
 def check_encoder(settings: Settings) -> str:
-    model, sample = Model.load(settings.model), tokens(["steel kettle 1.7l", "usb cable"])
-    local = OnnxNetwork(model.encoder).run(sample)
+    sample = np.array([[11, 12, 13], [14, 15, 0]], np.int32)
+    for path, fingerprint, _ in Model.load(settings.model).networks.values():
+        local = OnnxNetwork(path).run(sample)
+        served = open_network(settings, path, fingerprint).run(sample) if settings.triton else local
+        if served.shape != local.shape or not np.allclose(served, local, atol=1e-3):
+            cause = f"Triton at {settings.triton} gives other vectors than this process does"
+            raise OffermatchError(cause, "Write its repository again with `offermatch triton-repository`.")
     if not settings.triton:
         return "ONNX Runtime, in process"
-    served = open_network(settings, model.encoder, model.fingerprint).run(sample)
-    if served.shape != local.shape or not np.allclose(served, local, atol=1e-3):
-        cause = f"Triton at {settings.triton} gives other vectors than this process does"
-        raise OffermatchError(cause, "Write its repository again with `offermatch triton-repository`.")
     return f"Triton at {settings.triton}; its vectors agree with this process's"
 
 

@@ -1,16 +1,25 @@
-"""Two offers on their own: the answer that `match` would give if the first were a product and the second arrived."""
+"""Two offers with no catalog: the answer that `match` would give if the first were a product and the second arrived."""
 
 from collections.abc import Iterator, Sequence
 
-from msgspec import Struct
+import msgspec
+import numpy as np
+from msgspec import UNSET, Struct, UnsetType
 
 from offermatch.schemas.events import Reason
+from offermatch.services.candidates.neighbours import neighbour_pairs
 from offermatch.services.deciding import membership
 from offermatch.services.deciding.reasons import reasons
-from offermatch.services.domain.offers import Offer, Placement
-from offermatch.services.domain.products import ProductSummary
+from offermatch.services.domain.offers import Offer, Placement, Profile
+from offermatch.services.runtime.influences import Influence, influences
 from offermatch.services.runtime.wiring import Expert
-from offermatch.services.scoring.scorer import PAIRS_AT_ONCE
+from offermatch.services.scoring.scorer import Scorer
+from offermatch.services.scoring.surroundings import Link, surrounding_signs
+from offermatch.services.scoring.words import WordWeights
+
+Positions = Sequence[tuple[int, int]]
+
+NOTICEABLE = 0.5  # log-odds
 
 
 class Answer(Struct):
@@ -18,17 +27,34 @@ class Answer(Struct):
     outcome: Placement
     probability: float
     reasons: list[Reason]
+    influences: list[Influence] | UnsetType = UNSET
 
 
-def compare(expert: Expert, offers: Sequence[Offer], pairs: Sequence[tuple[int, int]]) -> Iterator[Answer]:
-    """`pairs` are positions in `offers`, all of which count towards word weights."""
+def compare(expert: Expert, offers: Sequence[Offer], pairs: Positions, explain: bool = False) -> Iterator[Answer]:
+    """`pairs` are positions in `offers`. The others count towards word weights, and as rivals."""
     profiles = expert.profiles(offers)
     weights = expert.weights.including([profile.reading for profile in profiles])
-    for start in range(0, len(pairs), PAIRS_AT_ONCE):
-        chunk = [(profiles[second], profiles[first]) for first, second in pairs[start : start + PAIRS_AT_ONCE]]
-        for (arrival, known), candidate in zip(chunk, expert.scorer.score(chunk, weights), strict=True):
-            product = ProductSummary("", membership.headline(known))
-            membership.join(product, known)
-            judgement = expert.judge(arrival, [(product, [candidate])])
-            probability = round(judgement.contenders[0].probability, 4)
-            yield Answer(judgement.placement == "match", judgement.placement, probability, reasons(arrival, judgement))
+    arrivals = [(profiles[second], profiles[first]) for first, second in pairs]
+    candidates = expert.scorer.score(arrivals, weights)
+    shifts = np.zeros(len(pairs))
+    if len(offers) > 2 and any(worth := msgspec.structs.astuple(expert.model.manifest.surroundings)):
+        scored = [(*pair, each.log_odds) for pair, each in zip(pairs, candidates, strict=True)]
+        around = links(expert.scorer, profiles, neighbour_pairs(profiles, pairs), weights)
+        shifts = surrounding_signs(scored, around, profiles) @ worth
+    for (arrival, known), candidate, shift in zip(arrivals, candidates, shifts.tolist(), strict=True):
+        candidate.log_odds += shift
+        judgement = expert.judge(arrival, [(membership.summary_of([known]), [candidate])])
+        probability = round(judgement.contenders[0].probability, 4)
+        answer = Answer(judgement.placement == "match", judgement.placement, probability, reasons(arrival, judgement))
+        if shift <= -NOTICEABLE:
+            answer.reasons.append(Reason("close_rival", "other offers in the file compete for one of the two"))
+        elif shift >= NOTICEABLE:
+            answer.reasons.append(Reason("bridge", "another offer in the file fits both"))
+        if explain:
+            answer.influences = influences(expert, known, arrival, weights)
+        yield answer
+
+
+def links(scorer: Scorer, profiles: Sequence[Profile], pairs: Positions, weights: WordWeights) -> list[Link]:
+    scored = scorer.first_opinions([(profiles[left], profiles[right]) for left, right in pairs], weights)
+    return [(*pair, each.log_odds) for pair, each in zip(pairs, scored, strict=True)]

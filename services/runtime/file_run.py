@@ -8,6 +8,7 @@ from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
+from offermatch.services.bisecting import Bisector
 from offermatch.services.domain.changes import Changes
 from offermatch.services.domain.errors import OffermatchError
 from offermatch.services.domain.ports import Catalog
@@ -33,7 +34,11 @@ class Summary:
 
 
 def match_files(
-    settings: Settings, feeds: Sequence[Feed], folder: Path, progress: Callable[[int], None] = lambda _: None
+    settings: Settings,
+    feeds: Sequence[Feed],
+    folder: Path,
+    progress: Callable[[int], None] = lambda _: None,
+    verdicts: Sequence[Feed] = (),
 ) -> Summary:
     folder.mkdir(parents=True, exist_ok=True)
     with open_matcher(settings, settings.catalog or str(folder / CATALOG_FILE)) as matcher:
@@ -42,7 +47,7 @@ def match_files(
         if catalog.has_read("kafka:"):
             cause = "A worker feeds this catalog, and its consumers would never see what `match` decides"
             raise OffermatchError(cause, "Send the feed with `offermatch publish`, or use another catalog.")
-        with closing(FileSource(feeds)) as source, closing(FileSink(folder)) as sink:
+        with closing(FileSource(feeds, verdicts)) as source, closing(FileSink(folder)) as sink:
             _rewind_if_outdated(catalog, source.name)
             followers = (Indexer(catalog, matcher.index, matcher.step), Relay(catalog, sink, matcher.step))
             try:
@@ -74,14 +79,15 @@ def _run(
                 pass
 
     messages, outcomes = 0, Counter[str]()
+    bisector = Bisector(matcher, lambda prepared: source.explain(prepared.batch))
     with ThreadPoolExecutor(1) as background:
         # Step 8 overlaps the next batch's preparing. Settling waits for it, so every run finds the same candidates.
         following = background.submit(follow)
         while batch := source.read(batch_size):
-            prepared = matcher.prepare(batch)
-            source.account(prepared.batch)
+            prepared = bisector.prepare(batch)
             following.result()
-            outcomes += matcher.settle(prepared)
+            outcomes += bisector.settle(prepared)
+            source.account(each for part in prepared.settled for each in part.batch)
             following = background.submit(follow)
             messages += len(batch)
             progress(messages)

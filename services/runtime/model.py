@@ -3,7 +3,7 @@
 import hashlib
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
+from typing import NamedTuple, Self
 
 import lightgbm
 import msgspec
@@ -15,26 +15,53 @@ from offermatch.services.attributes.extractor import Extractor
 from offermatch.services.attributes.rules import Rules
 from offermatch.services.attributes.tagging.tagger import Tagger
 from offermatch.services.attributes.vocabulary import Vocabulary
+from offermatch.services.deciding.contest import Contest
 from offermatch.services.deciding.policy import Policies
 from offermatch.services.domain.errors import OffermatchError
+from offermatch.services.encoding.ngrams import DIMENSIONS
+from offermatch.services.scoring import wording
+from offermatch.services.scoring.close_calls import Blend
+from offermatch.services.scoring.evidence import Worth
+from offermatch.services.scoring.pair_model import Trees
+from offermatch.services.scoring.surroundings import Surroundings
 
 SHIPPED = Path(__file__).with_name("shipped_model")
-FORMAT = 1
+FORMAT = 2
 MANIFEST, ENCODER, TREES, WORDS, TAGGER = "model.json", "encoder.onnx", "trees.txt", "words.npy", "tagger.npz"
+WORDING, SENTENCES, CROSS_ENCODER, CARD = "wording.npy", "sentences.onnx", "cross-encoder.onnx", "card.md"
 _REMEDY = "Give --model a whole folder that `offermatch train` wrote."
 
 
+def tokenizer_of(network: str) -> str:
+    return network.replace(".onnx", ".tokenizer.json")
+
+
+REQUIRED = (ENCODER, TREES, WORDS, TAGGER)
+OPTIONAL = (WORDING, SENTENCES, tokenizer_of(SENTENCES), CROSS_ENCODER, tokenizer_of(CROSS_ENCODER))
+
+
 class _Versioned(msgspec.Struct):
-    format: int
+    format: int = FORMAT
 
 
-class Manifest(_Versioned):
-    """Policies, rules and cues may be edited by hand. The checksums catch a damaged or mixed-up folder."""
+class Manifest(_Versioned, kw_only=True):
+    """All but the checksums may be edited by hand. They catch a damaged or mixed-up folder."""
 
-    checksums: dict[str, str]
-    policies: Policies
+    checksums: dict[str, str] = {}
+    sentence_dimensions: int = 0
+    policies: Policies = Policies()
+    contest: Contest = Contest()
+    evidence: Worth = Worth()
+    surroundings: Surroundings = Surroundings()
+    blend: Blend | None = None  # None leaves the cross-encoder out
     rules: Rules
     cues: Cues
+
+
+class NetworkFile(NamedTuple):
+    path: Path
+    fingerprint: str
+    dimensions: int
 
 
 @dataclass(frozen=True)
@@ -50,13 +77,30 @@ class Model:
             text = (folder / MANIFEST).read_bytes()
             if (version := msgspec.json.decode(text, type=_Versioned).format) > FORMAT:
                 raise OffermatchError(f"The model {folder} has format {version}, from a later release", "Upgrade.")
-            manifest = msgspec.json.decode(text, type=Manifest)
-            for name in (ENCODER, TREES, WORDS, TAGGER):
-                if _checksum((folder / name).read_bytes()) != manifest.checksums.get(name):
+            model = cls(folder, _checksum(text), msgspec.json.decode(text, type=Manifest))
+            for name in model._used_files():
+                if _checksum((folder / name).read_bytes()) != model.manifest.checksums.get(name):
                     raise ValueError(f"{name} is not the file that {MANIFEST} names")
         except (OSError, ValueError, msgspec.DecodeError) as error:
             raise OffermatchError(f"The model {folder} cannot be read: {error}", _REMEDY) from None
-        return cls(folder, _checksum(text), manifest)
+        return model
+
+    def _used_files(self) -> list[str]:
+        transformers = [name for name in self._network_dimensions() if name != ENCODER]
+        weighs_words = [WORDING] if WORDING in self.manifest.checksums else []
+        return [*REQUIRED, *weighs_words, *transformers, *map(tokenizer_of, transformers)]
+
+    def _network_dimensions(self) -> dict[str, int]:
+        manifest = self.manifest
+        every = {ENCODER: DIMENSIONS, SENTENCES: manifest.sentence_dimensions, CROSS_ENCODER: int(bool(manifest.blend))}
+        return {name: dimensions for name, dimensions in every.items() if dimensions}
+
+    @property
+    def networks(self) -> dict[str, NetworkFile]:
+        return {
+            name: NetworkFile(self.folder / name, self.manifest.checksums[name], dimensions)
+            for name, dimensions in self._network_dimensions().items()
+        }
 
     @property
     def encoder(self) -> Path:
@@ -64,29 +108,37 @@ class Model:
 
     @property
     def fingerprint(self) -> str:
-        """Of the encoder alone: models that share it can share a catalog and an index."""
-        return self.manifest.checksums[ENCODER]
+        """Of what makes the vectors: models that share it can share a catalog and an index."""
+        parts = [self.manifest.checksums[name] for name in (ENCODER, SENTENCES) if name in self.networks]
+        return parts[0] if len(parts) == 1 else _checksum("".join(parts).encode())
 
-    def trees(self) -> lightgbm.Booster:
-        return lightgbm.Booster(model_str=(self.folder / TREES).read_text())
+    def trees(self) -> Trees:
+        weights = self._array(WORDING) if WORDING in self.manifest.checksums else np.zeros(wording.BUCKETS, np.float32)
+        return Trees(lightgbm.Booster(model_str=(self.folder / TREES).read_text()), weights)
 
     def extractor(self, vocabulary: Vocabulary) -> Extractor:
         return Extractor(vocabulary, Tagger.load(self.folder / TAGGER), self.manifest.cues)
 
     def word_prior(self) -> NDArray[np.float32]:
-        prior: NDArray[np.float32] = np.load(self.folder / WORDS).astype(np.float32)
-        return prior
+        return self._array(WORDS)
+
+    def _array(self, name: str) -> NDArray[np.float32]:
+        array: NDArray[np.float32] = np.load(self.folder / name).astype(np.float32)
+        return array
 
 
-def save_model(
-    folder: Path, trees: lightgbm.Booster, word_prior: NDArray[np.float32], rules: Rules, cues: Cues
-) -> None:
-    """Completes a folder that already holds its encoder and tagger."""
-    (folder / TREES).write_bytes(trees.model_to_string().encode())
-    np.save(folder / WORDS, word_prior.astype(np.float16))
-    checksums = {name: _checksum((folder / name).read_bytes()) for name in (ENCODER, TREES, WORDS, TAGGER)}
-    manifest = msgspec.json.encode(Manifest(FORMAT, checksums, Policies(), rules, cues))
-    (folder / MANIFEST).write_bytes(msgspec.json.format(manifest) + b"\n")
+def save_scorer(folder: Path, trees: Trees, word_prior: NDArray[np.float32]) -> None:
+    (folder / TREES).write_bytes(trees.booster.model_to_string().encode())
+    for name, array in ((WORDS, word_prior), (WORDING, trees.wording_weights)):
+        np.save(folder / name, array.astype(np.float16))
+
+
+def seal(folder: Path, manifest: Manifest) -> None:
+    """Writes the manifest of a folder that holds all its other files."""
+    held = [name for name in (*REQUIRED, *OPTIONAL) if (folder / name).exists()]
+    checksums = {name: _checksum((folder / name).read_bytes()) for name in held}
+    text = msgspec.json.encode(msgspec.structs.replace(manifest, format=FORMAT, checksums=checksums))
+    (folder / MANIFEST).write_bytes(msgspec.json.format(text) + b"\n")
 
 
 def _checksum(content: bytes) -> str:

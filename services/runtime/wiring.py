@@ -13,14 +13,15 @@ from offermatch.services.deciding.judge import Judge
 from offermatch.services.domain.offers import Offer, Profile
 from offermatch.services.domain.ports import Network
 from offermatch.services.domain.steps import Stopwatch
-from offermatch.services.encoding.encoder import encode
-from offermatch.services.encoding.ngrams import DIMENSIONS
+from offermatch.services.encoding.encoder import Encoder, Transformer
+from offermatch.services.encoding.wordpieces import Wordpieces
 from offermatch.services.matcher import Matcher
 from offermatch.services.pricing.check import PriceChecker
 from offermatch.services.pricing.currencies import Rates
 from offermatch.services.runtime.connections import open_index, open_network
-from offermatch.services.runtime.model import Model
+from offermatch.services.runtime.model import CROSS_ENCODER, ENCODER, SENTENCES, Model, tokenizer_of
 from offermatch.services.runtime.settings import Settings
+from offermatch.services.scoring.close_calls import SecondOpinion
 from offermatch.services.scoring.scorer import Scorer
 from offermatch.services.scoring.words import WordWeights
 
@@ -33,7 +34,7 @@ class Expert:
 
     model: Model
     extractor: Extractor
-    network: Network
+    encode: Encoder
     scorer: Scorer
     weights: WordWeights
     judge: Judge
@@ -44,37 +45,54 @@ class Expert:
         vocabulary = Vocabulary(settings.vocabulary)
         by_category = {category: respelled(each, vocabulary) for category, each in settings.category_rules.items()}
         rules = model.manifest.rules.overridden(respelled(settings.rules, vocabulary), by_category)
-        policies = model.manifest.policies
-        policy = policies.careful if settings.policy == "careful" else policies.best_guess
+        manifest = model.manifest
+        policy = manifest.policies.careful if settings.policy == "careful" else manifest.policies.best_guess
+        networks = {name: open_network(settings, each.path, each.fingerprint) for name, each in model.networks.items()}
         return cls(
             model,
             model.extractor(vocabulary),
-            open_network(settings, model.encoder, model.fingerprint),
-            Scorer(model.trees()),
+            Encoder(networks[ENCODER], _sentence_encoder(model, networks.get(SENTENCES))),
+            Scorer(model.trees(), manifest.evidence, _second_opinion(model, networks.get(CROSS_ENCODER))),
             WordWeights(model.word_prior()),
-            Judge(policy, rules, Contrast(vocabulary), PriceChecker(Rates.load(settings.rates))),
+            Judge(policy, rules, Contrast(vocabulary), PriceChecker(Rates.load(settings.rates)), manifest.contest),
         )
 
     def profiles(self, offers: Sequence[Offer]) -> list[Profile]:
-        return encode(self.network, offers, self.extractor.read(offers))
+        return self.encode(offers, self.extractor.read(offers))
+
+
+def _sentence_encoder(model: Model, network: Network | None) -> Transformer[str] | None:
+    if not network:
+        return None
+    pieces = Wordpieces(model.folder / tokenizer_of(SENTENCES))
+    return Transformer(network, pieces.of_texts, model.manifest.sentence_dimensions)
+
+
+def _second_opinion(model: Model, network: Network | None) -> SecondOpinion | None:
+    if not (network and model.manifest.blend):
+        return None
+    pieces = Wordpieces(model.folder / tokenizer_of(CROSS_ENCODER))
+    return SecondOpinion(Transformer(network, pieces.of_pairs, 1), model.manifest.blend)
 
 
 @contextmanager
-def open_matcher(settings: Settings, location: str) -> Iterator[Matcher]:
-    """A matcher that owns the catalog at this path or URL until the block ends."""
+def open_matcher(
+    settings: Settings, location: str, team: str | None = None, expert: Expert | None = None
+) -> Iterator[Matcher]:
+    """A matcher that owns the catalog at this path or URL until the block ends, or shares it with its `team`."""
     from offermatch.services.catalog.databases import connect
     from offermatch.services.catalog.sql import SqlCatalog
 
-    expert = Expert.load(settings)
+    expert = expert or Expert.load(settings)
     fingerprint = expert.model.fingerprint
-    with closing(SqlCatalog(connect(location), fingerprint)) as catalog:
+    with closing(SqlCatalog(connect(location, team and f"{team}/{fingerprint}"), fingerprint)) as catalog:
         collection = f"offermatch_{catalog.catalog_id}_{fingerprint}"
-        with closing(open_index(settings, collection, DIMENSIONS, location, catalog.head())) as index:
+        with closing(open_index(settings, collection, expert.encode.dimensions, location, catalog.head())) as index:
             yield Matcher(
                 catalog=catalog,
                 index=index,
                 extractor=expert.extractor,
-                network=expert.network,
+                encode=expert.encode,
                 scorer=expert.scorer,
                 weights=expert.weights.including(catalog.latest_readings(RECALLED_TITLES)),
                 judge=expert.judge,

@@ -1,48 +1,58 @@
 """What barcodes, pictures, long codes and equal wording add to the trees' log-odds.
 
-They are rules, not features: labels are often made from barcodes, seldom come with pictures, and part equal titles
-for reasons that the offers do not show.
+They stand beside the trees: labels are often made from barcodes, and seldom come with pictures.
 """
 
 import re
-from typing import NamedTuple
+from collections.abc import Collection, Iterable
+from typing import Literal
+
+from msgspec import Struct
 
 from offermatch.services.attributes.phrasing import transposed
 from offermatch.services.attributes.text import without_umlauts
 from offermatch.services.domain.offers import Reading
 
+Evidence = Literal["same_gtin", "other_gtin", "same_picture", "similar_picture", "same_words", "same_model"]
 
-class Evidence(NamedTuple):
-    code: str
-    log_odds: float
-
-
-SAME_GTIN = Evidence("same_gtin", 6.0)  # not enough for unrelated titles
-OTHER_GTIN = Evidence("other_gtin", -2.5)  # makers renumber, and regions have their own
-SAME_PICTURE = Evidence("same_picture", 5.0)  # shops reuse one picture for every size
-SIMILAR_PICTURE = Evidence("similar_picture", 3.5)
-SAME_WORDS = Evidence("same_words", 2.0)
+PICTURES = ("same_picture", "similar_picture")
 FEWEST_WORDS, FEWEST_LETTERS = 3, 20
-LONG_CODE = Evidence("same_model", 1.0)
 LONG_CODE_LENGTH = 7
 _RUNS = re.compile(r"[a-z]+|[\d.]+")
 MOST_RESPACED = 6  # characters
 SAME_PICTURE_BITS = 4  # resizing and recompression flip about this many of 64
-SIMILAR_PICTURE_BITS = 10
+SIMILAR_PICTURE_BITS = 12
+
+
+class Worth(Struct, frozen=True, forbid_unknown_fields=True):
+    """The log-odds of each kind of evidence."""
+
+    same_gtin: float = 6.0  # not enough for unrelated titles
+    other_gtin: float = -2.5  # makers renumber, and regions have their own
+    same_picture: float = 5.0  # shops reuse one picture for every size
+    similar_picture: float = 3.5
+    same_words: float = 2.0
+    same_model: float = 1.0
+
+    def of(self, evidence: Iterable[Evidence]) -> float:
+        total: float = sum(getattr(self, each) for each in evidence)
+        return total
 
 
 def title_evidence(left: Reading, right: Reading) -> list[Evidence]:
     if abs(len(left.text) - len(right.text)) <= MOST_RESPACED and _say_the_same(left, right):
-        return [SAME_WORDS]
-    return [LONG_CODE] if left.codes and right.codes and _share_a_long_code(left, right) else []
+        return ["same_words"]
+    return ["same_model"] if left.codes and right.codes and _share_a_long_code(left, right) else []
 
 
-def identifier_evidence(left: Reading, right: Reading) -> list[Evidence]:
-    evidence = []
-    if left.gtin and right.gtin:
-        evidence.append(SAME_GTIN if left.gtin == right.gtin else OTHER_GTIN)
-    if left.picture and right.picture and (bits := (left.picture ^ right.picture).bit_count()) <= SIMILAR_PICTURE_BITS:
-        evidence.append(SAME_PICTURE if bits <= SAME_PICTURE_BITS else SIMILAR_PICTURE)
+def identifier_evidence(left: Reading, right: Reading, placeholders: Collection[object] = ()) -> list[Evidence]:
+    evidence: list[Evidence] = []
+    if left.gtin and right.gtin and not (left.gtin == right.gtin and left.gtin in placeholders):
+        evidence.append("same_gtin" if left.gtin == right.gtin else "other_gtin")
+    if left.picture and right.picture and left.picture not in placeholders and right.picture not in placeholders:
+        bits = (left.picture ^ right.picture).bit_count()
+        if bits <= SIMILAR_PICTURE_BITS:
+            evidence.append("same_picture" if bits <= SAME_PICTURE_BITS else "similar_picture")
     return evidence
 
 

@@ -1,32 +1,26 @@
-"""Boosted trees over the pair features."""
+"""A pair's log-odds: the trees' score, what identifiers add to it, and a second opinion on close calls."""
 
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
 from itertools import islice
 from operator import attrgetter
 
-import lightgbm
-import numpy as np
 from msgspec import Struct
 
 from offermatch.services.domain.offers import Profile
-from offermatch.services.scoring.evidence import (
-    SAME_GTIN,
-    SAME_PICTURE,
-    SAME_WORDS,
-    SIMILAR_PICTURE,
-    Evidence,
-    identifier_evidence,
-    title_evidence,
-)
-from offermatch.services.scoring.features import Pair, as_table, pair_features
+from offermatch.services.scoring.close_calls import SecondOpinion
+from offermatch.services.scoring.evidence import PICTURES, Evidence, Worth, identifier_evidence, title_evidence
+from offermatch.services.scoring.features import Pair
+from offermatch.services.scoring.pair_model import PairModel
 from offermatch.services.scoring.words import WordWeights
 
-PAIRS_AT_ONCE = 10_000
 SHOWN = 3
 HOPELESS = -3.5  # log-odds
 REUSED_BY_SHOP = 2
 UNRELATED_HOLDERS = 3
 UNREADABLE = -8.0  # the log-odds of a title with no letter or digit
+SECOND_OPINIONS = 2  # for each offer
 
 
 class Candidate(Struct, gc=False):
@@ -37,57 +31,76 @@ class Candidate(Struct, gc=False):
     evidence: list[Evidence]
 
 
+@dataclass(frozen=True)
 class Scorer:
-    def __init__(self, trees: lightgbm.Booster) -> None:
-        self._trees = trees
-        self._feature_names = trees.feature_name()
+    model: PairModel
+    worth: Worth = field(default_factory=Worth)
+    second_opinion: SecondOpinion | None = None
 
-    def score(self, pairs: Sequence[Pair], weights: WordWeights) -> list[Candidate]:
-        """The second offer of each pair, as a candidate for the first."""
-        chunks = (pairs[start : start + PAIRS_AT_ONCE] for start in range(0, len(pairs), PAIRS_AT_ONCE))
-        return [candidate for chunk in chunks for candidate in self._score(chunk, weights)]
+    def score(
+        self, pairs: Sequence[Pair], weights: WordWeights, placeholders: Collection[object] = ()
+    ) -> list[Candidate]:
+        """The second offer of each pair, as a candidate for the first. `placeholders` are barcodes and pictures."""
+        candidates = self.first_opinions(pairs, weights, placeholders)
+        self._settle_close_calls([(own, each) for (own, _), each in zip(pairs, candidates, strict=True)])
+        return candidates
 
-    def _score(self, pairs: Sequence[Pair], weights: WordWeights) -> Iterator[Candidate]:
-        # By name, so that a model still works after a release adds features.
-        table = as_table(pair_features(pairs, weights), self._feature_names)
-        scores = np.asarray(self._trees.predict(table, raw_score=True, num_threads=1)).tolist()
-        for (own, other), log_odds in zip(pairs, scores, strict=True):
-            if not (own.reading.text and other.reading.text):
+    def first_opinions(
+        self, pairs: Sequence[Pair], weights: WordWeights, placeholders: Collection[object] = ()
+    ) -> list[Candidate]:
+        candidates = []
+        for (own, other), log_odds in zip(pairs, self.model(pairs, weights).tolist(), strict=True):
+            left, right = own.reading, other.reading
+            if not (left.text and right.text):
                 log_odds = UNREADABLE
-            evidence = identifier_evidence(own.reading, other.reading)
+            evidence = identifier_evidence(left, right, placeholders) if left.gtin or left.picture else []
             if log_odds > HOPELESS:
-                evidence += title_evidence(own.reading, other.reading)
-            yield Candidate(
-                other, log_odds + sum(each.log_odds for each in evidence) if evidence else log_odds, evidence
-            )
+                evidence += title_evidence(left, right)
+            candidates.append(Candidate(other, log_odds + self.worth.of(evidence) if evidence else log_odds, evidence))
+        return candidates
 
     def rank(
         self, profiles: Sequence[Profile], found: Sequence[Sequence[Profile]], weights: WordWeights
     ) -> list[list[Candidate]]:
         """Each profile's candidates, best first. Hopeless ones are left out, but for a few to show."""
         pairs = [(profile, other) for profile, others in zip(profiles, found, strict=True) for other in others]
-        scored = iter(self.score(pairs, weights))
-        rows = (
-            _without_placeholders(own, list(islice(scored, len(others))))
+        scored = iter(self.first_opinions(pairs, weights))
+        rows = [
+            best_first(self._without_placeholders(own, list(islice(scored, len(others)))))
             for own, others in zip(profiles, found, strict=True)
-        )
-        ranked = (sorted(row, key=attrgetter("log_odds"), reverse=True) for row in rows)
+        ]
+        if self.second_opinion:
+            leading = zip(profiles, (row[:SECOND_OPINIONS] for row in rows), strict=True)
+            self._settle_close_calls([(own, each) for own, row in leading for each in row])
+            rows = list(map(best_first, rows))
         return [
-            row[:SHOWN] + [each for each in row[SHOWN:] if each.log_odds > HOPELESS or SAME_GTIN in each.evidence]
-            for row in ranked
+            row[:SHOWN] + [each for each in row[SHOWN:] if each.log_odds > HOPELESS or "same_gtin" in each.evidence]
+            for row in rows
         ]
 
+    def _settle_close_calls(self, scored: Sequence[tuple[Profile, Candidate]]) -> None:
+        if self.second_opinion and (close := [each for each in scored if self.second_opinion.wanted(each[1].log_odds)]):
+            pairs = [(own.offer, each.profile.offer) for own, each in close]
+            opinions = self.second_opinion(pairs, [each.log_odds for _, each in close])
+            for (_, each), log_odds in zip(close, opinions, strict=True):
+                each.log_odds = log_odds
 
-def _without_placeholders(own: Profile, candidates: list[Candidate]) -> list[Candidate]:
-    """A barcode or picture that a shop reuses is no evidence. Nor is a picture that unrelated offers share."""
-    if own.reading.gtin or own.reading.picture:
-        for kinds in ((SAME_GTIN,), (SAME_PICTURE, SIMILAR_PICTURE)):
-            holders = [(each, kind) for each in candidates for kind in each.evidence if kind in kinds]
-            others = [(each, kind) for each, kind in holders if SAME_WORDS not in each.evidence]
-            reused = sum(each.profile.offer.shop == own.offer.shop for each, _ in others)
-            unrelated = sum(kind != SAME_GTIN and each.log_odds - kind.log_odds < HOPELESS for each, kind in others)
-            if reused >= REUSED_BY_SHOP or unrelated >= UNRELATED_HOLDERS:
+    def _without_placeholders(self, own: Profile, candidates: list[Candidate]) -> list[Candidate]:
+        """A barcode or picture that a shop reuses is no evidence. Nor is a picture that unrelated offers share."""
+        if own.reading.gtin or own.reading.picture:
+            for kinds in (("same_gtin",), PICTURES):
+                holders = [(each, kind) for each in candidates for kind in each.evidence if kind in kinds]
+                signs = Counter[str]()
                 for each, kind in holders:
-                    each.evidence.remove(kind)
-                    each.log_odds -= kind.log_odds
-    return candidates
+                    if "same_words" not in each.evidence:
+                        signs["reused"] += each.profile.offer.shop == own.offer.shop
+                        signs["unrelated"] += kind in PICTURES and each.log_odds - self.worth.of([kind]) < HOPELESS
+                if signs["reused"] >= REUSED_BY_SHOP or signs["unrelated"] >= UNRELATED_HOLDERS:
+                    for each, kind in holders:
+                        each.evidence.remove(kind)
+                        each.log_odds -= self.worth.of([kind])
+        return candidates
+
+
+def best_first(candidates: list[Candidate]) -> list[Candidate]:
+    return sorted(candidates, key=attrgetter("log_odds"), reverse=True)

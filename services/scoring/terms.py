@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
 
 Indices = NDArray[np.int64]
 Mask = NDArray[np.bool_]
@@ -58,6 +59,11 @@ class Terms:
         """For each term of each of these offers: which of them it belongs to, its place there, and the term."""
         pair, place = spread(self.counts[offers])
         return pair, place, self._terms[self._starts[offers][pair] + place]
+
+    def table(self) -> sparse.csr_array:
+        """A row for each offer, with a one for each of its terms."""
+        ones, ends = np.ones(len(self._terms), np.float32), np.append(self._starts, len(self._terms))
+        return sparse.csr_array((ones, self._terms, ends), shape=(len(self.counts), len(self.spellings)))
 
     def holdings(self, classes: Indices) -> Holdings:
         """Given a class for each term, which offers hold a term of each class."""

@@ -6,13 +6,17 @@ import numpy as np
 from rapidfuzz import fuzz
 from rapidfuzz.distance import Levenshtein, Postfix, Prefix
 from rapidfuzz.process import cpdist
+from scipy import sparse
 
 from offermatch.services.attributes.text import without_umlauts
 from offermatch.services.domain.offers import Reading
+from offermatch.services.encoding.ngrams import ngram_buckets
 from offermatch.services.scoring.terms import Column, Indices, PerPair, Terms, contains, spread, texts
-from offermatch.services.scoring.words import WordWeights
+from offermatch.services.scoring.wording import Side, wording_of
+from offermatch.services.scoring.words import WordWeights, hashed
 
 _WORD_KINDS = ("words", "letters", "figures", "codewords")
+SKETCH = 512  # dimensions
 _LEADING = 3  # brand and series usually come first
 _LETTERS = str.maketrans("", "", "abcdefghijklmnopqrstuvwxyz")
 
@@ -39,17 +43,19 @@ class Titles:
         self._text = texts(reading.text for reading in readings)
         self._squashed = texts(reading.squashed for reading in readings)
         self._detail = texts(reading.detail for reading in readings)
-        self._weights = weights.of(self._words.spellings)
+        self._hashes = hashed(self._words.spellings)
+        self._weights = weights.of(self._hashes)
         self._kinds = np.fromiter(map(_kind, self._words.spellings), np.int64, len(self._weights))
         self._stems = texts(map(_stem, self._words.spellings))
         self._plain = texts(map(without_umlauts, self._squashed))
         self._plain_stems = texts(map(without_umlauts, self._stems))
         self._code_digits = texts(code.translate(_LETTERS) for code in self._codes.spellings)
 
-    def side(self, own: Indices, other: Indices) -> dict[str, Column]:
-        return self._word_side(own, other) | self._number_side(own, other) | self._code_side(own, other)
+    def side(self, own: Indices, other: Indices) -> Side:
+        words = self._word_side(own, other)
+        return Side(words.columns | self._number_side(own, other) | self._code_side(own, other), words.wording)
 
-    def _word_side(self, own: Indices, other: Indices) -> dict[str, Column]:
+    def _word_side(self, own: Indices, other: Indices) -> Side:
         pair, place, word = self._words.of(own)
         each, weight, kind = PerPair(pair, len(own)), self._weights[word], self._kinds[word]
         unequal = ~self._words.held_by(other[pair], word)
@@ -61,7 +67,7 @@ class Titles:
         probed = probed[missing[probed]]
         undescribed[probed] = ~contains(self._detail[other[pair[probed]]], self._stems[word[probed]])
         total = each.total(weight) + 1e-6
-        return {
+        columns = {
             "weight": total,
             "found_weight": each.total(weight * ~missing),
             "found_rarest": each.highest(weight * ~missing),
@@ -73,6 +79,7 @@ class Titles:
             "lacks_first": each.total(missing & (place == 0)),
             **{f"lacks_{name}": each.total(weight * (missing & (kind == at))) for at, name in enumerate(_WORD_KINDS)},
         }
+        return Side(columns, wording_of(pair, self._hashes[word], missing))
 
     def _number_side(self, own: Indices, other: Indices) -> dict[str, Column]:
         pair, place, number = self._numbers.of(own)
@@ -105,9 +112,20 @@ class Titles:
     def likeness(self, left: Indices, right: Indices) -> dict[str, Column]:
         ours, theirs = self._text[left].tolist(), self._text[right].tolist()
         return {
+            "like_ngrams": self._ngram_cosines(left, right),
             "like_order": cpdist(ours, theirs, scorer=fuzz.ratio),
             "like_start": cpdist(ours, theirs, scorer=Prefix.similarity),
         } | self._closest_codes(left, right)
+
+    def _ngram_cosines(self, left: Indices, right: Indices) -> Column:
+        """As the encoder's, but weighed by this catalog's words, and never fitted to the pairs that train the trees."""
+        words, buckets = ngram_buckets(self._words.spellings.tolist())
+        signed = np.where(buckets & SKETCH, self._weights[words], -self._weights[words]).astype(np.float32)
+        of_words = sparse.csr_array((signed, (words, buckets % SKETCH)), shape=(len(self._weights), SKETCH))
+        vectors = (self._words.table() @ of_words).toarray()
+        lengths = np.sqrt(np.einsum("ij,ij->i", vectors, vectors)) + 1e-6
+        cosines: Column = np.einsum("ij,ij->i", vectors[left], vectors[right]) / (lengths[left] * lengths[right])
+        return cosines
 
     def _closest_codes(self, left: Indices, right: Indices) -> dict[str, Column]:
         """How the two most alike codes of a pair differ; NaN unless both sides have one."""

@@ -15,12 +15,12 @@ PRIOR_TITLES = 500  # how many of the catalog's titles the prior is worth
 RAREST = 1 / 5_000  # so that weights mean the same in a small catalog as in a large one
 
 
-def _buckets(words: Iterable[str]) -> NDArray[np.int64]:
-    return np.fromiter(map(crc32, map(str.encode, words)), np.int64) % BUCKETS
+def hashed(words: Iterable[str]) -> NDArray[np.int64]:
+    return np.fromiter(map(crc32, map(str.encode, words)), np.int64)
 
 
 def count_words(readings: Sequence[Reading]) -> NDArray[np.int64]:
-    return np.bincount(_buckets(word for reading in readings for word in reading.words), minlength=BUCKETS)
+    return np.bincount(hashed(word for reading in readings for word in reading.words) % BUCKETS, minlength=BUCKETS)
 
 
 @dataclass(frozen=True)
@@ -34,8 +34,8 @@ class WordWeights:
             return self
         return type(self)(self.prior, self.counts + count_words(readings), self.titles + len(readings))
 
-    def of(self, words: Iterable[str]) -> NDArray[np.float64]:
-        buckets = _buckets(words)
+    def of(self, hashes: NDArray[np.int64]) -> NDArray[np.float64]:
+        buckets = hashes % BUCKETS
         share = (self.counts[buckets] + PRIOR_TITLES * self.prior[buckets]) / (self.titles + PRIOR_TITLES)
         weights: NDArray[np.float64] = np.log(1.01 / np.minimum(share + RAREST, 1))
         return weights

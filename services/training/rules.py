@@ -2,15 +2,17 @@
 
 from collections import Counter, defaultdict
 
-from offermatch.services.attributes.differences import MARKS, Contrast
+from offermatch.services.attributes.differences import MARKS, RULE_ENDINGS, Contrast
 from offermatch.services.attributes.rules import Effect, Rules
 from offermatch.services.domain.offers import Profile
 
-SEPARATES_BELOW = 0.04  # labels and titles are this noisy even where an attribute does separate
+SEPARATES_BELOW = 0.02  # labels and titles are this noisy even where an attribute does separate
 DOUBTS_BELOW = 0.15
 # One side often leaves out what the other says, so these stay doubts for longer.
 ONE_SIDED_DOUBTS_BELOW = 0.6
 FEWEST_PAIRS = 40
+IDLE_VETO, IDLE_DOUBT = 0.5, 0.93  # the precision of sure pairs that show the difference
+_BY_HINT, _ON_ONE_SIDE = RULE_ENDINGS["hinted"], RULE_ENDINGS["one-sided"]
 
 
 class RuleLearner:
@@ -18,13 +20,14 @@ class RuleLearner:
         self._contrast = contrast
         self._chances: dict[str | None, Counter[str]] = defaultdict(Counter)
         self._differed: dict[str | None, Counter[str]] = defaultdict(Counter)
+        self._sure: dict[tuple[str | None, str], list[bool]] = defaultdict(list)
 
     def see_match(self, left: Profile, right: Profile) -> None:
         ours, theirs = left.reading, right.reading
         agreed, differences = self._contrast.between(ours, theirs)
         differed = {each.rule for each in differences}
-        held = {f"{name} by hint" if name in ours.hints or name in theirs.hints else name for name in agreed}
-        held |= {f"{name} on one side" for name in agreed if name in MARKS}
+        held = {name + _BY_HINT if name in ours.hints or name in theirs.hints else name for name in agreed}
+        held |= {name + _ON_ONE_SIDE for name in agreed if name in MARKS}
         possible = {
             "model": ours.codes and theirs.codes,
             "brand": ours.brand and theirs.brand,
@@ -33,18 +36,37 @@ class RuleLearner:
             **dict.fromkeys(("wording", "wording on one side"), True),
         }
         held |= {name for name, could_differ in possible.items() if could_differ}
-        for scope in {None, left.offer.category and left.offer.category.casefold()}:
+        for scope in _scopes(left):
             self._chances[scope].update(held | differed)
             self._differed[scope].update(differed)
 
-    def rules(self, defaults: dict[str, Effect]) -> Rules:
-        general = defaults | self._effects(None, defaults)
-        by_category = {}
+    def see_sure_pair(self, left: Profile, right: Profile, same: bool) -> None:
+        """One that would be matched if nothing were doubted."""
+        for rule in {each.rule for each in self._contrast.between(left.reading, right.reading)[1]}:
+            for scope in _scopes(left):
+                self._sure[scope, rule].append(same)
+
+    def rules(self, known: Rules) -> Rules:
+        """What there are too few matches to judge stays as it is known."""
+        defaults = known.general
+        general = self._eased(None, defaults | self._effects(None, defaults))
+        by_category = dict(known.by_category)
         for category in sorted(filter(None, self._chances)):
-            effects = self._effects(category, defaults)
+            effects = self._eased(category, self._effects(category, defaults))
             if special := {name: effect for name, effect in effects.items() if general[name] != effect}:
                 by_category[category] = special
         return Rules(general, by_category)
+
+    def _eased(self, scope: str | None, effects: dict[str, Effect]) -> dict[str, Effect]:
+        """Where the trees are mostly right in spite of a difference, it is no veto; where nearly always, no doubt."""
+        eased = dict(effects)
+        for rule in effects:
+            right, chances = sum(self._sure[scope, rule]), len(self._sure[scope, rule])
+            if effects[rule] == "separates" and right / (chances + FEWEST_PAIRS) >= IDLE_VETO:
+                eased[rule] = "doubts"
+            elif effects[rule] == "doubts" and right / (chances + 1) >= IDLE_DOUBT:
+                eased[rule] = "ignored"
+        return eased
 
     def _effects(self, scope: str | None, defaults: dict[str, Effect]) -> dict[str, Effect]:
         return {
@@ -54,8 +76,12 @@ class RuleLearner:
         }
 
 
+def _scopes(profile: Profile) -> set[str | None]:
+    return {None, profile.offer.category and profile.offer.category.casefold()}
+
+
 def _effect(name: str, rate: float, default: Effect | None) -> Effect:
     """A guess, and whatever is only a doubt by default, never becomes a veto."""
-    if rate < SEPARATES_BELOW and default != "doubts" and not name.endswith(" by hint"):
+    if rate < SEPARATES_BELOW and default != "doubts" and not name.endswith(_BY_HINT):
         return "separates"
-    return "doubts" if rate < (ONE_SIDED_DOUBTS_BELOW if name.endswith(" on one side") else DOUBTS_BELOW) else "ignored"
+    return "doubts" if rate < (ONE_SIDED_DOUBTS_BELOW if name.endswith(_ON_ONE_SIDE) else DOUBTS_BELOW) else "ignored"

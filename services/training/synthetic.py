@@ -6,14 +6,19 @@ from random import Random
 
 from msgspec.structs import replace
 
+from offermatch.services.attributes.differences import Contrast
+from offermatch.services.attributes.extractor import Extractor
 from offermatch.services.domain.offers import Offer, Reading
 from offermatch.services.training.examples import Example, Lesson
+from offermatch.services.training.swapping import Swapper
 
 _DIGIT = re.compile(r"\d")
 
 
-def made_up_lesson(offers: Sequence[Offer], readings: Sequence[Reading], count: int, seed: int = 1) -> Lesson:
-    random = Random(seed)
+def made_up_lesson(
+    offers: Sequence[Offer], readings: Sequence[Reading], count: int, extractor: Extractor, contrast: Contrast
+) -> Lesson:
+    random = Random(1)
     chosen = sorted(random.sample(range(len(offers)), min(count, len(offers))))
     sampled = [offers[at] for at in chosen]
     words = [word for offer in sampled for word in offer.title.split() if word.isalpha() and len(word) > 2] or ["new"]
@@ -26,27 +31,36 @@ def made_up_lesson(offers: Sequence[Offer], readings: Sequence[Reading], count: 
         made.append(replace(original, title=" ".join(title), mpn=None, description=None, price=price))
         pairs.append((at, len(sampled) + len(made) - 1, same))
 
-    holders: dict[str, int] = {}
+    swapped = Swapper([offer.title.split() for offer in sampled], extractor, contrast)
     for at, offer in enumerate(sampled):
         title = offer.title.split()
         add(at, _reworded(title, words, random), same=True)
         if changed := _with_another_number(title, random):
             add(at, _reworded(changed, words, random), same=False)
+        if changed := swapped(title, random):
+            add(at, _reworded(changed, words, random, keep=True), same=False)
         if len(title) > 2:
             add(at, _reworded(_with_other_words(title, words, random), words, random), same=False)
         stranger = random.randrange(len(sampled))
         if readings[chosen[stranger]].text != readings[chosen[at]].text:
             pairs.append((at, stranger, False))
-        if (gtin := readings[chosen[at]].gtin) and holders.setdefault(gtin, at) != at:
-            pairs.append((at, holders[gtin], True))
     return Lesson(sampled + made, pairs=pairs, made_up=True)
 
 
-def _reworded(title: Sequence[str], words: Sequence[str], random: Random) -> list[str]:
+def sharing_a_gtin(readings: Sequence[Reading]) -> list[Example]:
+    holders: dict[str, int] = {}
+    return [
+        (at, holders[each.gtin], True)
+        for at, each in enumerate(readings)
+        if each.gtin and holders.setdefault(each.gtin, at) != at
+    ]
+
+
+def _reworded(title: Sequence[str], words: Sequence[str], random: Random, keep: bool = False) -> list[str]:
     """Shops drop words, add words, reorder them and space codes in their own way."""
     style = random.random()
     kept = list(title)
-    if style < 0.35:
+    if style < 0.35 and not keep:
         kept = [word for at, word in enumerate(title) if at < 2 or _DIGIT.search(word) or random.random() < 0.7]
     elif style < 0.7:
         kept += random.choices(words, k=random.randint(1, 4))

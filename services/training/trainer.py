@@ -1,119 +1,149 @@
 """From lessons to a model folder."""
 
-import importlib.util
 import shutil
 import tempfile
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
+import msgspec
 import numpy as np
 
-from offermatch.services.attributes.classifier import Cues, learn_cues
 from offermatch.services.attributes.differences import Contrast
 from offermatch.services.attributes.extractor import Extractor
-from offermatch.services.attributes.rules import default_rules
-from offermatch.services.attributes.tagging.training import fit_tagger
+from offermatch.services.attributes.rules import Rules, default_rules
 from offermatch.services.attributes.vocabulary import Vocabulary
 from offermatch.services.domain.errors import OffermatchError
-from offermatch.services.domain.offers import Offer, Reading
-from offermatch.services.encoding.encoder import encode
-from offermatch.services.encoding.onnx_network import OnnxNetwork
-from offermatch.services.runtime.model import ENCODER, MANIFEST, TAGGER, Model, save_model
+from offermatch.services.runtime import model as files
+from offermatch.services.runtime.model import Manifest, Model, save_scorer, seal
 from offermatch.services.runtime.settings import Settings
-from offermatch.services.scoring.words import WordWeights, count_words
+from offermatch.services.runtime.wiring import Expert
+from offermatch.services.scoring.words import count_words
+from offermatch.services.training.card import Card
 from offermatch.services.training.examples import Lesson
-from offermatch.services.training.rules import RuleLearner
-from offermatch.services.training.synthetic import made_up_lesson
-from offermatch.services.training.trees import PairTable, fit_trees
-
-Progress = Callable[[str], None]
-Read = tuple[Lesson, list[Reading]]
+from offermatch.services.training.reading import Progress, Read, make_encoder, make_extractor, make_sentence_encoder
+from offermatch.services.training.recipe import Recipe, has_torch
+from offermatch.services.training.self_labelling import self_labelled_pairs
+from offermatch.services.training.studies import FOLDS, Study
+from offermatch.services.training.synthetic import made_up_lesson, sharing_a_gtin
+from offermatch.services.training.trees import fit_trees
+from offermatch.services.training.tuning import Tuner
 
 FEWEST_OFFERS = 20
-MADE_UP_FROM = 1_500  # offers of a lesson with labels; ten times as many of one without
+PLENTY_OF_MATCHES = 300
+MADE_UP_FROM = 1_500  # offers of each lesson
 PRIOR_FROM_TITLES = 5  # a rarer word stays out of the prior
-
-
-@dataclass
-class Report:
-    examples: int
-    trees: int
-    tuned_encoder: bool
 
 
 @dataclass
 class Trainer:
     settings: Settings
     progress: Progress
-    general: bool = False  # for catalogs unlike these: keep the default rules, and tag only brands and part numbers
+    recipe: Recipe
 
-    def train(self, lessons: Sequence[Lesson], valid: Sequence[Lesson], out: Path) -> Report:
-        """`valid` only stops the trees early. A lesson with no labels teaches through made-up pairs alone."""
-        if out.exists() and any(out.iterdir()) and not (out / MANIFEST).exists():
+    def train(self, lessons: Sequence[Lesson], out: Path) -> Card:
+        if out.exists() and any(out.iterdir()) and not (out / files.MANIFEST).exists():
             raise OffermatchError(f"{out} holds other files than a model's", "Give --out an empty or new folder.")
         if sum(len(lesson.offers) for lesson in lessons) < FEWEST_OFFERS:
             raise OffermatchError("There are too few offers to learn from", f"Give at least {FEWEST_OFFERS}.")
+        base = Model.load(self.recipe.base) if self.recipe.base else None
         out.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory() as scratch:  # an older model in `out` stays whole until this one is
-            report = self._train(lessons, valid, Path(scratch))
-            for file in Path(scratch).iterdir():
-                shutil.copyfile(file, out / file.name)
-        return report
+            card = self._train(lessons, base, Path(scratch))
+            for name in files.OPTIONAL:
+                (out / name).unlink(missing_ok=True)
+            shutil.copytree(scratch, out, copy_function=shutil.copyfile, dirs_exist_ok=True)
+        return card
 
-    def _train(self, lessons: Sequence[Lesson], valid: Sequence[Lesson], folder: Path) -> Report:
-        vocabulary = Vocabulary(self.settings.vocabulary)
-        extractor, cues = self._make_extractor([offer for each in lessons for offer in each.offers], vocabulary, folder)
+    def _train(self, lessons: Sequence[Lesson], base: Model | None, folder: Path) -> Card:
+        card = Card(self.recipe.precision, [lesson.described() for lesson in lessons])
+        unlabelled = not any(lesson.labels or lesson.pairs for lesson in lessons)
+        if base:
+            card.sources.append(f"the model {base.name}, which it continues")
+        elif not has_torch():
+            card.notes.append("The torch extra is not installed, so the encoder's weights are the shipped ones.")
+        manifest, extractor = self._inherit(base, folder) if base else self._learn_attributes(lessons, folder)
+        teacher = base or (Model.load() if unlabelled else None)
+        if teacher and not base:
+            manifest = msgspec.structs.replace(teacher.manifest, cues=manifest.cues)
         self.progress("reading offers")
-        real = [(lesson, extractor.read(lesson.offers)) for lesson in lessons]
-        made_up = (
-            made_up_lesson(each.offers, read, MADE_UP_FROM * (1 if each.labels or each.pairs else 10))
-            for each, read in real
+        catalogs = [self._with_made_up_pairs(lesson, extractor) for lesson in lessons]
+        expert = self._draft(manifest, [each for catalog in catalogs for each in catalog], base, folder)
+        if unlabelled:
+            self.progress("matching the offers, for labels to learn from")
+            for (lesson, read), *_ in catalogs:
+                lesson.pairs = self_labelled_pairs(expert.encode(lesson.offers, read), expert)
+
+        studies = []
+        for number, catalog in enumerate(catalogs):
+            self.progress(f"comparing pairs, set {number + 1} of {len(catalogs)}")
+            fold = number % FOLDS if self.recipe.general and len(catalogs) >= FOLDS else None
+            studies += [
+                Study.of(lesson, expert.encode(lesson.offers, read), expert.weights, fold)
+                for lesson, read in catalog
+                if lesson.labels or lesson.pairs
+            ]
+        pairs = sum(len(study.answers) for study in studies)
+        self.progress(f"fitting trees to {pairs:,} pairs")
+        fitted = fit_trees(studies, manifest.evidence, teacher.trees() if teacher else None, self.recipe.general)
+        save_scorer(folder, fitted.whole, expert.weights.prior)
+        card.notes.append(
+            f"Fitted {fitted.whole.booster.num_trees()} trees to {pairs:,} pairs, "
+            f"less {fitted.weak_positives:,} matches that nothing in the offers bears out."
         )
-        invented = [(lesson, extractor.read(lesson.offers)) for lesson in made_up]
-        readings = [reading for _, read in real for reading in read]
-        counts = count_words(readings)
-        prior = WordWeights((counts * (counts >= PRIOR_FROM_TITLES) / len(readings)).astype(np.float32))
-        tuned = self._make_encoder(readings, [*real, *invented], folder / ENCODER)
-        network, learner = OnnxNetwork(folder / ENCODER), RuleLearner(Contrast(vocabulary))
-        table, held_out = PairTable(), PairTable()
 
-        def add(target: PairTable, lesson: Lesson, read: list[Reading], words: WordWeights) -> None:
-            profiles = encode(network, lesson.offers, read)
-            target.add(profiles, lesson.examples(profiles), words, lesson.made_up)
-            if target is table and not (lesson.made_up or self.general):
-                for left, right in lesson.same_pairs():
-                    learner.see_match(profiles[left], profiles[right])
+        real = [at for at, study in enumerate(studies) if not study.lesson.made_up]
+        scores = [fitted.held_out[at] for at in real]
+        tuner = Tuner(expert, manifest, fitted, [studies[at] for at in real], scores, card, self.progress)
+        if unlabelled:
+            card.notes.append("With no labels, the thresholds are those of the model that it started from.")
+        else:
+            tuner.tune(self.recipe, folder)
+        card.policies = manifest.policies
+        seal(folder, manifest)
+        (folder / files.CARD).write_text(card.markdown(), "utf-8")
+        return card
 
-        for number, (taught, imagined) in enumerate(zip(real, invented, strict=True), start=1):
-            self.progress(f"comparing pairs, set {number} of {len(real)}")
-            words = prior.including(taught[1])
-            for lesson, read in (taught, imagined):
-                add(table, lesson, read, words)
-        for lesson in valid:
-            read = extractor.read(lesson.offers)
-            add(held_out, lesson, read, prior.including(read))
-        self.progress(f"fitting trees to {len(table.answers):,} pairs")
-        trees = fit_trees(table, held_out)
-        save_model(folder, trees, prior.prior, learner.rules(default_rules(vocabulary.measures)), cues)
-        return Report(len(table.answers), trees.num_trees(), tuned)
+    def _inherit(self, base: Model, folder: Path) -> tuple[Manifest, Extractor]:
+        sentences = (files.SENTENCES, files.tokenizer_of(files.SENTENCES)) if files.SENTENCES in base.networks else ()
+        for name in (files.TAGGER, files.ENCODER, *sentences):
+            shutil.copyfile(base.folder / name, folder / name)
+        return msgspec.structs.replace(base.manifest, blend=None), base.extractor(Vocabulary(self.settings.vocabulary))
 
-    def _make_extractor(self, offers: Sequence[Offer], vocabulary: Vocabulary, folder: Path) -> tuple[Extractor, Cues]:
+    def _learn_attributes(self, lessons: Sequence[Lesson], folder: Path) -> tuple[Manifest, Extractor]:
         self.progress("learning attributes")
-        if self.general:
-            offers = [Offer(each.shop, each.offer_id, each.title, brand=each.brand, mpn=each.mpn) for each in offers]
-        tagger = fit_tagger(offers)
-        tagger.save(folder / TAGGER)
-        cues = learn_cues(Extractor(vocabulary).read([each for each in offers if each.attributes or each.condition]))
-        return Extractor(vocabulary, tagger, cues), cues
+        vocabulary, offers = (
+            Vocabulary(self.settings.vocabulary),
+            [each for lesson in lessons for each in lesson.offers],
+        )
+        extractor, cues = make_extractor(offers, vocabulary, self.recipe.general, folder)
+        return Manifest(rules=Rules(default_rules(vocabulary.measures)), cues=cues), extractor
 
-    def _make_encoder(self, readings: Sequence[Reading], lessons: Sequence[Read], path: Path) -> bool:
-        """Returns whether it was trained. Without torch, the shipped one is kept."""
-        if not all(map(importlib.util.find_spec, ("torch", "onnx", "onnxscript"))):
-            shutil.copyfile(Model.load().encoder, path)
-            return False
-        from offermatch.services.training.neural import fit_encoder
+    def _with_made_up_pairs(self, lesson: Lesson, extractor: Extractor) -> list[Read]:
+        """They cover what few labels cannot, but blur what many can."""
+        read = extractor.read(lesson.offers)
+        if len(lesson.same_pairs()) >= PLENTY_OF_MATCHES and not self.recipe.general:
+            return [(lesson, read)]
+        if not (lesson.labels or lesson.pairs):
+            lesson = replace(lesson, pairs=sharing_a_gtin(read))
+        contrast = Contrast(Vocabulary(self.settings.vocabulary))
+        made_up = made_up_lesson(lesson.offers, read, MADE_UP_FROM, extractor, contrast)
+        return [(lesson, read), (made_up, extractor.read(made_up.offers))]
 
-        same = [(read[a].text, read[b].text) for lesson, read in lessons for a, b in lesson.same_pairs()]
-        fit_encoder([reading.text for reading in readings], same, path, self.progress)
-        return True
+    def _draft(self, manifest: Manifest, lessons: Sequence[Read], base: Model | None, folder: Path) -> Expert:
+        """What reads, encodes and judges during training. Its trees are the base model's or the shipped one's."""
+        untuned = None
+        if base:
+            prior = base.word_prior()
+        else:
+            readings = [reading for lesson, read in lessons if not lesson.made_up for reading in read]
+            counts = count_words(readings)
+            prior = (counts * (counts >= PRIOR_FROM_TITLES) / len(readings)).astype(np.float32)
+            untuned = make_encoder(lessons, self.recipe, folder, self.progress)
+        if self.recipe.encoder:
+            manifest.sentence_dimensions = make_sentence_encoder(lessons, self.recipe.encoder, folder, self.progress)
+        save_scorer(folder, (base or Model.load()).trees(), prior)
+        seal(folder, manifest)
+        expert = Expert.load(self.settings.model_copy(update={"model": folder, "triton": None}))
+        # The tuned encoder remembers its partners, and would teach the trees that any candidate is likely one.
+        return replace(expert, encode=replace(expert.encode, ngrams=untuned)) if untuned else expert

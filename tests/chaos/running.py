@@ -23,7 +23,7 @@ class FaultRun:
     """The seed fixes the offers and the order of the faults. Where in the work each one lands is up to timing."""
 
     def __init__(self, labelled, *, seed, workers, faults):
-        self.pick, self.traffic, self.workers = random.Random(seed), Traffic(seed, with_verdicts=False), workers
+        self.pick, self.traffic, self.workers = random.Random(seed), Traffic(seed, with_verdicts=True), workers
         names = list(FAULTS)
         self._plan = self.pick.sample(names, min(faults, len(names)))
         self._plan += self.pick.choices(names, [share for _, share in FAULTS.values()], k=faults - len(self._plan))

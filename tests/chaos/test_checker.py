@@ -40,7 +40,7 @@ class Run:
             self.relay()
         self.kafka_is_down = False
         with pytest.MonkeyPatch.context() as outage:
-            outage.setattr(self.matcher.network, "run", self._down)
+            outage.setattr(self.matcher.encode.ngrams, "run", self._down)
             try:
                 self.work(third)
             except Unavailable:

@@ -4,7 +4,7 @@ from chaos.checker import check
 from chaos.faults import FAULTS
 from chaos.running import FaultRun, made_up_offers
 
-WORKERS = 1
+WORKERS = 3
 
 
 @pytest.mark.servers

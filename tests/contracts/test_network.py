@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from offermatch.services.domain.errors import Unavailable
 from offermatch.services.domain.offers import Offer
-from offermatch.services.encoding.encoder import LARGEST_BATCH, encode
+from offermatch.services.encoding.encoder import LARGEST_BATCH, Encoder
 from offermatch.services.encoding.ngrams import tokens
 from offermatch.services.runtime.connections import open_network
 from offermatch.services.runtime.settings import Settings
@@ -25,7 +25,7 @@ def test_like_texts_lie_close_and_both_sides_agree(network, expert):
     vectors = network.run(tokens(TEXTS))
     assert np.linalg.norm(vectors, axis=1) == pytest.approx([1, 1, 1, 0], abs=1e-4)
     assert vectors[0] @ vectors[1] > 0.5 > abs(vectors[0] @ vectors[2])
-    np.testing.assert_allclose(vectors, expert.network.run(tokens(TEXTS)), atol=1e-5)
+    np.testing.assert_allclose(vectors, expert.encode.ngrams.run(tokens(TEXTS)), atol=1e-5)
 
 
 def test_a_vector_does_not_depend_on_its_batch(network):
@@ -36,7 +36,7 @@ def test_a_vector_does_not_depend_on_its_batch(network):
 
 def test_more_offers_than_one_request_holds(network, expert):
     offers = [Offer("a", str(number), f"item {number}") for number in range(LARGEST_BATCH + 1)]
-    profiles = encode(network, offers, expert.extractor.read(offers))
+    profiles = Encoder(network)(offers, expert.extractor.read(offers))
     assert profiles[-1].vector == expert.profiles(offers[-1:])[0].vector
 
 

@@ -1,0 +1,55 @@
+"""Step 7 for a whole batch: its messages, in order, against one ledger."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from datetime import UTC, datetime
+from typing import NamedTuple
+
+from offermatch.services.deciding.announcer import Announcer
+from offermatch.services.deciding.decider import Decider
+from offermatch.services.deciding.excerpt import Excerpts
+from offermatch.services.deciding.judge import Judge
+from offermatch.services.deciding.ledger import Ledger
+from offermatch.services.deciding.moving import Mover
+from offermatch.services.deciding.rulings import Rulings
+from offermatch.services.deciding.second_thoughts import Score, SecondThoughts
+from offermatch.services.deciding.sorting import Work
+from offermatch.services.domain.changes import Changes
+from offermatch.services.domain.ids import fresh_ids
+from offermatch.services.domain.offers import Profile
+from offermatch.services.scoring.scorer import Candidate
+
+
+class Decided(NamedTuple):
+    changes: Changes
+    ends: Counter[str]  # how many messages came to each end
+    consulted: set[str]  # the offers and products that the changes rest on
+
+
+def decide(
+    work: Work,
+    profiles: Mapping[int, Profile],
+    ranked: Mapping[int, Sequence[Candidate]],
+    read: Excerpts,
+    judge: Judge,
+    score: Score,
+    model: str,
+) -> Decided:
+    changes = Changes(seen=work.seen, refusals=list(work.refusals), positions=work.positions)
+    ledger = Ledger(read, changes, fresh_ids())
+    judged = {key for ruling in work.rulings.values() for key in (ruling.left, ruling.right)}
+    ledger.recall(read.offers({update.key for update in work.updates.values()} | judged, ranked.values()))
+    ledger.verdicts.recall({profile.key for profile in profiles.values()} | judged)
+
+    announce = Announcer(changes.decisions, model, datetime.now(UTC).isoformat(timespec="milliseconds"))
+    mover = Mover(ledger, announce)
+    second_thoughts = SecondThoughts(ledger, judge, mover, score)
+    decider, rulings = Decider(ledger, judge, announce, second_thoughts), Rulings(ledger, judge, mover, second_thoughts)
+    ends = work.skipped + Counter(dead_letter=len(work.refusals))
+    for at in sorted(work.updates | work.rulings):
+        if at in work.rulings:
+            ends[rulings.apply(work.rulings[at])] += 1
+        else:
+            ends[decider.apply(work.updates[at], profiles.get(at), ranked.get(at, ()))] += 1
+    decider.finish()
+    return Decided(changes, ends, ledger.products.keys() | ledger.verdicts.consulted | work.keys | judged)

@@ -1,0 +1,89 @@
+"""Makes products of groups: in a merge the oldest id survives, and in a split the larger part keeps it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+
+from offermatch.schemas.events import CandidateProduct, Reason
+from offermatch.services.deciding.announcer import Announcer
+from offermatch.services.deciding.contest import probability
+from offermatch.services.deciding.ledger import Ledger
+from offermatch.services.deciding.reasons import LONGEST_QUOTE
+from offermatch.services.deciding.regrouping import Group, Regrouper
+from offermatch.services.domain.offers import StoredOffer
+from offermatch.services.domain.products import ProductSummary
+
+MERGED = Reason("merged", "later offers showed that its product and this one are the same")
+BETTER_FIT = Reason("better_fit", "it fits this product's offers better than those that it was with")
+DISPLACED = Reason("displaced", "a second look parted it from the offers that it was with")
+
+
+@dataclass
+class Mover:
+    ledger: Ledger
+    announce: Announcer
+
+    def carry_out(
+        self, groups: Sequence[Group], reason: Reason | None = None, doubting: Regrouper | None = None
+    ) -> None:
+        """With `doubting`, a part that is split off, but may still belong with another, becomes a question."""
+        origins = [{member.product_id for member in group.members} for group in groups]
+        known = set().union(*origins)
+        if len(groups) == len(known) == sum(map(len, origins)):
+            return
+        moved = self._assign(groups)
+        for group in groups if doubting else ():
+            if doubting and group.members[0].product_id not in known:
+                self._ask_about(group, [other for other in groups if other is not group], doubting)
+        for stored, previous in moved:
+            cause = MERGED if self.ledger.products[previous].merged_into else BETTER_FIT
+            self._announce_move(stored, previous, reason or (cause if stored.product_id in known else DISPLACED))
+
+    def _assign(self, groups: Sequence[Group]) -> list[tuple[StoredOffer, str]]:
+        """Returns each offer that moved, with the product that it left."""
+        ids: dict[Group, str] = {}
+        heirs: dict[str, Group] = {}
+        product_ids = {member.product_id for group in groups for member in group.members}
+        for product in sorted(map(self.ledger.products.__getitem__, product_ids), key=self.ledger.age):
+            heirs[product.product_id] = max(groups, key=partial(_share, product))
+            ids.setdefault(heirs[product.product_id], product.product_id)
+        moves = []
+        for group in groups:
+            own = ids[group] = ids.get(group) or self.ledger.new_product(group.members[0])
+            leaving = [product.product_id for product in group.whole if product.product_id != own]
+            members = {member.key: member for member in (*group.members, *self.ledger.all_members(leaving))}
+            moves += [(member, member.product_id, own) for member in members.values() if member.product_id != own]
+        for member, _, product_id in moves:
+            self.ledger.move(member, product_id)
+        for product_id, heir in heirs.items():
+            if ids[heir] != product_id:
+                self.ledger.change(product_id).merged_into = ids[heir]
+        return [(member, previous) for member, previous, _ in moves]
+
+    def _announce_move(self, stored: StoredOffer, previous: str, reason: Reason) -> None:
+        alone = self.ledger.products[stored.product_id].offer_count == 1
+        stored.placement = "review" if stored.review_id else "new" if alone else "match"
+        decision = self.announce(stored, "review" if stored.review_id else "moved")
+        decision.previous_product_id, decision.reasons = previous, [reason]
+        if stored.review_id:
+            review = self.ledger.reviews[stored.review_id]
+            title = self.ledger.products[review.other_product_id].headline.title[:LONGEST_QUOTE]
+            decision.probability, decision.model = round(review.probability, 4), self.announce.model
+            decision.candidates = [CandidateProduct(review.other_product_id, decision.probability, title)]
+            decision.attributes = stored.reading.shown()
+
+    def _ask_about(self, group: Group, others: Sequence[Group], regrouper: Regrouper) -> None:
+        review_at = regrouper.judge.policy.review_at
+        if review_at is not None:
+            link, other = max(
+                ((regrouper.link(group, each), each) for each in others), key=lambda each: each[0].log_odds
+            )
+            if probability(link.log_odds) >= review_at and regrouper.may_join(group, other, link, automatically=False):
+                self.ledger.open_review(link.member, other.members[0].product_id, probability(link.log_odds))
+
+
+def _share(product: ProductSummary, group: Group) -> tuple[int, bool]:
+    """How much of the product the group holds. The member that names the product breaks a tie."""
+    own = [member.key for member in group.members if member.product_id == product.product_id]
+    whole = any(each is product for each in group.whole)
+    return product.offer_count if whole else len(own), product.headline.key in own

@@ -1,0 +1,39 @@
+"""A batch's scored candidates, and how they are brought up to date after other workers' commits."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+from offermatch.services.domain.changes import Head
+from offermatch.services.domain.offers import Profile, StoredOffer, Vectors
+from offermatch.services.scoring.scorer import Candidate, best_first
+from offermatch.services.scoring.words import WordWeights
+
+
+@dataclass(frozen=True)
+class Ranking:
+    profiles: Sequence[Profile]
+    rows: list[list[Candidate]]  # for each profile, best first
+    floors: Vectors
+    head: Head  # as it stood before the search
+    weights: WordWeights
+
+    def stored_keys(self) -> set[str]:
+        return {each.profile.key for row in self.rows for each in row if isinstance(each.profile, StoredOffer)}
+
+    def joined(self, latecomers: Sequence[Sequence[Candidate]], current: Mapping[str, StoredOffer]) -> Self:
+        """A stored candidate keeps its score, wherever it has moved, for as long as it reads the same."""
+        rows = []
+        for early, late in zip(self.rows, latecomers, strict=True):
+            row, fresh = list(late), {each.profile.key for each in late}
+            for each in early:
+                if not isinstance(each.profile, StoredOffer):
+                    row.append(each)
+                elif (
+                    each.profile.key not in fresh
+                    and (now := current.get(each.profile.key))
+                    and now.vector == each.profile.vector
+                ):
+                    row.append(Candidate(now, each.log_odds, each.evidence))
+            rows.append(best_first(row))
+        return replace(self, rows=rows)

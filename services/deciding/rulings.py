@@ -1,0 +1,121 @@
+"""A person's verdict takes effect: products merge or split at once."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+from offermatch.schemas.events import DeadLetterCause, Reason
+from offermatch.services.deciding import membership
+from offermatch.services.deciding.judge import Judge
+from offermatch.services.deciding.ledger import Ledger
+from offermatch.services.deciding.moving import Mover
+from offermatch.services.deciding.regrouping import Group
+from offermatch.services.deciding.second_thoughts import SecondThoughts
+from offermatch.services.domain.changes import Ruling
+from offermatch.services.domain.offers import StoredOffer
+from offermatch.services.domain.products import ProductSummary, StandingVerdict
+from offermatch.services.feeds.validation import refuse
+
+_ANSWERS = {True: "the same", False: "different"}
+
+
+@dataclass
+class Rulings:
+    ledger: Ledger
+    judge: Judge
+    mover: Mover
+    second_thoughts: SecondThoughts
+
+    def apply(self, ruling: Ruling) -> str:
+        """Returns how the message ended."""
+        verdicts, same = self.ledger.verdicts, ruling.same
+        standing = verdicts.on(ruling.left).get(ruling.right)
+        if same is (standing.same if standing else None):
+            return "repeat"
+        if standing and same is None:
+            self._retract(standing, ruling.reviewer)
+            return "verdict"
+        assert same is not None
+        if unknown := [key for key in (ruling.left, ruling.right) if key not in self.ledger.offers]:
+            return self._refuse(ruling, "unknown_offer", f"the catalog has no offer {unknown[0]}")
+        if against := verdicts.contradicting(ruling.left, ruling.right, same):
+            named = (
+                f"{each.left_key} and {each.right_key} are {_ANSWERS[each.same]} ({each.reviewer})" for each in against
+            )
+            return self._refuse(
+                ruling, "contradiction", f"it contradicts standing verdicts, so retract one first: {'; '.join(named)}"
+            )
+
+        left, right = (self.ledger.offers[key] for key in sorted((ruling.left, ruling.right)))
+        verdicts.add(StandingVerdict(left.key, right.key, same, ruling.reviewer, left.reading, right.reading))
+        for stored in (left, right):
+            self.ledger.change(stored.product_id).judged.add(stored.key)
+        reason = Reason("verdict", f"{ruling.reviewer} says that {left.key} and {right.key} are {_ANSWERS[same]}")
+        if (left.product_id == right.product_id) != same:
+            self.mover.carry_out(self._united(left, right) if same else self._divided(left, right), reason)
+        elif not same:
+            self._close_question(left, right, reason)
+        return "verdict"
+
+    def _refuse(self, ruling: Ruling, cause: DeadLetterCause, detail: str) -> str:
+        self.ledger.changes.refusals.append(refuse(ruling.message, cause, detail))
+        return "dead_letter"
+
+    def _retract(self, verdict: StandingVerdict, reviewer: str) -> None:
+        """The model decides again."""
+        self.ledger.verdicts.drop(verdict)
+        left, right = map(self.ledger.offers.get, verdict.keys)
+        if left and right and right.key not in self.ledger.verdicts.circle(left.key):
+            if left.product_id == right.product_id:
+                reason = Reason("verdict", f"{reviewer} retracted the verdict on {left.key} and {right.key}")
+                self.second_thoughts.reconsider_split(self._divided(left, right), reason)
+            else:
+                self.second_thoughts.reconsider(left, right)
+
+    def _united(self, left: StoredOffer, right: StoredOffer) -> list[Group]:
+        """Both products whole. If their other members stand in the way, only the offers that verdicts bind move."""
+        sides = sorted((left, right), key=lambda each: self.ledger.products[each.product_id].offer_count)
+        products = [self.ledger.products[each.product_id] for each in sides]
+        overruled = {each.attribute for each in self.judge.clash(*(membership.summary_of([each]) for each in sides))}
+
+        def fits(own: ProductSummary, judged: Collection[str], other: ProductSummary) -> bool:
+            kept_out = self.ledger.verdicts.apart_from(judged) & other.judged
+            return not kept_out and all(each.attribute in overruled for each in self.judge.clash(own, other))
+
+        if fits(products[0], products[0].judged, products[1]):
+            return [Group(sides, products)]
+        members = self.ledger.all_members([each.product_id for each in sides])
+        circle = self.ledger.verdicts.circle(left.key)
+        bound = [each for each in members if each.key in circle]
+        rests = [
+            [each for each in members if each.product_id == side.product_id and each.key not in circle]
+            for side in sides
+        ]
+        for stays, leaves in ((1, 0), (0, 1)):
+            guests = [each for each in bound if each.product_id == sides[leaves].product_id]
+            if fits(membership.summary_of(guests), circle, products[stays]):
+                return _groups(bound + rests[stays], rests[leaves])
+        return _groups(bound, *rests)
+
+    def _divided(self, left: StoredOffer, right: StoredOffer) -> list[Group]:
+        """Each other member goes with the one that it fits better, and takes along those that verdicts bind to it."""
+        members = self.ledger.all_members([left.product_id])
+        judged = self.ledger.products[left.product_id].judged
+        self.ledger.verdicts.recall(judged)
+        fits = self.second_thoughts.score([(each, side) for each in members for side in (left, right)], placeholders=())
+        goes_left = {each.key: fits[2 * at].log_odds >= fits[2 * at + 1].log_odds for at, each in enumerate(members)}
+        goes_left |= {left.key: True, right.key: False}
+        bound: set[str] = set()
+        for key in (left.key, right.key, *sorted(judged)):
+            if key not in bound:
+                bound.update(circle := self.ledger.verdicts.circle(key))
+                goes_left |= dict.fromkeys(circle, goes_left[key])
+        return _groups(*([each for each in members if goes_left[each.key] is side] for side in (True, False)))
+
+    def _close_question(self, left: StoredOffer, right: StoredOffer, reason: Reason) -> None:
+        for stored in self.ledger.reviewed_between(left.product_id, right.product_id):
+            self.ledger.close_review(stored)
+            self.mover.announce(stored, "updated").reasons = [reason]
+
+
+def _groups(*parts: Sequence[StoredOffer]) -> list[Group]:
+    return [Group(list(members)) for members in parts if members]

@@ -1,0 +1,148 @@
+"""An offer that fits two products casts doubt on both. They are looked at again: they merge, or offers move."""
+
+import math
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import combinations
+from typing import Protocol
+
+from offermatch.schemas.events import Reason
+from offermatch.services.deciding import membership
+from offermatch.services.deciding.contest import probability
+from offermatch.services.deciding.judge import Judge, Judgement
+from offermatch.services.deciding.ledger import Ledger
+from offermatch.services.deciding.membership import REPRESENTATIVES
+from offermatch.services.deciding.moving import Mover
+from offermatch.services.deciding.regrouping import Group, Regrouper
+from offermatch.services.domain.offers import Profile, StoredOffer
+from offermatch.services.scoring.features import Pair
+from offermatch.services.scoring.scorer import Candidate
+
+ROUNDS = 3
+DISSENT = 0.5  # the share of a small product that must fit its newcomer badly for a second look
+WORTH_A_LOOK = 1.0  # log-odds short of a match
+PLACEHOLDER_PRODUCTS = 4  # a barcode or picture that this many products hold says nothing
+
+
+class Score(Protocol):
+    def __call__(self, pairs: Sequence[Pair], *, placeholders: Collection[object]) -> list[Candidate]: ...
+
+
+@dataclass
+class SecondThoughts:
+    ledger: Ledger
+    judge: Judge
+    mover: Mover
+    score: Score
+    _doubts: list[tuple[float, str, str]] = field(default_factory=list)  # log-odds, and two offers that are apart
+    _scores: dict[tuple[str, str], Candidate] = field(default_factory=dict)
+
+    def note(self, stored: StoredOffer, judgement: Judgement, entrants: Sequence[Sequence[Candidate]]) -> None:
+        """Remembers the other products that the offer fitted, or would have but for an offer of its own shop."""
+        refused = {each.product.product_id for each in judgement.contenders if each.conflicts}
+        if judgement.placement == "review" and not judgement.contenders[0].same_shop:
+            refused.add(judgement.contenders[0].product.product_id)
+        winner = judgement.contenders[0] if judgement.placement == "match" and judgement.contenders else None
+        if (
+            winner
+            and winner.standing
+            and winner.standing.dissent >= DISSENT
+            and winner.product.offer_count <= REPRESENTATIVES
+        ):
+            self._doubts.append((-math.inf, stored.key, stored.key))
+        for members in entrants:
+            fit = self.judge.contest.between_groups(members[0].log_odds, members[0].log_odds)
+            if probability(fit + WORTH_A_LOOK) >= self.judge.policy.match_at:
+                other = next((each for each in members if each.profile.offer.shop != stored.offer.shop), None)
+                if other and self.ledger.offers[other.profile.key].product_id not in (stored.product_id, *refused):
+                    self._doubts.append((other.log_odds, stored.key, other.profile.key))
+
+    def reconsider(self, left: StoredOffer, right: StoredOffer) -> None:
+        self._doubts.append((math.inf, left.key, right.key))
+
+    def reconsider_split(self, parts: Sequence[Group], reason: Reason) -> None:
+        """The two parts of one product stay together only if the model would join them."""
+        samples = [Group(part.members[:REPRESENTATIVES]) for part in parts]
+        self._score_all([samples])
+        regrouper = Regrouper(self.judge, self._scored, afresh=True)
+        clash = self.judge.clash(*(membership.summary_of(part.members) for part in parts))
+        if clash or len(regrouper.regroup(samples)) > 1:
+            small = all(len(part.members) <= REPRESENTATIVES for part in parts)
+            self.mover.carry_out(parts, reason, doubting=regrouper if small else None)
+        self._scores.clear()  # later messages of the batch may change these offers
+
+    def settle(self) -> None:
+        """In rounds, so that each scores its pairs in one call and touches a product once."""
+        waiting, seen = sorted(self._doubts, reverse=True), set[frozenset[tuple[str, int]]]()
+        for _ in range(ROUNDS):
+            cases, waiting = self._next_round(waiting, seen)
+            if not cases:
+                return
+            products = [self.ledger.products[product_id] for case in cases for product_id in case]
+            self.ledger.recall_representatives([each.product_id for each in products])
+            self.ledger.verdicts.recall({key for each in products for key in each.judged})
+            grouped = [[group for product_id in case for group in self._groups(product_id)] for case in cases]
+            self._score_all(grouped)
+            regrouper = Regrouper(self.judge, self._scored)
+            for groups in grouped:
+                self.mover.carry_out(regrouper.regroup(groups), doubting=regrouper)
+
+    def _next_round(
+        self, doubts: list[tuple[float, str, str]], seen: set[frozenset[tuple[str, int]]]
+    ) -> tuple[list[list[str]], list[tuple[float, str, str]]]:
+        cases, later, busy = [], [], set[str]()
+        for doubt in doubts:
+            own, other = (self.ledger.product_of(key) for key in doubt[1:])
+            if not own or not other or (own is other) != (doubt[1] == doubt[2]) or own.contested or other.contested:
+                continue
+            state = frozenset((each.product_id, each.offer_count) for each in (own, other))
+            if state in seen:
+                continue
+            if own.product_id in busy or other.product_id in busy:
+                later.append(doubt)
+            else:
+                seen.add(state)
+                busy |= {own.product_id, other.product_id}
+                cases.append(sorted({own.product_id, other.product_id}))
+        return cases, later
+
+    def _groups(self, product_id: str) -> Iterator[Group]:
+        product, members = self.ledger.products[product_id], self.ledger.members(product_id)
+        verdicts = self.ledger.verdicts
+        if not product.offer_count == len(members) <= REPRESENTATIVES:
+            sample = sorted(members, key=lambda each: each.entry is None)[:REPRESENTATIVES]
+            yield Group(sample, [product], verdicts.apart_from(product.judged), product.judged)
+            return
+        yield from (Group([member]) for member in members if member.key not in product.judged)
+        for circle in dict.fromkeys(frozenset(verdicts.circle(key)) for key in sorted(product.judged)):
+            yield Group([each for each in members if each.key in circle], [], verdicts.apart_from(circle), set(circle))
+
+    def _score_all(self, cases: Sequence[Sequence[Group]]) -> None:
+        pairs = [
+            (own, other)
+            for groups in cases
+            for left, right in combinations(groups, 2)
+            for own in left.members
+            for other in right.members
+            if (own.key, other.key) not in self._scores
+        ]
+        for (own, other), candidate in zip(
+            pairs, self.score(pairs, placeholders=self._placeholders(pairs)), strict=True
+        ):
+            self._scores[own.key, other.key] = candidate
+            self._scores[other.key, own.key] = Candidate(own, candidate.log_odds, candidate.evidence)
+
+    def _scored(self, own: StoredOffer, other: StoredOffer) -> Candidate:
+        return self._scores[own.key, other.key]
+
+    def _placeholders(self, pairs: Sequence[Pair]) -> set[object]:
+        marked: list[Profile] = [own for own, _ in pairs if own.reading.gtin or own.reading.picture]
+        if not marked:
+            return set()
+        self.ledger.recall_holders({key for own in marked for key in own.reading.keys})
+        holders: dict[object, set[str]] = defaultdict(set)
+        for stored in self.ledger.offers.values():
+            for identifier in filter(None, (stored.reading.gtin, stored.reading.picture)):
+                holders[identifier].add(stored.product_id)
+        return {identifier for identifier, products in holders.items() if len(products) >= PLACEHOLDER_PRODUCTS}

@@ -1,0 +1,39 @@
+"""What was learned about pairs of offers: a weight for each word, and boosted trees over those and all features."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+import lightgbm
+import numpy as np
+from numpy.typing import NDArray
+
+from offermatch.services.scoring.features import WORDING, Features, Pair, as_table, pair_features
+from offermatch.services.scoring.words import WordWeights
+
+PAIRS_AT_ONCE = 10_000
+
+LogOdds = NDArray[np.float64]
+
+
+class PairModel(Protocol):
+    def __call__(self, pairs: Sequence[Pair], weights: WordWeights) -> LogOdds:
+        """The same whichever offer of a pair comes first."""
+
+
+@dataclass(frozen=True)
+class Trees:
+    booster: lightgbm.Booster
+    wording_weights: NDArray[np.float32]
+
+    def __call__(self, pairs: Sequence[Pair], weights: WordWeights) -> LogOdds:
+        chunks = (pairs[start : start + PAIRS_AT_ONCE] for start in range(0, len(pairs), PAIRS_AT_ONCE))
+        return np.concatenate(
+            [np.empty(0), *(self.predict(pair_features(chunk, weights), len(chunk)) for chunk in chunks)]
+        )
+
+    def predict(self, features: Features, pairs: int) -> LogOdds:
+        columns = features.columns | {WORDING: features.wording.weighed(self.wording_weights, pairs)}
+        # By name, so that a model still works after a release adds features.
+        table = as_table(columns, self.booster.feature_name())
+        return np.asarray(self.booster.predict(table, raw_score=True, num_threads=1), np.float64)

@@ -1,0 +1,106 @@
+"""Merges and moves. A table of scores stands in for the trees, so that each case is the one that it means to be."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from support import PHONE, offer
+
+from offermatch.services.deciding.contest import Contest
+from offermatch.services.deciding.policy import Policy
+from offermatch.services.scoring.scorer import Scorer
+
+CAREFUL, GUESSING = Policy(0.9, 0.4), Policy(0.4)
+
+
+@pytest.fixture
+def scored(harness):
+    """Each offer's category names it. Pairs that are not listed score -2."""
+
+    def use(policy, **scores):
+        def model(pairs, weights):
+            names = ("".join(sorted(each.offer.category for each in pair)) for pair in pairs)
+            return np.array([scores.get(name, -2.0) for name in names])
+
+        harness.matcher.scorer = Scorer(model)
+        harness.matcher.judge = replace(harness.matcher.judge, policy=policy, contest=Contest(same_shop=-9))
+        return harness
+
+    return use
+
+
+def listing(name, shop=None, title="Zorbo"):
+    return offer(shop or name, title, offer_id=name, category=name)
+
+
+def names(harness):
+    members = {}
+    for each in harness.decisions.values():
+        members.setdefault(each["product_id"], []).append(each["offer_id"])
+    return {"".join(sorted(each)) for each in members.values()}
+
+
+@pytest.mark.parametrize("together", [True, False])
+def test_an_offer_that_fits_two_products_merges_them_into_the_older(scored, together):
+    harness = scored(GUESSING, ab=-1, ac=3, bc=5)
+    contents = [listing("a"), listing("b"), listing("c")]
+    a, b, *_ = harness.send(*contents) if together else [harness.send(each)[0] for each in contents]
+    assert {each["product_id"] for each in harness.decisions.values()} == {a["product_id"]}
+    assert harness.products[b["product_id"]]["merged_into"] == a["product_id"]
+    assert [harness.decisions[key]["reasons"][0]["code"] for key in ("b/b", "c/c")] == ["merged"] * 2
+
+
+def test_one_vague_offer_does_not_merge_products_that_differ_as_wholes(scored):
+    harness = scored(GUESSING, ab=6, cd=6, ae=3, ce=3, ac=-6, ad=-6, bc=-6, bd=-6, be=2)
+    harness.send(*map(listing, "abcde"))
+    assert names(harness) == {"abe", "cd"}
+
+
+def test_a_shops_better_offer_displaces_its_earlier_one(scored):
+    harness = scored(GUESSING, ab=1, ac=5)
+    harness.send(listing("a"), listing("b", "shop"))
+    assert names(harness) == {"ab"}
+    harness.send(listing("c", "shop"))
+    assert names(harness) == {"ac", "b"}
+
+
+def test_an_earlier_offer_moves_to_where_it_fits_better(scored):
+    harness = scored(GUESSING, ab=7, ac=1, bc=0, cd=6, ad=-8, bd=-8, de=7, ce=6, ae=-8, be=-8)
+    harness.send(*map(listing, "abc"))
+    assert names(harness) == {"abc"}
+    harness.send(*map(listing, "de"))
+    assert names(harness) == {"ab", "cde"}
+
+
+def test_no_merge_joins_offers_that_conflict(scored):
+    harness = scored(GUESSING, ab=8, ac=8, bc=8)
+    harness.send(listing("a", title=f"{PHONE} 128GB"), listing("b", title=f"{PHONE} 256GB"), listing("c", title=PHONE))
+    assert len(names(harness)) == 2
+
+
+def test_a_merge_answers_the_review_that_asked_for_it(scored):
+    harness = scored(CAREFUL, ab=1, ac=6, bc=6)
+    assert harness.send(listing("a"), listing("b"))[1]["outcome"] == "review"
+    harness.send(listing("c"))
+    assert names(harness) == {"abc"}
+    assert {each["review_id"] for each in harness.decisions.values()} == {None}
+
+
+def test_an_offer_between_two_variants_waits_for_a_person_whatever_comes_later(scored):
+    harness = scored(CAREFUL, ac=5, bc=5, ad=8, cd=5)
+    small, large = (f"{PHONE} {size}GB" for size in (128, 256))
+    harness.send(listing("a", title=small), listing("b", title=large), listing("c", title=PHONE))
+    harness.send(listing("d", title=small))
+    assert names(harness) == {"ad", "b", "c"}
+    assert harness.decisions["c/c"]["review_id"]
+
+
+def test_a_shop_may_list_twice_once_the_catalog_shows_that_shops_do(scored):
+    harness = scored(GUESSING, ab=3, cd=3, xx=6)
+    harness.send(listing("a", "shop", "Alpha"), listing("b", "shop", "Alpha"))
+    twice = [
+        offer(f"s{n}", f"Quill Q{n}00{n} desk lamp", f"{n}{copy}", category="x") for n in range(20) for copy in "ab"
+    ]
+    harness.send(*twice)
+    harness.send(listing("c", "other", "Omega"), listing("d", "other", "Omega"))
+    assert {"a", "b", "cd"} <= names(harness)
