@@ -4,7 +4,6 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-import msgspec
 import numpy as np
 import torch
 from transformers import AutoModel, AutoTokenizer
@@ -14,7 +13,7 @@ from offermatch.services.scoring.close_calls import Blend
 from offermatch.services.scoring.terms import Indices, Mask
 from offermatch.services.training.contrastive import batches
 from offermatch.services.training.export import device, export
-from offermatch.services.training.logistic import Floats, log_loss, refitted
+from offermatch.services.training.logistic import Floats, fit_logistic, log_loss
 from offermatch.services.training.transformer_tuning import keep_tokenizer, loading, piece_ids, stepper, trimmed
 
 BATCH = 16
@@ -23,8 +22,7 @@ MOST_PAIRS = {"cpu": 2_500, "cuda": 200_000}
 PRETRAINED_RATE, FRESH_RATE = 1e-4, 1e-3
 WIDE = 512  # a model with more dimensions than this needs a gentler rate
 HELD_OUT_EVERY = 6
-BLEND_PULL = 2.0
-TREES_ALONE = Blend(1.0, 0.0, 0.0)
+BLEND_PULL = 5.0
 
 
 class CrossEncoder(torch.nn.Module):
@@ -62,7 +60,7 @@ def fit_cross_encoder(
         pieces = keep_tokenizer(AutoTokenizer.from_pretrained(name), path)
         network = CrossEncoder(AutoModel.from_pretrained(name, attn_implementation="eager")).to(device())
     order, most = random.permutation(len(pairs)), MOST_PAIRS[device()]
-    held = products[order] % HELD_OUT_EVERY == 0
+    held = np.unique(products, return_inverse=True)[1][order] % HELD_OUT_EVERY == 0
     kept = np.concatenate([order[held][: most // 4], order[~held][:most]])
     checked, taught = np.split(np.arange(len(kept)), [min(held.sum(), most // 4)])
     tables = [pieces.of_pairs([(pairs[at][first], pairs[at][1 - first]) for at in kept]) for first in (0, 1)]
@@ -89,12 +87,15 @@ def fit_cross_encoder(
             for each in network(trimmed(tables[0], rows, device()))[:, 0].tolist()
         ]
     export(network, path)
-    rows, right = (
-        np.column_stack([first_opinions[kept[checked]], opinions, np.ones(len(checked))]),
-        answers[kept[checked]],
-    )
-    blend = refitted(TREES_ALONE, rows, right, BLEND_PULL)
-    before, after = (
-        float(log_loss(rows @ msgspec.structs.astuple(each), right).mean()) for each in (TREES_ALONE, blend)
-    )
-    return blend, before, after
+    return _blend(first_opinions[kept[checked]], np.array(opinions), answers[kept[checked]])
+
+
+def _blend(trees: Floats, opinions: Floats, answers: Mask) -> tuple[Blend, float, float]:
+    """Adds only what the trees' score does not foretell, and keeps its scale: the thresholds were chosen for it."""
+    plain = np.column_stack([trees, np.ones(len(trees))])
+    foretold = np.linalg.lstsq(plain, opinions)[0]
+    full = np.column_stack([plain, opinions - plain @ foretold])
+    without, blended = (fit_logistic(rows, answers, np.eye(rows.shape[1])[0], BLEND_PULL) for rows in (plain, full))
+    share = max(blended[2], 0) / max(blended[0], 0.5)
+    blend = Blend(*np.round([1 - share * foretold[0], share, -share * foretold[1]], 3).tolist())
+    return blend, float(log_loss(plain @ without, answers).mean()), float(log_loss(full @ blended, answers).mean())

@@ -12,6 +12,7 @@ DOUBTS_BELOW = 0.15
 ONE_SIDED_DOUBTS_BELOW = 0.6
 FEWEST_PAIRS = 40
 IDLE_VETO, IDLE_DOUBT = 0.5, 0.93  # the precision of sure pairs that show the difference
+VETO_WORTH = 5  # wrong pairs
 _BY_HINT, _ON_ONE_SIDE = RULE_ENDINGS["hinted"], RULE_ENDINGS["one-sided"]
 
 
@@ -62,7 +63,7 @@ class RuleLearner:
         eased = dict(effects)
         for rule in effects:
             right, chances = sum(self._sure[scope, rule]), len(self._sure[scope, rule])
-            if effects[rule] == "separates" and right / (chances + FEWEST_PAIRS) >= IDLE_VETO:
+            if effects[rule] == "separates" and right / (chances + VETO_WORTH) >= IDLE_VETO:
                 eased[rule] = "doubts"
             elif effects[rule] == "doubts" and right / (chances + 1) >= IDLE_DOUBT:
                 eased[rule] = "ignored"

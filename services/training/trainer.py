@@ -52,7 +52,8 @@ class Trainer:
             card = self._train(lessons, base, Path(scratch))
             for name in files.OPTIONAL:
                 (out / name).unlink(missing_ok=True)
-            shutil.copytree(scratch, out, copy_function=shutil.copyfile, dirs_exist_ok=True)
+            for file in Path(scratch).iterdir():
+                shutil.copyfile(file, out / file.name)
         return card
 
     def _train(self, lessons: Sequence[Lesson], base: Model | None, folder: Path) -> Card:

@@ -13,7 +13,7 @@ from chaos.evidence import Evidence, Record, read_catalog
 from chaos.running import made_up_offers
 from chaos.traffic import Traffic
 from offermatch.schemas.events import Origin
-from offermatch.services import bisecting, matcher
+from offermatch.services import bisecting
 from offermatch.services.bisecting import Bisector
 from offermatch.services.domain.errors import Unavailable
 from offermatch.services.domain.offers import Message
@@ -104,11 +104,11 @@ def search_no_tail(run, patch):
 
 
 def count_ids_from_zero(run, patch):
-    patch.setattr(matcher, "fresh_ids", lambda: map(str, itertools.count()))
+    patch.setattr("offermatch.services.deciding.batch.fresh_ids", lambda: map(str, itertools.count()))
 
 
 def see_no_conflicts(run, patch):
-    patch.setattr(type(run.matcher.judge), "_examine", lambda *_: None)
+    patch.setattr(type(run.matcher.judge), "examine", lambda *_: None)
     patch.setattr("offermatch.services.deciding.judge.probability", lambda log_odds: float(log_odds > -6))
 
 
