@@ -44,7 +44,7 @@ PAIRS := amazon-google walmart-amazon wdc-products wdc-computers wdc-cameras wdc
 MODEL ?= services/runtime/shipped_model
 
 model: install .venv/with-torch
-	$(BIN)/offermatch train --general --precision 0.97 --out $(MODEL) \
+	$(BIN)/offermatch train --general --keep-encoder --out $(MODEL) \
 		$(foreach set,$(STREAMS:%=$(DATA)/streams/%),--offers $(set)/train.offers.jsonl.gz --labels $(set)/train.labels.csv) \
 		$(foreach set,$(PAIRS:%=$(DATA)/pairs/%),--offers $(set)/offers.jsonl.gz --pairs $(set)/train.pairs.csv.gz)
 

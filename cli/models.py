@@ -27,11 +27,15 @@ def train(
         Path | None, Option("--from", metavar="MODEL", help="Continue this model, and keep its encoder.")
     ] = None,
     precision: Annotated[
-        float, Option(min=0.5, max=0.9999, help="The share of careful's matches that must be right.")
-    ] = 0.98,
+        float | None,
+        Option(min=0.5, max=0.9999, help="The share of careful's matches that must be right. Default: 0.98."),
+    ] = None,
     encoder: Annotated[
         str | None, Option(metavar="NAME", help="A sentence-transformers model to tune and add to the encoder.")
     ] = None,
+    keep_encoder: Annotated[
+        bool, Option("--keep-encoder", help="Keep the shipped encoder, so that catalogs built with it need no reindex.")
+    ] = False,
     cross_encoder: Annotated[
         str | None, Option(metavar="NAME", help="A pretrained transformer to tune for close calls.")
     ] = None,
@@ -51,7 +55,7 @@ def train(
         raise OffermatchError("--valid comes with nothing to train on", "Add --pairs or --labels.")
     if cross_encoder and not (labels or pairs):
         raise OffermatchError("A cross-encoder learns from labels, and there are none", "Add --labels or --pairs.")
-    recipe = Recipe(precision, base, encoder, cross_encoder, general)
+    recipe = Recipe(precision, base, encoder, cross_encoder, general, keep_encoder)
     settings = load_settings(config)
     with display.progress() as show:
         known = read_offers(list(map(Feed.at, offers)), display.BadLines())

@@ -22,6 +22,8 @@ from offermatch.services.scoring.scorer import HOPELESS, SHOWN, Candidate
 Entrants = Sequence[tuple[ProductSummary, Sequence[Candidate]]]  # products, each with its scored members, best first
 
 SETTLED_BY_GTIN = ("brand", "wording", "count")
+RELISTING_PRICE_GAP = 0.1
+BY_GTIN_ALONE = 2.0  # log-odds: a pair that shares a barcode and stays below this has unrelated titles
 TOO_CLOSE = 1.0  # log-odds between the winner and a runner-up
 
 
@@ -177,11 +179,14 @@ def is_relisting(profile: Profile, other: Candidate) -> bool:
     own, known = profile.offer, other.profile.offer
     if own.shop != known.shop or own.attributes != known.attributes:
         return False
-    telling = profile.reading.codes or (profile.reading.numbers and own.price and own.price == known.price)
+    one_price = own.price and known.price and math.isclose(own.price, known.price, rel_tol=RELISTING_PRICE_GAP)
+    telling = profile.reading.codes or (profile.reading.numbers and one_price)
     return "same_gtin" in other.evidence or ("same_words" in other.evidence and bool(telling))
 
 
 def in_doubt(profile: Profile, best: Contender) -> bool:
+    if best.shares_gtin and best.closest.log_odds < BY_GTIN_ALONE:
+        return True
     if best.shares_gtin:
         # Sellers put one barcode on multipacks, bundles and editions too, so it settles only the weaker doubts.
         return any(each.kind != "hinted" and each.attribute not in SETTLED_BY_GTIN for each in best.doubts)

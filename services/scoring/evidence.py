@@ -21,7 +21,7 @@ LONG_CODE_LENGTH = 7
 _RUNS = re.compile(r"[a-z]+|[\d.]+")
 MOST_RESPACED = 6  # characters
 SAME_PICTURE_BITS = 4  # resizing and recompression flip about this many of 64
-SIMILAR_PICTURE_BITS = 12
+SIMILAR_PICTURE_BITS = 10
 
 
 class Worth(Struct, frozen=True, forbid_unknown_fields=True):

@@ -60,9 +60,13 @@ class Calibrator:
             counts += [min(1.0, 5_000 / max(len(met), 1))] * len(met)
         return refitted(self.judge.contest, rows, answers, CONTEST_PULL, np.array(counts))
 
-    def pick_policies(self, precision: float) -> tuple[Policies, list[Expected]]:
+    def pick_policies(self, precision: float | None) -> tuple[Policies, list[Expected]]:
+        """With no precision, `careful` matches from where it does by default."""
         guess, guessed = self._best_guess()
-        match_at, sure = self._sure_enough(precision, guess)
+        if precision:
+            match_at, sure = self._sure_enough(precision, guess)
+        else:
+            sure = self._try(Policy(match_at := Policies().careful.match_at, guess))
         review_at = round(min(max(guess, median(map(_review_floor, sure))), match_at), 4)
         expected = [
             Expected(

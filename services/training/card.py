@@ -8,7 +8,7 @@ from offermatch.services.training.calibration import Expected
 
 @dataclass
 class Card:
-    precision: float
+    precision: float | None
     sources: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     policies: Policies = field(default_factory=Policies)
@@ -23,7 +23,11 @@ class Card:
         figures = [
             f"{each.name}, held out: best-guess F1 {each.best_guess_f1:.3f}; careful precision {each.precision:.3f}, "
             f"recall {each.recall:.3f}, review {each.review:.1%}."
-            + (f" That is short of {self.precision}: look for wrong labels." if each.precision < self.precision else "")
+            + (
+                f" That is short of {self.precision}: look for wrong labels."
+                if each.precision < (self.precision or 0)
+                else ""
+            )
             for each in self.expected
         ]
         return [*self.notes, thresholds, *figures]

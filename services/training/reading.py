@@ -38,16 +38,17 @@ def make_extractor(
 
 def make_encoder(lessons: Sequence[Read], recipe: Recipe, folder: Path, progress: Progress) -> Network | None:
     """Returns the encoder as it was before tuning. Without torch, the shipped one is kept."""
+    shutil.copyfile(Model.load().encoder, folder / ENCODER)
     if not has_torch():
-        shutil.copyfile(Model.load().encoder, folder / ENCODER)
         return None
     from offermatch.services.training.contrastive import Partners
     from offermatch.services.training.ngram_encoder import fit_encoder, untuned_encoder
 
     untuned = untuned_encoder([reading.text for lesson, read in lessons if not lesson.made_up for reading in read])
-    partners = Partners([reading.text for _, read in lessons for reading in read], _products(lessons))
-    rate = GENERAL_LEARNING_RATE if recipe.general else LEARNING_RATE
-    fit_encoder(untuned, partners, rate, folder / ENCODER, progress)
+    if not recipe.keep_encoder:
+        partners = Partners([reading.text for _, read in lessons for reading in read], _products(lessons))
+        rate = GENERAL_LEARNING_RATE if recipe.general else LEARNING_RATE
+        fit_encoder(untuned, partners, rate, folder / ENCODER, progress)
     return untuned
 
 

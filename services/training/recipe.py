@@ -6,6 +6,8 @@ from pathlib import Path
 
 from offermatch.services.domain.errors import OffermatchError
 
+USUAL_PRECISION = 0.98
+
 
 def has_torch() -> bool:
     return all(map(importlib.util.find_spec, ("torch", "onnx", "onnxscript")))
@@ -13,14 +15,22 @@ def has_torch() -> bool:
 
 @dataclass(frozen=True)
 class Recipe:
-    precision: float = 0.98
+    precision: float | None = None
     base: Path | None = None
     encoder: str | None = None
     cross_encoder: str | None = None
     general: bool = False  # for catalogs unlike these: whole catalogs are held out, and the default rules stay
+    keep_encoder: bool = False  # the shipped one
+
+    @property
+    def wanted_precision(self) -> float | None:
+        """By default none for a general model: what some catalogs' labels show does not hold for others."""
+        return self.precision or (None if self.general else USUAL_PRECISION)
 
     def __post_init__(self) -> None:
         if (self.encoder or self.cross_encoder) and not has_torch():
             raise OffermatchError("Tuning a transformer needs torch", "Install offermatch[torch].")
+        if self.keep_encoder and (self.base or self.encoder):
+            raise OffermatchError("--keep-encoder leaves no choice of encoder", "Give it without --from and --encoder.")
         if self.base and self.encoder:
             raise OffermatchError("--from keeps that model's encoder, so --encoder cannot change it", "Give only one.")

@@ -2,7 +2,7 @@
 
 import shutil
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -23,11 +23,11 @@ from offermatch.services.training.card import Card
 from offermatch.services.training.examples import Lesson
 from offermatch.services.training.reading import Progress, Read, make_encoder, make_extractor, make_sentence_encoder
 from offermatch.services.training.recipe import Recipe, has_torch
-from offermatch.services.training.self_labelling import self_labelled_pairs
 from offermatch.services.training.studies import FOLDS, Study
 from offermatch.services.training.synthetic import made_up_lesson, sharing_a_gtin
 from offermatch.services.training.trees import fit_trees
 from offermatch.services.training.tuning import Tuner
+from offermatch.services.training.unlabelled import corrected, identified_pairs
 
 FEWEST_OFFERS = 20
 PLENTY_OF_MATCHES = 300
@@ -57,53 +57,48 @@ class Trainer:
         return card
 
     def _train(self, lessons: Sequence[Lesson], base: Model | None, folder: Path) -> Card:
-        card = Card(self.recipe.precision, [lesson.described() for lesson in lessons])
-        unlabelled = not any(lesson.labels or lesson.pairs for lesson in lessons)
+        card = Card(self.recipe.wanted_precision, [lesson.described() for lesson in lessons])
         if base:
             card.sources.append(f"the model {base.name}, which it continues")
         elif not has_torch():
             card.notes.append("The torch extra is not installed, so the encoder's weights are the shipped ones.")
         manifest, extractor = self._inherit(base, folder) if base else self._learn_attributes(lessons, folder)
-        teacher = base or (Model.load() if unlabelled else None)
-        if teacher and not base:
-            manifest = msgspec.structs.replace(teacher.manifest, cues=manifest.cues)
+        labelled = any(lesson.labels or lesson.pairs for lesson in lessons)
+        if not (labelled or base):
+            manifest = msgspec.structs.replace(Model.load().manifest, cues=manifest.cues)
         self.progress("reading offers")
         catalogs = [self._with_made_up_pairs(lesson, extractor) for lesson in lessons]
         expert = self._draft(manifest, [each for catalog in catalogs for each in catalog], base, folder)
-        if unlabelled:
-            self.progress("matching the offers, for labels to learn from")
-            for (lesson, read), *_ in catalogs:
-                lesson.pairs = self_labelled_pairs(expert.encode(lesson.offers, read), expert)
-
-        studies = []
-        for number, catalog in enumerate(catalogs):
-            self.progress(f"comparing pairs, set {number + 1} of {len(catalogs)}")
-            fold = number % FOLDS if self.recipe.general and len(catalogs) >= FOLDS else None
-            studies += [
-                Study.of(lesson, expert.encode(lesson.offers, read), expert.weights, fold)
-                for lesson, read in catalog
-                if lesson.labels or lesson.pairs
-            ]
+        studies = list(self._studies(catalogs, expert, labelled))
         pairs = sum(len(study.answers) for study in studies)
         self.progress(f"fitting trees to {pairs:,} pairs")
-        fitted = fit_trees(studies, manifest.evidence, teacher.trees() if teacher else None, self.recipe.general)
-        save_scorer(folder, fitted.whole, expert.weights.prior)
-        card.notes.append(
-            f"Fitted {fitted.whole.booster.num_trees()} trees to {pairs:,} pairs, "
-            f"less {fitted.weak_positives:,} matches that nothing in the offers bears out."
-        )
-
-        real = [at for at, study in enumerate(studies) if not study.lesson.made_up]
-        scores = [fitted.held_out[at] for at in real]
-        tuner = Tuner(expert, manifest, fitted, [studies[at] for at in real], scores, card, self.progress)
-        if unlabelled:
-            card.notes.append("With no labels, the thresholds are those of the model that it started from.")
+        if labelled:
+            fitted = fit_trees(studies, manifest.evidence, base.trees() if base else None, self.recipe.general)
+            trees, remark = fitted.whole, f"less {fitted.weak_positives:,} matches that nothing in the offers bears out"
+            real = [at for at, study in enumerate(studies) if not study.lesson.made_up]
+            scores = [fitted.held_out[at] for at in real]
+            Tuner(expert, manifest, fitted, [studies[at] for at in real], scores, card, self.progress).tune(
+                self.recipe, folder
+            )
         else:
-            tuner.tune(self.recipe, folder)
+            trees, remark = corrected(expert.model.trees(), studies), "none of them labelled, so no threshold is tuned"
+        card.notes.insert(0, f"Fitted {trees.booster.num_trees()} trees to {pairs:,} pairs, {remark}.")
         card.policies = manifest.policies
+        save_scorer(folder, trees, expert.weights.prior)
         seal(folder, manifest)
         (folder / files.CARD).write_text(card.markdown(), "utf-8")
         return card
+
+    def _studies(self, catalogs: Sequence[Sequence[Read]], expert: Expert, labelled: bool) -> Iterator[Study]:
+        for number, catalog in enumerate(catalogs):
+            self.progress(f"comparing pairs, set {number + 1} of {len(catalogs)}")
+            fold = number % FOLDS if self.recipe.general and len(catalogs) >= FOLDS else None
+            for lesson, read in catalog:
+                profiles = expert.encode(lesson.offers, read)
+                if not (labelled or lesson.made_up):
+                    lesson.pairs = identified_pairs(profiles)
+                if lesson.labels or lesson.pairs:
+                    yield Study.of(lesson, profiles, expert.weights, fold)
 
     def _inherit(self, base: Model, folder: Path) -> tuple[Manifest, Extractor]:
         sentences = (files.SENTENCES, files.tokenizer_of(files.SENTENCES)) if files.SENTENCES in base.networks else ()

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from statistics import fmean
 
 import lightgbm
 import numpy as np
@@ -9,27 +10,17 @@ from scipy import sparse
 
 from offermatch.services.scoring import wording
 from offermatch.services.scoring.evidence import Worth
-from offermatch.services.scoring.features import TUNED_COSINE, WORDING, Pair, direction
+from offermatch.services.scoring.features import TUNED_COSINE, WORDING, Pair
 from offermatch.services.scoring.pair_model import LogOdds, Trees
 from offermatch.services.scoring.words import WordWeights
+from offermatch.services.training.boosting import Grower, chained
 from offermatch.services.training.logistic import Floats, fit_logistic
 from offermatch.services.training.studies import FOLDS, Study
 
 WORDING_PULL = 3.0
 WEAK_POSITIVE = -5.5  # log-odds out of fold: a match that nothing in the offers bears out, or a wrong label
-PATIENCE = 20
-SMALL_PAIRS = 30_000
-_COMMON = {
-    "objective": "binary",
-    "max_bin": 63,
-    "deterministic": True,
-    "force_col_wise": True,
-    "seed": 1,
-    "verbosity": -1,
-}
-# Each round costs every match some time, so their number is capped.
-LARGE = 120, {"learning_rate": 0.12, "num_leaves": 24, "min_data_in_leaf": 50, "feature_fraction": 0.5, "lambda_l2": 10}
-SMALL = 180, {"learning_rate": 0.06, "num_leaves": 12, "min_data_in_leaf": 15, "feature_fraction": 0.3, "lambda_l2": 3}
+OF_ONE_CATALOG = ("differs_price_finely", "differs_category")  # general trees would tell catalogs apart by them
+CONTINUING_EFFORT = 0.5
 
 
 @dataclass
@@ -57,11 +48,8 @@ class OutOfFold:
         return np.array([self._known[key] for key in keys], np.float64)
 
 
-def fit_trees(studies: Sequence[Study], worth: Worth, base: Trees | None = None, monotone: bool = False) -> Fitted:
-    """With `base`, the word weights start from its own and the trees are added to its.
-
-    In `monotone` trees more in common never lowers a score. They need fewer pairs, and carry over to other catalogs.
-    """
+def fit_trees(studies: Sequence[Study], worth: Worth, base: Trees | None = None, general: bool = False) -> Fitted:
+    """With `base`, the word weights start from its own and the trees are added to its."""
     answers = np.concatenate([study.answers for study in studies])
     held = [np.concatenate([study.held_out(fold) for study in studies]) for fold in range(FOLDS)]
     without = [np.concatenate([study.weights_without(fold) for study in studies]) for fold in range(FOLDS)]
@@ -75,18 +63,25 @@ def fit_trees(studies: Sequence[Study], worth: Worth, base: Trees | None = None,
     worded = sum(np.where(rows, terms @ each, 0) for rows, each in zip(held, words, strict=True))
     table = np.column_stack([np.vstack([study.table for study in studies]), np.float32(worded)])
     names = [*studies[0].names, WORDING]
-    read = base.booster.feature_name() if base else [name for name in names if name != TUNED_COSINE]
+    unread = (TUNED_COSINE, *OF_ONE_CATALOG) if general else (TUNED_COSINE,)
+    read = base.booster.feature_name() if base else [name for name in names if name not in unread]
     table, names = table[:, list(map(names.index, read))], read
-    grower = _Grower(table, names, answers, offsets, base, monotone)
+    known = np.asarray(base.booster.predict(table, raw_score=True)) if base else 0
+    grower = Grower(table, names, answers, offsets + known, general or bool(base), CONTINUING_EFFORT if base else 1)
 
-    scores, boosters, rounds = np.zeros(len(answers)), [], []
-    for rows, counts in zip(held, without, strict=True):
-        booster = grower.grow(counts, stop_by=weights * (rows & real if (rows & real).any() else rows))
+    def completed(grown: lightgbm.Booster) -> lightgbm.Booster:
+        return chained(base.booster, grown) if base else grown
+
+    grown = [
+        grower.grow(counts, stop_by=weights * (rows & real if (rows & real).any() else rows))
+        for rows, counts in zip(held, without, strict=True)
+    ]
+    boosters, scores = list(map(completed, grown)), np.zeros(len(answers))
+    for rows, booster in zip(held, boosters, strict=True):
         scores[rows] = booster.predict(table[rows], raw_score=True) if rows.any() else ()
-        rounds.append(grower.last_rounds)
-        boosters.append(booster)
     weak = answers & real & (scores + offsets < WEAK_POSITIVE)
-    whole = grower.grow(weights * ~weak, rounds=round(float(np.mean(rounds)) * FOLDS / (FOLDS - 1)))
+    rounds = round(fmean(each.num_trees() for each in grown) * FOLDS / (FOLDS - 1))
+    whole = completed(grower.grow(weights * ~weak, rounds=rounds))
     ends = np.cumsum([len(study.answers) for study in studies])[:-1]
     return Fitted(
         Trees(whole, np.mean(words, axis=0)),
@@ -107,54 +102,3 @@ def _fit_wording(
         table, answers[rows], np.append(start[seen], 0.0), WORDING_PULL, counts[rows], offsets[rows]
     )[:-1]
     return fitted
-
-
-class _Grower:
-    def __init__(
-        self,
-        table: np.ndarray,
-        names: list[str],
-        answers: np.ndarray,
-        offsets: Floats,
-        base: Trees | None,
-        monotone: bool,
-    ) -> None:
-        self._table, self._names, self._answers, self._base = table, names, answers, base
-        self._offsets = offsets + (base.booster.predict(table, raw_score=True) if base else 0)
-        self._most_rounds, shape = SMALL if len(table) < SMALL_PAIRS else LARGE
-        if base:
-            self._most_rounds //= 2
-        self._settings = _COMMON | shape
-        if monotone or base or shape is SMALL[1]:
-            self._settings["monotone_constraints"] = list(map(direction, names))
-        self.last_rounds = 0
-
-    def grow(self, counts: Floats, stop_by: Floats | None = None, rounds: int | None = None) -> lightgbm.Booster:
-        stopping = [self._dataset(stop_by)] if stop_by is not None and stop_by.any() else []
-        booster = lightgbm.train(
-            self._settings,
-            self._dataset(counts),
-            min(rounds or self._most_rounds, self._most_rounds),
-            valid_sets=stopping,
-            callbacks=[lightgbm.early_stopping(PATIENCE, verbose=False)] if stopping else [],
-        )
-        self.last_rounds = booster.num_trees()
-        return _chained(self._base.booster, booster) if self._base else booster
-
-    def _dataset(self, counts: Floats) -> lightgbm.Dataset:
-        rows = counts > 0
-        return lightgbm.Dataset(
-            self._table[rows],
-            self._answers[rows],
-            weight=counts[rows],
-            init_score=self._offsets[rows],
-            feature_name=self._names,
-        )
-
-
-def _chained(first: lightgbm.Booster, second: lightgbm.Booster) -> lightgbm.Booster:
-    """One booster with the trees of both. LightGBM's own continuing would drop the offsets."""
-    (head, _, rest), (_, _, more) = (each.model_to_string().partition("\nTree=") for each in (first, second))
-    old, new = (text.partition("end of trees")[0] for text in (rest, more))
-    header = "\n".join(line for line in head.splitlines() if not line.startswith("tree_sizes="))
-    return lightgbm.Booster(model_str=f"{header}\n\nTree={old}Tree={new}end of trees\n")

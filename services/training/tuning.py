@@ -23,7 +23,7 @@ from offermatch.services.training.pair_calibration import (
     signs_of,
 )
 from offermatch.services.training.reading import Progress
-from offermatch.services.training.recipe import Recipe
+from offermatch.services.training.recipe import USUAL_PRECISION, Recipe
 from offermatch.services.training.rules import RuleLearner
 from offermatch.services.training.studies import Study
 from offermatch.services.training.trees import Fitted, OutOfFold
@@ -95,7 +95,9 @@ class Tuner:
             self._calibrate_streams(streams, general)
         elif paired and answers.sum() >= FEWEST_MATCHES:
             log_odds = np.array([self.manifest.contest.between_groups(each, each) for each in scores.tolist()])
-            self.manifest.policies, self.card.expected = pick_pair_policies(log_odds, answers, self.card.precision)
+            self.manifest.policies, self.card.expected = pick_pair_policies(
+                log_odds, answers, self.card.precision or USUAL_PRECISION
+            )
         else:
             self.card.notes.append(f"With fewer than {FEWEST_MATCHES} labelled matches, the thresholds are not tuned.")
 
