@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from offermatch.cli import comparing, converting, display, doctor, evaluating, matching, models, streaming
+from offermatch.cli import catalogs, comparing, converting, display, doctor, evaluating, matching, models, streaming
 from offermatch.services.domain.errors import OffermatchError
 
 app = typer.Typer(
@@ -29,6 +29,7 @@ for command in (
     doctor.doctor,
 ):
     app.command()(command)
+app.add_typer(catalogs.app, name="catalog")
 
 
 def _show_version(asked: bool) -> None:

@@ -13,9 +13,14 @@ from offermatch.services.domain.errors import OffermatchError
 def match(
     out: Annotated[Path, Option(metavar="DIR", help="For the results and the catalog. A second run continues it.")],
     feeds: options.OptionalFeeds = None,
-    verdicts: Annotated[
-        list[Path] | None, Option(metavar="FILE", help="People's answers, as JSON lines. They follow the feeds.")
+    verdicts: options.Verdicts = None,
+    reference: Annotated[
+        str | None, Option(metavar="SHOP", help="Also write comparison.xlsx: this shop's prices beside its rivals'.")
     ] = None,
+    snapshot: Annotated[
+        bool, Option("--snapshot", help="The feeds are whole: remove their shops' offers that they lack.")
+    ] = False,
+    force: Annotated[bool, Option("--force", help="Take a snapshot that is empty, cut off or much changed.")] = False,
     policy: options.Policy = None,
     model: options.Model = None,
     rates: options.Rates = None,
@@ -32,29 +37,37 @@ def match(
     """Match the offers in files, in file order."""
     from offermatch.schemas.events import to_json
     from offermatch.services.feeds.files import Feed
-    from offermatch.services.runtime.file_run import match_files
+    from offermatch.services.runtime.file_run import COMPARISON_FILE, Extras, match_files
     from offermatch.services.runtime.settings import load_settings
 
     servers = {"catalog": catalog, "triton": triton, "milvus": milvus}
     settings = load_settings(config, policy=policy, model=model, rates=rates, batch_size=batch_size, **servers)
-    if not (feeds or verdicts):
+    if not (feeds or verdicts or reference):
         raise OffermatchError("There is nothing to read", "Give a FEED, or --verdicts FILE.")
+    if force and not snapshot:
+        raise OffermatchError("--force applies only to --snapshot", "Give both, or neither.")
     parsed, answers = Feed.parse_all(feeds or [], columns, currency, encoding), list(map(Feed.at, verdicts or ()))
     with display.progress() as show:
-        summary = match_files(settings, parsed, out, lambda count: show(f"{count:,} messages"), answers)
+        extras = Extras(answers, snapshot, force, reference)
+        summary = match_files(settings, parsed, out, lambda count: show(f"{count:,} messages"), extras)
     display.show_tallies(summary.feeds)
+    for warning in summary.warnings:
+        display.warn(warning)
     if json:
         display.say(to_json(summary).decode())
     else:
         counts = ", ".join(f"{count:,} {name.replace('_', ' ')}" for name, count in sorted(summary.outcomes.items()))
         display.say(f"Read {summary.messages:,} in {summary.seconds:.1f} s: {counts or 'nothing to do'}")
         display.say(f"The results are in {out}")
+        if summary.comparison:
+            rows = ", ".join(f"{count:,} {name}" for name, count in summary.comparison.items())
+            display.say(f"The price comparison is {out / COMPARISON_FILE}: {rows}")
     bad = summary.outcomes.get("dead_letter", 0)
     if bad:
         display.warn(f"{out / 'dead-letters.jsonl'} has the cause of each dead letter.")
     if bad and bad == summary.messages and not feeds:
         raise OffermatchError("No verdict could be used", "See the dead letters.")
-    if bad == summary.messages:
+    if bad == summary.messages and not force:
         refuse_empty(summary.feeds)
 
 

@@ -19,6 +19,10 @@ Currency = Annotated[list[str] | None, Option(metavar="CODE", help="Of prices th
 Encoding = Annotated[
     list[str] | None, Option(metavar="NAME", help="If not UTF-8, as in windows-1252.", rich_help_panel=_FEEDS)
 ]
+Verdicts = Annotated[
+    list[Path] | None,
+    Option(metavar="FILE", help="People's answers, as JSON lines or a comparison.xlsx. They follow the feeds."),
+]
 Config = Annotated[Path | None, Option(metavar="FILE", help="Settings in TOML. Default: offermatch.toml, if here.")]
 Model = Annotated[Path | None, Option(metavar="DIR", help="A model folder. Default: the shipped one.")]
 Policy = Annotated[

@@ -16,6 +16,10 @@ class Indexer:
     index: VectorIndex
     step: Stopwatch
 
+    def catch_up(self) -> None:
+        while self.advance():
+            pass
+
     def advance(self) -> bool:
         """One round. Returns whether more is waiting."""
         with self.step("index"):

@@ -20,13 +20,17 @@ class FaissIndex:
     """An HNSW graph, saved on closing. After a crash the file is old or missing, and the indexer adds the rest."""
 
     def __init__(self, dimensions: int, head: Head | None = None, path: Path | None = None) -> None:
-        self._path = path
+        self._path, self._dimensions = path, dimensions
         self._lock = threading.Lock()
         self._changed = False
         if not (path and head and self._load(path, head)):
+            self.clear()
+
+    def clear(self) -> None:
+        with self._lock:
             self._id = uuid.uuid4().hex
             self._graph = faiss.IndexHNSWSQ(
-                dimensions, faiss.ScalarQuantizer.QT_fp16, LINKS, faiss.METRIC_INNER_PRODUCT
+                self._dimensions, faiss.ScalarQuantizer.QT_fp16, LINKS, faiss.METRIC_INNER_PRODUCT
             )
             self._graph.hnsw.efConstruction = BUILD_BREADTH
             self._entries: Entries = np.empty(0, np.int64)  # by position in the graph, rising

@@ -122,6 +122,13 @@ class MilvusIndex:
         with self._connected() as client:
             client.delete(self._collection, ids=entries.tolist(), timeout=TIMEOUT_SECONDS)
 
+    def clear(self) -> None:
+        with explained(self._uri), self._lock:
+            self._client = self._client or self._access.connect(self._uri)
+            if self._client.has_collection(self._collection, timeout=CONNECT_SECONDS):
+                self._client.drop_collection(self._collection, timeout=TIMEOUT_SECONDS)
+            self._id, self._reached = "", threading.local()
+
     def sync(self) -> None:
         # A Strong read returns only once the server shows every earlier write.
         with self._connected() as client:

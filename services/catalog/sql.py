@@ -17,11 +17,21 @@ from offermatch.services.catalog.databases import Database, Values
 from offermatch.services.catalog.writing import Commit, delete_rows
 from offermatch.services.domain.changes import Changes, Footprint, Head, Outgoing, Position
 from offermatch.services.domain.errors import OffermatchError, Unavailable
-from offermatch.services.domain.offers import LastSeen, Offer, Reading, StoredOffer, Vectors, split_key, unpack_vectors
+from offermatch.services.domain.offers import (
+    DATASHEETS,
+    LastSeen,
+    Offer,
+    Reading,
+    StoredOffer,
+    Vectors,
+    split_key,
+    unpack_vectors,
+)
 from offermatch.services.domain.ports import Entries
 from offermatch.services.domain.products import ProductSummary, Review, StandingVerdict
 
 OUTBOX_BYTES = 32 * 1024 * 1024  # at once; a dead letter can be near a megabyte
+UNFINISHED = "unfinished:"  # before the fingerprint of an encoder that has made only some of the vectors
 
 _offer = msgspec.msgpack.Decoder(Offer).decode
 _reading = msgspec.msgpack.Decoder(Reading).decode
@@ -58,11 +68,15 @@ def explained(database: Database) -> Iterator[None]:
         raise OffermatchError(cause, "Check that --catalog names a sound catalog that this user may write.") from None
 
 
-def _checked_state(database: Database, connection: Connection, encoder: str) -> Any:
+def _checked_state(database: Database, connection: Connection, encoder: str | None) -> Any:
     state = connection.execute(select(tables.state)).one()
-    if state.last_entry and state.encoder != encoder:
+    if encoder and state.last_entry and state.encoder != encoder:
+        if state.encoder.startswith(UNFINISHED):
+            cause = f"`offermatch catalog reindex` did not finish with the catalog {database.name}"
+            raise OffermatchError(cause, "Run it again: with the same --model, it carries on where it stopped.")
         cause = f"The catalog {database.name} holds vectors of the encoder {state.encoder}, not of {encoder}"
-        raise OffermatchError(cause, "Give the --model that it was built with, or start a new catalog.")
+        remedy = "Give the --model that it was built with, or move it to this one with `offermatch catalog reindex`."
+        raise OffermatchError(cause, remedy)
     return state
 
 
@@ -78,8 +92,8 @@ def inspect_catalog(database: Database, encoder: str) -> str:
 
 
 class SqlCatalog:
-    def __init__(self, database: Database, encoder: str) -> None:
-        """Takes the catalog for this process, migrates it, and checks that its vectors are this encoder's."""
+    def __init__(self, database: Database, encoder: str | None) -> None:
+        """Takes the catalog for this process, migrates it, and checks that its vectors are any encoder's given."""
         self._database, self._owner = database, database.team or secrets.token_hex(8)
         self._turn = ContextVar[Connection | None]("turn", default=None)
         try:
@@ -88,7 +102,8 @@ class SqlCatalog:
             with self._transaction() as connection:
                 database.begin_schema_change(connection)
                 migrations.upgrade(connection)
-                connection.execute(update(tables.state).where(_STATE.last_entry == 0).values(encoder=encoder))
+                if encoder:
+                    connection.execute(update(tables.state).where(_STATE.last_entry == 0).values(encoder=encoder))
                 self.catalog_id: str = _checked_state(database, connection, encoder).catalog_id
                 connection.execute(update(tables.state).values(owner=self._owner))
         except BaseException:
@@ -107,9 +122,8 @@ class SqlCatalog:
     def _among(self, query: Select[*tuple[Any, ...]], column: Column[Any], values: Values) -> Sequence[Any]:
         return self._rows(query.where(column.in_(select(self._database.values(values))))) if values else []
 
-    def _stream(self, query: Select[*tuple[Any, ...]], key: Column[str]) -> Iterator[Any]:
+    def _stream(self, query: Select[*tuple[Any, ...]], key: Column[Any], last: object = "") -> Iterator[Any]:
         """In pages by the query's first column, so that no transaction stays open while the caller works."""
-        last = ""
         while page := self._rows(query.where(key > last).order_by(key).limit(10_000)):
             yield from page
             last = page[-1][0]
@@ -166,6 +180,10 @@ class SqlCatalog:
     def products(self, product_ids: Collection[str]) -> dict[str, ProductSummary]:
         rows = self._among(select(_P.product_id, _P.summary, _P.born), _P.product_id, product_ids)
         return {product_id: msgspec.structs.replace(_summary(packed), born=born) for product_id, packed, born in rows}
+
+    def reviews(self, review_ids: Collection[str]) -> dict[str, Review]:
+        rows = self._among(select(tables.reviews), tables.reviews.c.review_id, review_ids)
+        return {row[0]: Review(*row) for row in rows}
 
     def reviews_against(self, product_ids: Collection[str]) -> dict[str, Review]:
         rows = self._among(select(tables.reviews), tables.reviews.c.other_product_id, product_ids)
@@ -228,7 +246,9 @@ class SqlCatalog:
         query = select(_O.key, _O.product_id, _O.placement).where(_O.offer.is_not(None))
         for key, product_id, placement in self._stream(query, _O.key):
             shop, offer_id = split_key(key)
-            yield {"shop": shop, "offer_id": offer_id, "product_id": product_id, "outcome": placement}
+            if shop != DATASHEETS:
+                outcome = "match" if placement == "confirmed" else placement
+                yield {"shop": shop, "offer_id": offer_id, "product_id": product_id, "outcome": outcome}
 
     def product_records(self) -> Iterator[Product]:
         query = select(_P.product_id, _P.summary, _P.sequence, _P.event_id)

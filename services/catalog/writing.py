@@ -36,7 +36,7 @@ class Commit:
             raise Overtaken
         if self._database.team:
             log_commit(self._connection, revision + 1, self._changes)
-        sequence = self._write_events(counters.sequence)
+        sequence = self._write_events(max(counters.sequence, self._changes.after_sequence))
         last_entry = self._write_offers(counters.last_entry)
         self._write_products()
         self._write_reviews()
@@ -45,6 +45,8 @@ class Commit:
         self._upsert(tables.positions, ("source", "next_offset", "revision"), moved)
         counts = {name: state.c[name] + getattr(self._changes, name) for name in ("links", "relistings")}
         self._connection.execute(update(state).values(sequence=sequence, last_entry=last_entry, **counts))
+        if self._changes.encoder:
+            self._connection.execute(update(state).values(encoder=self._changes.encoder))
 
     def _write_events(self, sequence: int) -> int:
         changes = self._changes
@@ -102,9 +104,8 @@ class Commit:
         announced, silent = [], []
         for product, record in self._changes.products:
             if record:
-                announced.append(
-                    (product.product_id, record.sequence, record.sequence, record.event_id, _pack(product))
-                )
+                born = product.born or record.sequence
+                announced.append((product.product_id, born, record.sequence, record.event_id, _pack(product)))
             else:
                 silent.append((product.product_id, 0, 0, "", _pack(product)))
         self._upsert(tables.products, columns, announced, keep=("born",))

@@ -26,7 +26,10 @@ class Decider:
         """`profile` is given when what the offer sells is new or changed."""
         stored = self.ledger.offers.get(update.key)
         if profile and not (stored and reads_the_same(stored.reading, profile.reading)):
-            return self._match(profile, ranked, stored, [*update.warnings, *profile.reading.warnings]).outcome
+            if not (stored and self._stays_confirmed(stored, profile)):
+                return self._match(profile, ranked, stored, [*update.warnings, *profile.reading.warnings]).outcome
+            self.ledger.take_out(stored)
+            stored = self.ledger.place(profile, stored.product_id, "confirmed", "unchecked")
         assert stored
         if update.offer:
             self._update(stored, update.offer, profile.reading if profile else stored.reading, update.warnings)
@@ -38,10 +41,7 @@ class Decider:
 
     def finish(self) -> None:
         self.second_thoughts.settle()
-        for stored in self.ledger.follow_reviews():
-            self.ledger.close_review(stored)
-            self.announce(stored, "updated")
-        self.ledger.finish()
+        self.ledger.finish(self.announce)
 
     def _update(self, stored: StoredOffer, offer: Offer, reading: Reading, warnings: list[str]) -> None:
         stored.offer, stored.reading = offer, reading
@@ -107,6 +107,11 @@ class Decider:
         live = self.ledger.offers
         companion = next((live[key] for key in same if key in live), None)
         return companion, {live[key].product_id for key in apart if key in live}
+
+    def _stays_confirmed(self, before: StoredOffer, after: Profile) -> bool:
+        """Like a verdict, an imported assignment holds until the offer becomes another item."""
+        confirmed = before.placement == "confirmed"
+        return confirmed and is_same_item(before.reading, after.reading, after.offer.category, self.judge)
 
     def _keeps_its_product(self, before: StoredOffer, after: Profile) -> bool:
         """An offer that is alone in its product keeps the id, unless it has become another item."""

@@ -2,14 +2,14 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 
-from offermatch.schemas.events import PriceStatus, Product
+from offermatch.schemas.events import Outcome, PriceStatus, Product
 from offermatch.services.deciding import membership
 from offermatch.services.deciding.excerpt import Excerpts
 from offermatch.services.deciding.verdicts import Verdicts
 from offermatch.services.domain.changes import Changes, Excerpt
-from offermatch.services.domain.offers import UNNUMBERED, Placement, Profile, StoredOffer
+from offermatch.services.domain.offers import UNNUMBERED, Profile, StoredOffer, Tenure
 from offermatch.services.domain.products import ProductSummary, Review
 from offermatch.services.scoring.scorer import Candidate
 
@@ -24,6 +24,7 @@ class Ledger:
         self._members: dict[str, dict[str, StoredOffer]] = defaultdict(dict)  # those that have been read
         self._records: dict[str, Product | None] = {}  # of each changed product, as it was before
         self._weakened: set[str] = set()  # products that lost a representative
+        self._last_to_leave: dict[str, Profile] = {}  # of each imported product
 
     def recall(self, excerpt: Excerpt) -> None:
         """Adds what the batch has not seen yet."""
@@ -37,6 +38,9 @@ class Ledger:
 
     def recall_offers(self, keys: Collection[str]) -> None:
         self.recall(self._read.offers([key for key in keys if key not in self.offers]))
+
+    def recall_products(self, product_ids: Collection[str]) -> None:
+        self.products |= self._read.products(set(product_ids) - self.products.keys())
 
     def recall_representatives(self, product_ids: Collection[str]) -> None:
         self.recall(self._read.representatives(list(filter(self._is_partly_read, product_ids))))
@@ -77,12 +81,13 @@ class Ledger:
         return product
 
     def new_product(self, founder: Profile) -> str:
-        product_id = f"p_{next(self._ids)}"
-        self.products[product_id] = ProductSummary(product_id, membership.headline(founder))
-        self._records[product_id] = None
-        return product_id
+        return self.add(ProductSummary(f"p_{next(self._ids)}", membership.headline(founder)))
 
-    def place(self, profile: Profile, product_id: str, placement: Placement, price_status: PriceStatus) -> StoredOffer:
+    def add(self, product: ProductSummary) -> str:
+        self.products[product.product_id], self._records[product.product_id] = product, None
+        return product.product_id
+
+    def place(self, profile: Profile, product_id: str, placement: Tenure, price_status: PriceStatus) -> StoredOffer:
         stored = StoredOffer(
             profile.key,
             profile.offer,
@@ -92,7 +97,7 @@ class Ledger:
             placement=placement,
             price_status=price_status,
         )
-        self._join(stored, price_status if placement == "match" else "unchecked")
+        self._join(stored, price_status if placement in ("match", "confirmed") else "unchecked")
         if self.verdicts.on(stored.key):
             self.products[product_id].judged.add(stored.key)
         return stored
@@ -116,7 +121,9 @@ class Ledger:
         self.changes.offers[stored.key] = None
 
     def open_review(self, stored: StoredOffer, other_product_id: str, probability: float) -> None:
-        review = Review(f"r_{next(self._ids)}", stored.key, other_product_id, probability)
+        self.add_review(stored, Review(f"r_{next(self._ids)}", stored.key, other_product_id, probability))
+
+    def add_review(self, stored: StoredOffer, review: Review) -> None:
         stored.review_id = self.change(stored.product_id).review_id = review.review_id
         self.reviews[review.review_id] = self.changes.reviews[review.review_id] = review
 
@@ -135,7 +142,13 @@ class Ledger:
         asked = (self.offers[each.key] for each in self.reviews.values() if each.other_product_id in product_ids)
         return [stored for stored in asked if stored.product_id in product_ids]
 
-    def follow_reviews(self) -> list[StoredOffer]:
+    def _keep_imported(self) -> None:
+        """An imported product that is left with nothing takes its datasheet from its last offer."""
+        for product_id, last in self._last_to_leave.items():
+            if not self.products[product_id].offer_count:
+                self.place(membership.datasheet(product_id, last), product_id, "confirmed", "unchecked")
+
+    def _follow_reviews(self) -> list[StoredOffer]:
         """Points reviews at what their other product merged into. Returns the offers whose question is moot."""
         emptied = {product_id for product_id in self._records if not self.products[product_id].offer_count}
         self.recall(self._read.reviews_against(emptied))
@@ -151,7 +164,11 @@ class Ledger:
                 moot.append(stored)
         return moot
 
-    def finish(self) -> None:
+    def finish(self, announce: Callable[[StoredOffer, Outcome], object]) -> None:
+        self._keep_imported()
+        for stored in self._follow_reviews():
+            self.close_review(stored)
+            announce(stored, "updated")
         self._refill()
         for product_id, before in self._records.items():
             product = self.products[product_id]
@@ -163,7 +180,7 @@ class Ledger:
         return len(self._members[product_id]) < self.products[product_id].offer_count
 
     def _count_links(self, product: ProductSummary, sign: int) -> None:
-        self.changes.links += sign * max(product.offer_count - 1, 0)
+        self.changes.links += sign * max(product.offer_count - product.has_datasheet - 1, 0)
         self.changes.relistings += sign * (product.offer_count - len(product.shops))
 
     def _join(self, stored: StoredOffer, price_status: PriceStatus) -> None:
@@ -182,6 +199,8 @@ class Ledger:
         product = self.change(stored.product_id)
         membership.leave(product, stored)
         product.judged.discard(stored.key)
+        if product.imported:
+            self._last_to_leave[product.product_id] = stored
         del self._members[stored.product_id][stored.key]
         if stored.entry is not None:
             product.representatives -= 1

@@ -3,8 +3,10 @@
 from collections.abc import Sequence
 from typing import TypeVar
 
+from msgspec.structs import replace
+
 from offermatch.schemas.events import PriceStatus
-from offermatch.services.domain.offers import Profile
+from offermatch.services.domain.offers import DATASHEETS, Offer, Profile, offer_key
 from offermatch.services.domain.products import Headline, ProductSummary, Quote
 
 MOST_QUOTES = 32
@@ -21,6 +23,20 @@ def headline(member: Profile) -> Headline:
     offer = member.offer
     image_url = offer.image_url or next(iter(offer.image_urls), None)
     return Headline(member.key, offer.title, offer.brand, offer.category, image_url)
+
+
+def datasheet_key(product_id: str) -> str:
+    return offer_key(DATASHEETS, product_id)
+
+
+def as_datasheet(offer: Offer) -> Offer:
+    """What it says of the item, without what belongs to a shop. Its id is the product's."""
+    return replace(offer, shop=DATASHEETS, price=None, currency=None, availability=None, url=None)
+
+
+def datasheet(product_id: str, source: Profile) -> Profile:
+    item = as_datasheet(replace(source.offer, offer_id=product_id))
+    return Profile(datasheet_key(product_id), item, source.reading, source.vector)
 
 
 def summary_of(members: Sequence[Profile]) -> ProductSummary:

@@ -1,5 +1,9 @@
-"""Makes products of groups: in a merge the oldest id survives, and in a split the larger part keeps it."""
+"""Makes products of groups: in a merge the oldest id survives, and in a split the larger part keeps it.
 
+An imported product's id outranks both rules: it stays with the product's datasheet and confirmed offers.
+"""
+
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -10,7 +14,7 @@ from offermatch.services.deciding.contest import probability
 from offermatch.services.deciding.ledger import Ledger
 from offermatch.services.deciding.reasons import LONGEST_QUOTE
 from offermatch.services.deciding.regrouping import Group, Regrouper
-from offermatch.services.domain.offers import StoredOffer
+from offermatch.services.domain.offers import DATASHEETS, StoredOffer
 from offermatch.services.domain.products import ProductSummary
 
 MERGED = Reason("merged", "later offers showed that its product and this one are the same")
@@ -44,7 +48,9 @@ class Mover:
         ids: dict[Group, str] = {}
         heirs: dict[str, Group] = {}
         product_ids = {member.product_id for group in groups for member in group.members}
-        for product in sorted(map(self.ledger.products.__getitem__, product_ids), key=self.ledger.age):
+        products = sorted(map(self.ledger.products.__getitem__, product_ids), key=self.ledger.age)
+        ids |= _imported_ids([product for product in products if product.imported], groups)
+        for product in (product for product in products if not product.imported):
             heirs[product.product_id] = max(groups, key=partial(_share, product))
             ids.setdefault(heirs[product.product_id], product.product_id)
         moves = []
@@ -87,3 +93,21 @@ def _share(product: ProductSummary, group: Group) -> tuple[int, bool]:
     own = [member.key for member in group.members if member.product_id == product.product_id]
     whole = any(each is product for each in group.whole)
     return product.offer_count if whole else len(own), product.headline.key in own
+
+
+def _imported_ids(products: Sequence[ProductSummary], groups: Sequence[Group]) -> dict[Group, str]:
+    """The strongest claims are met first. A product that is left with no group stays, without offers."""
+    ids: dict[Group, str] = {}
+    claims = [(product, group) for product in products for group in groups if _share(product, group)[0]]
+    for product, group in sorted(claims, key=lambda each: (_hold(*each), _share(*each)), reverse=True):
+        if group not in ids and product.product_id not in ids.values():
+            ids[group] = product.product_id
+    return ids
+
+
+def _hold(product: ProductSummary, group: Group) -> tuple[float, int]:
+    """The group's members that the import put in the product: first those that no verdict names."""
+    own = [each for each in group.members if each.product_id == product.product_id and each.placement == "confirmed"]
+    if any(each.offer.shop == DATASHEETS for each in own):
+        return math.inf, len(own)
+    return sum(each.key not in product.judged for each in own), len(own)

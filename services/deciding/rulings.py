@@ -65,14 +65,14 @@ class Rulings:
         self.ledger.verdicts.drop(verdict)
         left, right = map(self.ledger.offers.get, verdict.keys)
         if left and right and right.key not in self.ledger.verdicts.circle(left.key):
-            if left.product_id == right.product_id:
+            if left.product_id != right.product_id:
+                self.second_thoughts.reconsider(left, right)
+            elif not left.placement == right.placement == "confirmed":
                 reason = Reason("verdict", f"{reviewer} retracted the verdict on {left.key} and {right.key}")
                 self.second_thoughts.reconsider_split(self._divided(left, right), reason)
-            else:
-                self.second_thoughts.reconsider(left, right)
 
     def _united(self, left: StoredOffer, right: StoredOffer) -> list[Group]:
-        """Both products whole. If their other members stand in the way, only the offers that verdicts bind move."""
+        """Both products whole. If both are imported, or other members stand in the way, only bound offers move."""
         sides = sorted((left, right), key=lambda each: self.ledger.products[each.product_id].offer_count)
         products = [self.ledger.products[each.product_id] for each in sides]
         overruled = {each.attribute for each in self.judge.clash(*(membership.summary_of([each]) for each in sides))}
@@ -81,7 +81,7 @@ class Rulings:
             kept_out = self.ledger.verdicts.apart_from(judged) & other.judged
             return not kept_out and all(each.attribute in overruled for each in self.judge.clash(own, other))
 
-        if fits(products[0], products[0].judged, products[1]):
+        if not all(each.imported for each in products) and fits(products[0], products[0].judged, products[1]):
             return [Group(sides, products)]
         members = self.ledger.all_members([each.product_id for each in sides])
         circle = self.ledger.verdicts.circle(left.key)
@@ -103,6 +103,11 @@ class Rulings:
         self.ledger.verdicts.recall(judged)
         fits = self.second_thoughts.score([(each, side) for each in members for side in (left, right)], placeholders=())
         goes_left = {each.key: fits[2 * at].log_odds >= fits[2 * at + 1].log_odds for at, each in enumerate(members)}
+        if confirmed := [each.key for each in members if each.placement == "confirmed"]:
+            # They stay together: with the one that is among them, or else with the one that most of them fit.
+            votes = sum(1 if goes_left[key] else -1 for key in confirmed if key not in (left.key, right.key))
+            own = (left.key in confirmed) - (right.key in confirmed)
+            goes_left |= dict.fromkeys(confirmed, (own or votes) >= 0)
         goes_left |= {left.key: True, right.key: False}
         bound: set[str] = set()
         for key in (left.key, right.key, *sorted(judged)):

@@ -96,6 +96,8 @@ class SecondThoughts:
             own, other = (self.ledger.product_of(key) for key in doubt[1:])
             if not own or not other or (own is other) != (doubt[1] == doubt[2]) or own.contested or other.contested:
                 continue
+            if own.imported and other.imported:
+                continue
             state = frozenset((each.product_id, each.offer_count) for each in (own, other))
             if state in seen:
                 continue
@@ -110,7 +112,7 @@ class SecondThoughts:
     def _groups(self, product_id: str) -> Iterator[Group]:
         product, members = self.ledger.products[product_id], self.ledger.members(product_id)
         verdicts = self.ledger.verdicts
-        if not product.offer_count == len(members) <= REPRESENTATIVES:
+        if product.imported or not product.offer_count == len(members) <= REPRESENTATIVES:
             sample = sorted(members, key=lambda each: each.entry is None)[:REPRESENTATIVES]
             yield Group(sample, [product], verdicts.apart_from(product.judged), product.judged)
             return

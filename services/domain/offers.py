@@ -12,8 +12,12 @@ from offermatch.schemas.events import Origin, PriceStatus
 Vectors = NDArray[np.float32]
 Attributes = dict[str, tuple[str, ...]]
 Placement = Literal["match", "new", "review"]
+Tenure = Placement | Literal["confirmed"]  # how an offer came to its product: by a judgement, or by an import
 
 UNNUMBERED = 0  # an index entry that gets its number at the commit
+# An imported product's own title and identifiers are its datasheet. It is stored and found as an offer of this shop,
+# which no message can name, and is never shown as one.
+DATASHEETS = ""
 
 
 def offer_key(shop: str, offer_id: str) -> str:
@@ -113,7 +117,7 @@ class StoredOffer(Profile, kw_only=True, gc=False):
     """A live offer and its place in the catalog."""
 
     product_id: str
-    placement: Placement
+    placement: Tenure
     price_status: PriceStatus = "unchecked"
     review_id: str | None = None
     entry: int | None = None  # its number in the index, if it represents its product there

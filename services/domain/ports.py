@@ -59,6 +59,9 @@ class VectorIndex(Protocol):
     def remove(self, entries: Entries) -> None:
         """Unknown entries are ignored."""
 
+    def clear(self) -> None:
+        """It becomes an empty index with another id."""
+
     def sync(self) -> None: ...
 
     def search(self, vectors: Vectors, count: int) -> tuple[Vectors, Entries]:
@@ -91,6 +94,8 @@ class Catalog(Protocol):
         """Up to `count` offers of each product, representatives first."""
 
     def products(self, product_ids: Collection[str]) -> dict[str, ProductSummary]: ...
+
+    def reviews(self, review_ids: Collection[str]) -> dict[str, Review]: ...
 
     def reviews_against(self, product_ids: Collection[str]) -> dict[str, Review]: ...
 

@@ -3,7 +3,7 @@
 from msgspec import Struct
 
 from offermatch.schemas.events import Product, ProductStatus
-from offermatch.services.domain.offers import Reading
+from offermatch.services.domain.offers import DATASHEETS, Reading
 
 LISTED_GTINS = 20
 
@@ -28,7 +28,7 @@ class Quote(Struct, frozen=True, array_like=True, gc=False):
 
 
 class ProductSummary(Struct, omit_defaults=True, gc=False):
-    """The catalog stores it by field name. Each count is of live members."""
+    """The catalog stores it by field name. Each count is of live members, and a datasheet is one."""
 
     product_id: str
     headline: Headline
@@ -43,6 +43,11 @@ class ProductSummary(Struct, omit_defaults=True, gc=False):
     judged: set[str] = set()  # the keys of members that verdicts name
     merged_into: str | None = None
     born: int = 0  # the sequence of its first event, once it has one
+    imported: bool = False  # it keeps its id, and has a datasheet whenever it has no offer
+
+    @property
+    def has_datasheet(self) -> bool:
+        return DATASHEETS in self.shops
 
     def status(self) -> ProductStatus:
         if not self.offer_count:
@@ -60,8 +65,8 @@ class ProductSummary(Struct, omit_defaults=True, gc=False):
             category=self.headline.category,
             attributes={name: ", ".join(max(stated, key=stated.__getitem__)) for name, stated in self.values.items()},
             image_url=self.headline.image_url,
-            offer_count=self.offer_count,
-            shop_count=len(self.shops),
+            offer_count=self.offer_count - self.has_datasheet,
+            shop_count=len(self.shops) - self.has_datasheet,
         )
 
 

@@ -22,6 +22,7 @@ class Feed:
     path: Path
     shop: str | None = None
     hints: Hints = field(default_factory=Hints)
+    may_break_off: bool = False  # the user takes what comes before a cut
 
     @classmethod
     def parse(cls, argument: str) -> Self:
@@ -65,12 +66,19 @@ class Feed:
 
     def read(self, tally: Tally) -> Iterator[tuple[int, bytes] | BadRow]:
         """Each offer's line and message. A file that is cut off raises OffermatchError after its last whole one."""
+        try:
+            yield from self._read(tally)
+        except OffermatchError:
+            if not (self.may_break_off and tally.rows):
+                raise
+
+    def _read(self, tally: Tally) -> Iterator[tuple[int, bytes] | BadRow]:
         cut_off = None
         with opened(self.path, self.hints.encoding) as content:
             rows = with_settled_prices(feed_rows(content, self.hints, tally), self.hints.currency, tally)
             if tally.format != MESSAGES:
                 shop = None if self.shop else self.default_shop
-                rows = in_runs(finished(in_runs(rows), shop, tally, versioned=tally.format == JSON_LINES))
+                rows = in_runs(finished(in_runs(rows), shop, tally, tally.format == JSON_LINES, self.hints.needs_ids))
             for row in rows:
                 tally.rows += 1
                 if isinstance(row, BadRow):

@@ -9,6 +9,7 @@ from offermatch.schemas.events import DeadLetter, Origin
 from offermatch.services.domain.changes import Refusal
 from offermatch.services.domain.errors import OffermatchError
 from offermatch.services.domain.offers import Message, Offer, Update
+from offermatch.services.feeds.answers import verdict_lines
 from offermatch.services.feeds.feed import Feed as Feed
 from offermatch.services.feeds.formats.recognising import MESSAGES, holds_messages
 from offermatch.services.feeds.opening import opened
@@ -47,7 +48,7 @@ def verdict_messages(files: Sequence[Feed], source: str | None, tallies: Tallies
     offsets = count(_VERDICT_OFFSETS)
     for file in files:
         tallies[file.name] = tally = Tally(MESSAGES)
-        for line, value in file.lines():
+        for line, value in verdict_lines(file.path):
             tally.rows += 1
             yield Message(value, Origin(file=file.name, line=line), source, next(offsets), verdict=True)
 
@@ -62,13 +63,13 @@ def explained(message: Message, refusal: Refusal) -> DeadLetter:
 class FileSource:
     """Several feeds as one input. Its name is a hash of their content, so a second run knows the same input."""
 
-    def __init__(self, feeds: Sequence[Feed], verdicts: Sequence[Feed] = ()) -> None:
+    def __init__(self, feeds: Sequence[Feed], verdicts: Sequence[Feed] = (), removals: Iterable[Message] = ()) -> None:
         files = [*feeds, *verdicts]
         # A pipe can be read only once, so it gets no name and no position.
         self.name = _content_name(files) if all(file.path.is_file() for file in files) else None
         self.tallies: Tallies = {}
         self._messages: Iterator[Message] = chain(
-            messages(feeds, self.name, self.tallies), verdict_messages(verdicts, self.name, self.tallies)
+            messages(feeds, self.name, self.tallies), removals, verdict_messages(verdicts, self.name, self.tallies)
         )
         self._error: OffermatchError | None = None
 

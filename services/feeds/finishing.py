@@ -14,7 +14,7 @@ WATCHED_IDS = 1_000_000  # past these, a repeated id is a later version of its o
 _ROUNDED = re.compile(r"\d(?:[.,]\d+)?E\+\d\d", re.I)
 
 
-def finished(rows: Rows, shop: str | None, tally: Tally, versioned: bool) -> Rows:
+def finished(rows: Rows, shop: str | None, tally: Tally, versioned: bool, needs_ids: bool = False) -> Rows:
     """`shop` is for the rows of a file that has no such column. It is None if the user has set the shop.
 
     In a `versioned` file a repeated id is a later version. Elsewhere it would hide another item.
@@ -36,11 +36,14 @@ def finished(rows: Rows, shop: str | None, tally: Tally, versioned: bool) -> Row
                 tally.repaired(row.line, "a sale whose price or dates cannot be read was left out")
         if shop and "shop" not in fields:
             fields["shop"] = tally.guessed_shop = shop
+        if needs_ids and not (fields.get("offer_id") or fields.get("sku")):
+            yield row.refused("it has no id", "missing_field")
+            continue
         if "offer_id" not in fields:
             fields["offer_id"] = fields.get("sku") or _made_id(fields)
         given = str(fields["offer_id"])
         mark = hash((shop and str(fields["shop"]), given))
-        if _ROUNDED.fullmatch(given):
+        if is_rounded(given):
             yield row.refused(f"a spreadsheet has rounded its id to {given}")
         elif mark in seen and not (versioned or "updated_at" in fields or "deleted" in fields):
             yield row.refused(f"an earlier row has its id, {given[:100]!r}")
@@ -48,6 +51,16 @@ def finished(rows: Rows, shop: str | None, tally: Tally, versioned: bool) -> Row
             if given and fields.get("title") and len(seen) < WATCHED_IDS:
                 seen.add(mark)
             yield row
+
+
+def is_rounded(identifier: str) -> bool:
+    return bool(_ROUNDED.fullmatch(identifier))
+
+
+def has_own_id(fields: dict[str, Any]) -> bool:
+    """One that the shop gave, and that is whole. An id that is made from a damaged row names no earlier offer."""
+    given = str(fields.get("offer_id", ""))
+    return bool(given) and not is_rounded(given) and given != _made_id(fields)
 
 
 def _made_id(fields: dict[str, Any]) -> str:

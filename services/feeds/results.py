@@ -1,7 +1,8 @@
 """The files that `match` writes."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
@@ -28,10 +29,16 @@ class FileSink:
 
 
 def write_whole(path: Path, rows: Iterable[object]) -> None:
+    with replacing(path) as file:
+        file.writelines(to_json(row) + b"\n" for row in rows)
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[BinaryIO]:
     """A reader sees the old file or the new one, never a part."""
     draft = path.with_suffix(".part")
     with draft.open("wb") as file:
-        file.writelines(to_json(row) + b"\n" for row in rows)
+        yield file
         _make_durable(file)
     draft.replace(path)
 

@@ -26,6 +26,7 @@ class Hints:
     currency: str | None = None
     encoding: str | None = None
     shared: bool = False  # given for several feeds at once, so this one may lack the columns
+    needs_ids: bool = False  # none is made up for a row that has none
 
 
 class Number(str):

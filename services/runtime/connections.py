@@ -33,7 +33,12 @@ def milvus_access(settings: Settings) -> "MilvusAccess":
     return MilvusAccess(settings.secret("milvus_token"), settings.milvus_ca)
 
 
-def open_index(settings: Settings, collection: str, dimensions: int, location: str, head: Head) -> VectorIndex:
+def collection_name(catalog_id: str, fingerprint: str) -> str:
+    return f"offermatch_{catalog_id}_{fingerprint}"
+
+
+def open_index(settings: Settings, collection: str, dimensions: int, location: str, head: Head | None) -> VectorIndex:
+    """With no head, an index in this process starts empty."""
     if settings.milvus:
         from offermatch.services.candidates.milvus_index import MilvusIndex
 

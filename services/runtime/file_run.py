@@ -10,18 +10,26 @@ from pathlib import Path
 
 from offermatch.services.bisecting import Bisector
 from offermatch.services.domain.changes import Changes
-from offermatch.services.domain.errors import OffermatchError
 from offermatch.services.domain.ports import Catalog
 from offermatch.services.domain.steps import Step
+from offermatch.services.feeds.answers import answers_in
 from offermatch.services.feeds.files import Feed, FileSource, Tallies
-from offermatch.services.feeds.results import FileSink, write_whole
+from offermatch.services.feeds.snapshots import Snapshot, take_snapshot
 from offermatch.services.indexer import Indexer
 from offermatch.services.matcher import Matcher
 from offermatch.services.relay import Relay
+from offermatch.services.runtime.folder import matcher_in, results_in
 from offermatch.services.runtime.settings import Settings
-from offermatch.services.runtime.wiring import open_matcher
 
-CATALOG_FILE = "catalog.db"
+COMPARISON_FILE = "comparison.xlsx"
+
+
+@dataclass(frozen=True)
+class Extras:
+    verdicts: Sequence[Feed] = ()
+    snapshot: bool = False
+    force: bool = False
+    reference: str | None = None  # the shop whose prices are compared
 
 
 @dataclass
@@ -31,6 +39,8 @@ class Summary:
     seconds: float  # from the first read to the last write, without loading the model
     steps: dict[Step, float]
     feeds: Tallies
+    warnings: list[str]
+    comparison: dict[str, int] | None  # the rows of each sheet
 
 
 def match_files(
@@ -38,25 +48,27 @@ def match_files(
     feeds: Sequence[Feed],
     folder: Path,
     progress: Callable[[int], None] = lambda _: None,
-    verdicts: Sequence[Feed] = (),
+    extras: Extras | None = None,
 ) -> Summary:
-    folder.mkdir(parents=True, exist_ok=True)
-    with open_matcher(settings, settings.catalog or str(folder / CATALOG_FILE)) as matcher:
-        started = time.perf_counter()
-        catalog = matcher.catalog
-        if catalog.has_read("kafka:"):
-            cause = "A worker feeds this catalog, and its consumers would never see what `match` decides"
-            raise OffermatchError(cause, "Send the feed with `offermatch publish`, or use another catalog.")
-        with closing(FileSource(feeds, verdicts)) as source, closing(FileSink(folder)) as sink:
+    extras, comparison = extras or Extras(), None
+    with matcher_in(folder, settings) as matcher:
+        started, catalog = time.perf_counter(), matcher.catalog
+        # Whatever can refuse the run comes before its first commit.
+        answers = [answer for file in extras.verdicts for answer in answers_in(file.path)]
+        if extras.reference:
+            from offermatch.services.runtime import price_comparison  # openpyxl is slow to import
+
+            price_comparison.protect_answers(folder / COMPARISON_FILE, catalog, answers)
+        snapshot = take_snapshot(feeds, catalog, extras.force) if extras.snapshot else Snapshot(list(feeds))
+        source = FileSource(snapshot.feeds, extras.verdicts, snapshot.removals())
+        with closing(source), results_in(folder, matcher) as sink:
             _rewind_if_outdated(catalog, source.name)
             followers = (Indexer(catalog, matcher.index, matcher.step), Relay(catalog, sink, matcher.step))
-            try:
-                messages, outcomes = _run(matcher, source, followers, settings.batch_size, progress)
-            finally:
-                # Also after an error, so that the files show all that was committed.
-                write_whole(folder / "assignments.jsonl", catalog.assignments())
-                write_whole(folder / "products.jsonl", catalog.product_records())
-    return Summary(messages, dict(outcomes), time.perf_counter() - started, matcher.step.seconds, source.tallies)
+            messages, outcomes = _run(matcher, source, followers, settings.batch_size, progress)
+        if extras.reference:
+            comparison = price_comparison.compare_prices(matcher, extras.reference, folder / COMPARISON_FILE)
+    seconds, steps = time.perf_counter() - started, matcher.step.seconds
+    return Summary(messages, dict(outcomes), seconds, steps, source.tallies, snapshot.warnings, comparison)
 
 
 def _rewind_if_outdated(catalog: Catalog, source: str | None) -> None:

@@ -18,7 +18,7 @@ from offermatch.services.encoding.wordpieces import Wordpieces
 from offermatch.services.matcher import Matcher
 from offermatch.services.pricing.check import PriceChecker
 from offermatch.services.pricing.currencies import Rates
-from offermatch.services.runtime.connections import open_index, open_network
+from offermatch.services.runtime.connections import collection_name, open_index, open_network
 from offermatch.services.runtime.model import CROSS_ENCODER, ENCODER, SENTENCES, Model, tokenizer_of
 from offermatch.services.runtime.settings import Settings
 from offermatch.services.scoring.close_calls import SecondOpinion
@@ -86,7 +86,7 @@ def open_matcher(
     expert = expert or Expert.load(settings)
     fingerprint = expert.model.fingerprint
     with closing(SqlCatalog(connect(location, team and f"{team}/{fingerprint}"), fingerprint)) as catalog:
-        collection = f"offermatch_{catalog.catalog_id}_{fingerprint}"
+        collection = collection_name(catalog.catalog_id, fingerprint)
         with closing(open_index(settings, collection, expert.encode.dimensions, location, catalog.head())) as index:
             yield Matcher(
                 catalog=catalog,

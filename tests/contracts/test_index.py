@@ -46,6 +46,14 @@ def test_removed_entries_are_not_found(index):
     assert entries[50:, 0].tolist() == ENTRIES[50:].tolist()
 
 
+def test_a_cleared_index_is_empty_and_another(index):
+    index.add(ENTRIES, VECTORS)
+    index_id, _ = index.reach(EMPTY)
+    index.clear()
+    assert index.reach(Head(1, index_id, 100, 600))[1] == 0
+    assert index.search(VECTORS[:1], 1)[1].item() == NO_ENTRY
+
+
 def test_only_its_own_watermark_counts(index):
     index.add(ENTRIES, VECTORS)
     index_id, watermark = index.reach(Head(1, "another", 100, 600))

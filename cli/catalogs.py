@@ -1,0 +1,105 @@
+"""Commands that work on a catalog as a whole."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Option, Typer
+
+from offermatch.cli import display, options
+from offermatch.services.domain.errors import OffermatchError
+
+if TYPE_CHECKING:
+    from offermatch.services.runtime.settings import Settings
+
+app = Typer(no_args_is_help=True, help="Import, export or reindex a catalog. Its workers must be stopped.")
+
+
+@app.command("import")
+def import_(
+    feeds: options.OptionalFeeds = None,
+    products: Annotated[Path | None, Option(metavar="FILE", help="A table: product_id, title, gtin and so on.")] = None,
+    assignments: Annotated[Path | None, Option(metavar="FILE", help="A table: shop, offer_id, product_id.")] = None,
+    verdicts: options.Verdicts = None,
+    export: Annotated[Path | None, Option("--from", metavar="DIR", help="An export, in place of all those.")] = None,
+    model: options.Model = None,
+    json: Annotated[bool, Option("--json", help="Print the summary as JSON.")] = False,
+    columns: options.Map = None,
+    currency: options.Currency = None,
+    encoding: options.Encoding = None,
+    config: options.Config = None,
+    catalog: options.Catalog = None,
+    triton: options.Triton = None,
+    milvus: options.Milvus = None,
+) -> None:
+    """Load products, and offers that are known to be theirs, under your own ids. Run it again to resume."""
+    from offermatch.schemas.events import to_json
+    from offermatch.services.feeds.files import Feed
+    from offermatch.services.maintenance.form import Sources
+    from offermatch.services.maintenance.importing import import_catalog
+    from offermatch.services.runtime.settings import load_settings
+
+    settings = load_settings(config, model=model, catalog=catalog, triton=triton, milvus=milvus)
+    if bool(export) == bool(feeds or products or assignments or verdicts) or (feeds and not assignments):
+        remedy = "Give --products FILE, or FEED... with --assignments FILE, or both; or only --from DIR."
+        raise OffermatchError("It is not clear what to import", remedy)
+    parsed = Feed.parse_all(
+        [*(feeds or ()), *([f"products={products}"] if products else ())], columns, currency, encoding
+    )
+    listed = parsed.pop() if products else None
+    answers = list(map(Feed.at, verdicts or ()))
+    sources = Sources.of_export(export) if export else Sources(parsed, listed, assignments, answers)
+    with display.progress() as show:
+        done = import_catalog(settings, _location(settings), sources, display.BadLines(), show)
+    display.show_tallies(done.feeds)
+    counts = ", ".join(f"{count:,} {name}" for name, count in done.counts.items())
+    display.say(to_json(done).decode() if json else f"In {done.seconds:.1f} s: {counts or 'nothing to import'}")
+    if done.counts["offers without an assignment"]:
+        display.warn("Offers without an assignment were left out. Give the same feeds to `match` or `publish`.")
+    if done.first_unmet:
+        display.warn(f"No feed holds the assigned offer {done.first_unmet}. `convert` shows a feed's shop and ids.")
+    if done.counts and not any(done.counts[name] for name in ("products", "offers", "verdicts", "unchanged", "stale")):
+        raise OffermatchError("Nothing could be imported", "See the lines above.")
+
+
+@app.command()
+def export(
+    out: Annotated[Path, Option(metavar="DIR", help="For the files, which `catalog import --from` reads.")],
+    config: options.Config = None,
+    catalog: options.Catalog = None,
+) -> None:
+    """Write products, offers, assignments and verdicts as JSON lines."""
+    from offermatch.services.maintenance import form
+    from offermatch.services.maintenance.exporting import export_catalog
+    from offermatch.services.runtime.settings import load_settings
+
+    with display.progress() as show:
+        lines = export_catalog(_location(load_settings(config, catalog=catalog)), out, show)
+    counts = f"{lines[form.PRODUCTS]:,} products, {lines[form.ASSIGNMENTS]:,} offers, {lines[form.VERDICTS]:,} verdicts"
+    display.say(f"Wrote {counts} to {out}")
+
+
+@app.command()
+def reindex(
+    model: options.Model = None,
+    reread: Annotated[bool, Option("--reread", help="Read every offer again, though the encoder is the same.")] = False,
+    config: options.Config = None,
+    catalog: options.Catalog = None,
+    triton: options.Triton = None,
+    milvus: options.Milvus = None,
+) -> None:
+    """Build the index again. For a model with another encoder, first read and encode every offer again."""
+    from offermatch.services.maintenance import reindexing
+    from offermatch.services.runtime.settings import load_settings
+
+    settings = load_settings(config, model=model, catalog=catalog, triton=triton, milvus=milvus)
+    with display.progress() as show:
+        done = reindexing.reindex(settings, _location(settings), reread, show)
+    if done.reread is not None:
+        display.say(f"Read and encoded the offers of {done.reread:,} products again")
+    display.say(f"The index is rebuilt, for the encoder {done.encoder}")
+
+
+def _location(settings: "Settings") -> str:
+    if not settings.catalog:
+        raise OffermatchError("No catalog is named", "Give --catalog: that of `match --out DIR` is DIR/catalog.db.")
+    return settings.catalog

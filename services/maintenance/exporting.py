@@ -1,0 +1,103 @@
+"""`catalog export`: a catalog as the files that `catalog import` reads."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing
+from pathlib import Path
+
+import msgspec
+
+from offermatch.services.catalog.whole import WholeCatalog
+from offermatch.services.domain.batches import batched
+from offermatch.services.domain.errors import OffermatchError
+from offermatch.services.domain.offers import DATASHEETS, offer_key, split_key
+from offermatch.services.domain.products import ProductSummary
+from offermatch.services.feeds.converting import as_message
+from offermatch.services.feeds.results import replacing
+from offermatch.services.maintenance import form
+
+Lines = Iterator[tuple[str, bytes]]  # each with the name of its file
+
+_AT_ONCE = 2_048
+_FILES = (form.PRODUCTS, form.OFFERS, form.ASSIGNMENTS, form.VERDICTS, form.STATES)
+_json = msgspec.json.Encoder().encode
+
+
+def export_catalog(location: str, folder: Path, progress: Callable[[str], None] = lambda _: None) -> Counter[str]:
+    """Returns the number of lines in each file."""
+    if (folder / form.PRODUCTS).exists() and not (folder / form.STATES).exists():
+        raise OffermatchError(f"{folder} holds a {form.PRODUCTS} that is no export's", "Give another --out.")
+    counts = Counter[str]()
+    with closing(WholeCatalog.existing(location)) as catalog:
+        folder.mkdir(parents=True, exist_ok=True)
+        with ExitStack() as stack:
+            files = {name: stack.enter_context(replacing(folder / name)) for name in _FILES}
+            for lines in (_products(catalog), _offers(catalog), _verdicts(catalog)):
+                for name, line in lines:
+                    files[name].write(line + b"\n")
+                    counts[name] += 1
+                    if counts[name] % 10_000 == 0:
+                        progress(f"{counts[name]:,} lines of {name}")
+            sizes = {name: file.tell() for name, file in files.items()}
+            (folder / form.MANIFEST).unlink(missing_ok=True)
+        with replacing(folder / form.MANIFEST) as file:
+            file.write(_json(form.Manifest(form.FORMAT, catalog.sequence(), sizes)) + b"\n")
+    return counts
+
+
+def _products(catalog: WholeCatalog) -> Lines:
+    for product_ids in batched(catalog.product_ids(), _AT_ONCE):
+        products = catalog.products(product_ids)
+        reviews = catalog.reviews([each.review_id for each in products.values() if each.review_id])
+        datasheets = catalog.offers([offer_key(DATASHEETS, each) for each in product_ids])
+        for product in map(products.__getitem__, product_ids):
+            if datasheet := datasheets.get(offer_key(DATASHEETS, product.product_id)):
+                fields = msgspec.to_builtins(datasheet.offer)
+                yield form.PRODUCTS, _json({"product_id": fields.pop("offer_id")} | _filled(fields))
+            elif product.offer_count:
+                yield form.PRODUCTS, _json(_described(product))
+            state = form.ProductState(
+                product.product_id,
+                product.born,
+                product.headline,
+                product.record().attributes,
+                imported=product.imported,
+                has_datasheet=product.has_datasheet,
+                ended=not product.offer_count,
+                merged_into=product.merged_into,
+                review=reviews.get(product.review_id or ""),
+                contested=product.contested,
+            )
+            yield form.STATES, _json(state)
+
+
+def _described(product: ProductSummary) -> dict[str, object]:
+    fields = {name: getattr(product.headline, name) for name in ("title", "brand", "category", "image_url")}
+    gtin = max(product.gtins, key=product.gtins.__getitem__, default=None)
+    return _filled({"product_id": product.product_id, **fields, "gtin": gtin})
+
+
+def _filled(fields: dict[str, object]) -> dict[str, object]:
+    return {name: value for name, value in fields.items() if value}
+
+
+def _offers(catalog: WholeCatalog) -> Lines:
+    for update, product_id, placement, price_status in catalog.versions():
+        shop, offer_id = split_key(update.key)
+        # A deleted offer's time still tells a late version from a new one.
+        if shop != DATASHEETS and (update.offer or update.updated_at is not None):
+            yield form.OFFERS, as_message(update)
+            if update.offer:
+                place = {"product_id": product_id, "placement": placement, "price_status": price_status}
+                yield form.ASSIGNMENTS, _json({"shop": shop, "offer_id": offer_id} | place)
+
+
+def _verdicts(catalog: WholeCatalog) -> Lines:
+    for keys in map(set, batched(catalog.judged_keys(), _AT_ONCE)):
+        verdicts = [each for each in catalog.verdicts(keys) if each.left_key in keys]
+        live = catalog.offers({key for each in verdicts for key in each.keys})
+        for each in verdicts:
+            left, right = (dict(zip(("shop", "offer_id"), split_key(key), strict=True)) for key in each.keys)
+            fields = {"left": left, "right": right, "same": each.same, "reviewer": each.reviewer}
+            items = {} if live.keys() >= set(each.keys) else {"items": (each.left_item, each.right_item)}
+            yield form.VERDICTS, _json(fields | items)

@@ -1,0 +1,90 @@
+"""One batch of an import: members are put where they are told, and nothing is scored."""
+
+from collections.abc import Mapping
+from datetime import UTC, datetime
+
+from offermatch.schemas.events import Outcome, Reason
+from offermatch.services.deciding import membership
+from offermatch.services.deciding.announcer import Announcer
+from offermatch.services.deciding.excerpt import Excerpts
+from offermatch.services.deciding.ledger import Ledger
+from offermatch.services.domain.changes import Changes
+from offermatch.services.domain.ids import fresh_ids
+from offermatch.services.domain.offers import DATASHEETS, Profile
+from offermatch.services.domain.ports import Catalog
+from offermatch.services.domain.products import ProductSummary, StandingVerdict
+from offermatch.services.maintenance.form import ProductState
+from offermatch.services.maintenance.plan import Place, Plan
+
+IMPORTED = Reason("imported", "an import put it in this product")
+
+
+class Load:
+    def __init__(self, catalog: Catalog, after_sequence: int) -> None:
+        self._catalog, self._revision = catalog, catalog.head().revision
+        self.changes = Changes(after_sequence=after_sequence)
+        self.ledger = Ledger(Excerpts(catalog), self.changes, fresh_ids())
+        self._announce = Announcer(self.changes.decisions, "", datetime.now(UTC).isoformat(timespec="milliseconds"))
+
+    def put(self, profile: Profile, place: Place, state: ProductState | None, warnings: list[str]) -> None:
+        """An offer or a datasheet. The ledger has recalled it, its verdicts and its product."""
+        ledger, product_id = self.ledger, place.product_id
+        if before := ledger.offers.get(profile.key):
+            ledger.take_out(before)
+        if product_id not in ledger.products:
+            ledger.add(ProductSummary(product_id, membership.headline(profile), born=state.born if state else 0))
+        product = ledger.change(product_id)
+        product.imported, product.merged_into = product.imported or not state or state.imported, None
+        is_datasheet, founds = profile.offer.shop == DATASHEETS, not product.offer_count
+        if is_datasheet:
+            product.headline = membership.headline(profile)
+        stored = ledger.place(profile, product_id, place.placement, place.price_status)
+        if state:
+            _restore(product, state)
+            if state.review and state.review.key == stored.key:
+                ledger.add_review(stored, state.review)
+                product.contested = state.contested
+        if not is_datasheet:
+            previous = before.product_id if before and before.product_id != product_id else None
+            outcome: Outcome = "moved" if previous else "updated" if before else "new" if founds else "match"
+            decision = self._announce(stored, "review" if stored.review_id else outcome, warnings)
+            decision.previous_product_id, decision.reasons = previous, [IMPORTED]
+
+    def objection(self, key: str, product_id: str, plan: Plan) -> str | None:
+        """How a standing verdict forbids this place, given where the import will put the others."""
+        verdicts = self.ledger.verdicts
+        if not verdicts.on(key):
+            return None
+        same, apart = verdicts.circle(key).keys() - {key}, verdicts.apart_from([key])
+        self.ledger.recall_offers(same | apart)
+        live = [other for other in sorted(same | apart) if other in self.ledger.offers]
+        planned: Mapping[str, Place] = plan.places(live)
+        for other in live:
+            if ((planned.get(other) or self.ledger.offers[other]).product_id == product_id) != (other in same):
+                return f"a verdict keeps it {'with' if other in same else 'apart from'} {other}, so retract that first"
+        return None
+
+    def end(self, state: ProductState) -> None:
+        """A merged or removed product, so that its id still leads somewhere."""
+        if state.product_id not in self.ledger.products:
+            ended = ProductSummary(state.product_id, state.headline, merged_into=state.merged_into, born=state.born)
+            self.ledger.add(ended)
+
+    def restore(self, verdict: StandingVerdict) -> None:
+        """One on a deleted offer. It moves nothing."""
+        self.ledger.verdicts.add(verdict)
+        self.ledger.recall_offers(verdict.keys)
+        for stored in filter(None, map(self.ledger.offers.get, verdict.keys)):
+            self.ledger.change(stored.product_id).judged.add(stored.key)
+
+    def commit(self) -> None:
+        self.ledger.finish(self._announce)
+        self._catalog.commit(self.changes, self._revision)
+
+
+def _restore(product: ProductSummary, state: ProductState) -> None:
+    product.headline = state.headline
+    for name, stated in product.values.items():
+        # Of values that are stated equally often, a record shows the first.
+        shown = {values: 0 for values in stated if ", ".join(values) == state.attributes.get(name)}
+        product.values[name] = shown | stated

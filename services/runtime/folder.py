@@ -1,0 +1,34 @@
+"""A matcher whose catalog and results lie in one folder."""
+
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+from offermatch.services.domain.errors import OffermatchError
+from offermatch.services.feeds.results import FileSink, write_whole
+from offermatch.services.matcher import Matcher
+from offermatch.services.runtime.settings import Settings
+from offermatch.services.runtime.wiring import open_matcher
+
+CATALOG_FILE = "catalog.db"
+
+
+@contextmanager
+def matcher_in(folder: Path, settings: Settings) -> Iterator[Matcher]:
+    folder.mkdir(parents=True, exist_ok=True)
+    with open_matcher(settings, settings.catalog or str(folder / CATALOG_FILE)) as matcher:
+        if matcher.catalog.has_read("kafka:"):
+            cause = "A worker feeds this catalog, and its consumers would never see what `match` decides"
+            raise OffermatchError(cause, "Send the feed with `offermatch publish`, or use another catalog.")
+        yield matcher
+
+
+@contextmanager
+def results_in(folder: Path, matcher: Matcher) -> Iterator[FileSink]:
+    with closing(FileSink(folder)) as sink:
+        try:
+            yield sink
+        finally:
+            # Also after an error, so that the files show all that was committed.
+            write_whole(folder / "assignments.jsonl", matcher.catalog.assignments())
+            write_whole(folder / "products.jsonl", matcher.catalog.product_records())

@@ -1,0 +1,42 @@
+from decimal import Decimal
+from pathlib import Path
+
+import pytest
+from support import DRILL, deletion, offer, read_lines
+
+from offermatch.services.api import Matcher, OffermatchError, read_feed
+
+
+def test_it_matches_judges_and_continues_a_folder():
+    with Matcher("out", policy="best-guess", batch_size=2) as matcher:
+        results = matcher.match([offer("a", DRILL, price=Decimal("9.50")), offer("b", DRILL), offer("c"), {"x": print}])
+        assert [(each.outcome, each.price) for each in results.decisions] == [("new", 9.5), ("match", None)]
+        assert [each.origin.line for each in results.dead_letters] == [3, 4]
+        assert [each.outcome for each in matcher.judge(("a", "1"), ("b", "1"), False, "ann").decisions] == ["moved"]
+        with pytest.raises(OffermatchError, match="contradicts"):
+            matcher.judge(("a", "1"), ("b", "1"), True, "bob")
+        with pytest.raises(OffermatchError, match="Another offermatch process"):
+            Matcher("out")
+    with pytest.raises(OffermatchError, match="closed"):
+        matcher.match([])
+    with Matcher("out") as matcher:
+        assert [each.outcome for each in matcher.match([deletion("b")]).decisions] == ["removed"]
+        own, gone = matcher.product_of("a", "1"), matcher.product_of("b", "1")
+    assert ([row["product_id"] for row in read_lines("out/assignments.jsonl")], gone) == ([own], None)
+    assert len(read_lines("out/decisions.jsonl")) == 4
+
+
+def test_a_misspelt_setting_is_named():
+    with pytest.raises(OffermatchError, match="no setting polcy"):
+        Matcher("out", polcy="careful")
+
+
+def test_a_bad_row_is_raised_unless_it_is_asked_for():
+    Path("feed.csv").write_text("id;Text;price\n1;Kettle;9,50\n2;;3\n")
+    hints, bad = {"columns": {"title": "Text"}, "currency": "eur"}, []
+    assert list(read_feed("feed.csv", "volt", **hints, on_bad_row=bad.append)) == [
+        offer("volt", "Kettle", price=9.5, currency="EUR")
+    ]
+    assert [each.origin.line for each in bad] == [3]
+    with pytest.raises(OffermatchError, match="line 3"):
+        list(read_feed("feed.csv", "volt", **hints))
