@@ -3,10 +3,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from support import groups, made_up_feed, offer, read_lines, run, write_feed
+from support import ROOT, groups, made_up_feed, offer, read_lines, run, write_feed
 from typer.testing import CliRunner
 
 from offermatch.cli.main import app
+from offermatch.services.domain.errors import OffermatchError
 from offermatch.services.encoding.ngrams import BUCKETS, tokens
 from offermatch.services.encoding.onnx_network import OnnxNetwork
 from offermatch.services.runtime.model import SHIPPED, Model
@@ -61,6 +62,31 @@ def test_labels_teach_which_attributes_separate_in_each_category(train_without_t
     rules = Model.load(Path("model")).manifest.rules
     assert (rules.of("Phones")["colour"], rules.of("Shoes")["colour"]) == ("ignored", "separates")
     assert len(products_found()) == 150
+
+
+def test_a_continued_model_keeps_the_encoder_and_the_trees_and_adds_to_them(train_without_torch):
+    said = train_without_torch(FEED, "--labels", "labels", "--from", str(SHIPPED), "--precision", "0.9").stdout
+    continued, shipped = (Model.load(each).trees().booster for each in (Path("model"), SHIPPED))
+    rows = np.random.default_rng(1).random((50, shipped.num_feature()))
+    assert continued.num_trees() > shipped.num_trees()
+    assert continued.predict(rows, num_iteration=shipped.num_trees()).tolist() == shipped.predict(rows).tolist()
+    assert Model.load(Path("model")).fingerprint == Model.load().fingerprint
+    assert "held out" in said
+    assert "which it continues" in Path("model/card.md").read_text()
+    assert len(products_found()) == 150
+
+
+def test_a_model_of_format_1_can_be_continued(train_without_torch):
+    train_without_torch(FEED, "--labels", "labels", "--from", str(ROOT / "tests/data/format-1/model"))
+    assert len(products_found()) == 150
+
+
+@pytest.mark.parametrize("answer", [0, 1])
+def test_pairs_that_all_have_one_answer_are_refused(train_without_torch, answer):
+    rows = [f"shop-0,{n},shop-1,{n + 1 - answer},{answer}" for n in range(50)]
+    Path("pairs").write_text("\n".join(["left_shop,left_offer_id,right_shop,right_offer_id,match", *rows]))
+    with pytest.raises(OffermatchError, match="only one answer"):
+        train_without_torch(FEED, "--pairs", "pairs")
 
 
 def test_train_does_not_write_into_a_folder_of_other_files():

@@ -199,13 +199,23 @@ def _counted(differences: Sequence[Difference], rules: Mapping[str, Effect]) -> 
 
 
 def _standing(own: Contender, clear: Sequence[Contender], entered: Sequence[Contender]) -> Standing:
-    scores = [member.log_odds for member in own.members]
-    best, plausible = scores[0], [score for score in scores if score > HOPELESS] or scores[:1]
+    best = own.members[0].log_odds
+    if best <= HOPELESS:
+        return Standing(
+            best,
+            best,
+            dissent=1 - 1 / max(own.product.representatives, 1),
+            same_shop=own.same_shop,
+            relisted=own.relisted,
+        )
+    plausible = [member.log_odds for member in own.members if member.log_odds > HOPELESS]
     rival = shop_rival = -math.inf
-    if best > HOPELESS:
-        rival = max((each.members[0].log_odds for each in clear if not (each is own or each.same_shop)), default=rival)
-        shop_rivals = (each.members[0].log_odds for each in entered if each.same_shop and each is not own)
-        shop_rival = max(shop_rivals, default=shop_rival)
+    for each in clear:
+        if not (each is own or each.same_shop) and each.members[0].log_odds > rival:
+            rival = each.members[0].log_odds
+    for each in entered:
+        if each.same_shop and each is not own and each.members[0].log_odds > shop_rival:
+            shop_rival = each.members[0].log_odds
     return Standing(
         best,
         sum(plausible) / len(plausible),

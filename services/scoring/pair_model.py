@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Protocol
 
 import lightgbm
 import numpy as np
 from numpy.typing import NDArray
 
-from offermatch.services.scoring.features import WORDING, Features, Pair, as_table, pair_features
+from offermatch.services.scoring.features import WORDING, Pair, as_table, pair_features
 from offermatch.services.scoring.words import WordWeights
 
 PAIRS_AT_ONCE = 10_000
@@ -27,13 +28,20 @@ class Trees:
     wording_weights: NDArray[np.float32]
 
     def __call__(self, pairs: Sequence[Pair], weights: WordWeights) -> LogOdds:
-        chunks = (pairs[start : start + PAIRS_AT_ONCE] for start in range(0, len(pairs), PAIRS_AT_ONCE))
         return np.concatenate(
-            [np.empty(0), *(self.predict(pair_features(chunk, weights), len(chunk)) for chunk in chunks)]
+            [
+                np.empty(0),
+                *(self._score(pairs[at : at + PAIRS_AT_ONCE], weights) for at in range(0, len(pairs), PAIRS_AT_ONCE)),
+            ]
         )
 
-    def predict(self, features: Features, pairs: int) -> LogOdds:
-        columns = features.columns | {WORDING: features.wording.weighed(self.wording_weights, pairs)}
+    def _score(self, pairs: Sequence[Pair], weights: WordWeights) -> LogOdds:
+        columns, wording = pair_features(pairs, weights)
+        columns[WORDING] = wording.weighed(self.wording_weights, len(pairs))
         # By name, so that a model still works after a release adds features.
-        table = as_table(columns, self.booster.feature_name())
+        table = as_table(columns, self._names)
         return np.asarray(self.booster.predict(table, raw_score=True, num_threads=1), np.float64)
+
+    @cached_property
+    def _names(self) -> list[str]:
+        return self.booster.feature_name()

@@ -1,6 +1,8 @@
 """What one title has that the other lacks: words, numbers and model codes."""
 
 from collections.abc import Sequence
+from functools import lru_cache
+from string import ascii_lowercase
 
 import numpy as np
 from rapidfuzz import fuzz
@@ -18,7 +20,7 @@ from offermatch.services.scoring.words import WordWeights, hashed
 _WORD_KINDS = ("words", "letters", "figures", "codewords")
 SKETCH = 512  # dimensions
 _LEADING = 3  # brand and series usually come first
-_LETTERS = str.maketrans("", "", "abcdefghijklmnopqrstuvwxyz")
+_LETTERS = str.maketrans("", "", ascii_lowercase)
 
 
 def _kind(word: str) -> int:
@@ -30,6 +32,11 @@ def _kind(word: str) -> int:
 def _stem(word: str) -> str:
     """Short enough to survive a plural, a case ending or a cut-off title."""
     return word[: max(4, len(word) - 2)] if word.isalpha() else word.replace(".", "").replace(",", "")
+
+
+@lru_cache(maxsize=1 << 16)
+def _described(word: str) -> tuple[int, str, str]:
+    return _kind(word), _stem(word), without_umlauts(_stem(word))
 
 
 class Titles:
@@ -45,10 +52,14 @@ class Titles:
         self._detail = texts(reading.detail for reading in readings)
         self._hashes = hashed(self._words.spellings)
         self._weights = weights.of(self._hashes)
-        self._kinds = np.fromiter(map(_kind, self._words.spellings), np.int64, len(self._weights))
-        self._stems = texts(map(_stem, self._words.spellings))
+        kinds, stems, plain_stems = (
+            zip(*map(_described, self._words.spellings), strict=True) if len(self._weights) else ((),) * 3
+        )
+        self._kinds, self._stems, self._plain_stems = np.array(kinds, np.int64), texts(stems), texts(plain_stems)
         self._plain = texts(map(without_umlauts, self._squashed))
-        self._plain_stems = texts(map(without_umlauts, self._stems))
+        # Without their last letters, which are often a region's or a colour's.
+        self._trunks = texts(code.rstrip(ascii_lowercase) for code in self._codes.spellings)
+        self._trunk_lengths = np.fromiter(map(len, self._trunks), np.int64)
         self._code_digits = texts(code.translate(_LETTERS) for code in self._codes.spellings)
 
     def side(self, own: Indices, other: Indices) -> Side:
@@ -98,9 +109,7 @@ class Titles:
         each, length, spelling = PerPair(pair, len(own)), self._codes.lengths[code], self._codes.spellings[code]
         found = contains(self._squashed[other[pair]], spelling)
         found |= (length > 4) & contains(self._detail[other[pair]], spelling)
-        # Without its last letters, which are often a region's or a colour's.
-        trunks = texts(each.rstrip("abcdefghijklmnopqrstuvwxyz") for each in self._codes.spellings)[code]
-        trunk_found = contains(self._squashed[other[pair]], trunks) * np.fromiter(map(len, trunks), np.int64)
+        trunk_found = contains(self._squashed[other[pair]], self._trunks[code]) * self._trunk_lengths[code]
         return {
             "codes": self._codes.counts[own],
             "found_longest_code": each.highest(length * found),

@@ -46,6 +46,10 @@ class Trainer:
             raise OffermatchError(f"{out} holds other files than a model's", "Give --out an empty or new folder.")
         if sum(len(lesson.offers) for lesson in lessons) < FEWEST_OFFERS:
             raise OffermatchError("There are too few offers to learn from", f"Give at least {FEWEST_OFFERS}.")
+        if len({same for lesson in lessons for *_, same in lesson.pairs}) == 1 and not (
+            self.recipe.base or any(lesson.labels for lesson in lessons)
+        ):
+            raise OffermatchError("The pairs hold only one answer", "Give some that match and some that do not.")
         base = Model.load(self.recipe.base) if self.recipe.base else None
         out.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory() as scratch:  # an older model in `out` stays whole until this one is
