@@ -6,7 +6,7 @@ BIN := .venv/bin
 STACK := infra/stack/stack.sh
 INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: install demo test test-all test-wheel lint schemas model accuracy bench chaos stack in-stack stack-down
+.PHONY: install demo test test-all test-rest test-wheel lint schemas model accuracy bench chaos stack in-stack stack-down
 
 install: .venv/with-test
 
@@ -26,6 +26,9 @@ test: install
 
 test-all: stack .venv/with-torch
 	$(STACK) run $(BIN)/pytest -q
+
+test-rest: stack .venv/with-torch
+	$(STACK) run $(BIN)/pytest -q -m 'servers or torch'
 
 test-wheel:
 	tests/wheel.sh $(PYTHON)
@@ -49,12 +52,14 @@ model: install .venv/with-torch
 		$(foreach set,$(PAIRS:%=$(DATA)/pairs/%),--offers $(set)/offers.jsonl.gz --pairs $(set)/train.pairs.csv.gz)
 
 accuracy: install
-	$(BIN)/python benchmarks/accuracy.py $(DATA) --model $(MODEL)
+	$(BIN)/python benchmarks/accuracy.py $(DATA) --model $(MODEL) $(ACCURACY)
 	$(BIN)/python benchmarks/extraction.py $(DATA)
 
 bench: stack .venv/with-torch
 	$(BIN)/python benchmarks/files.py $(DATA)
 	$(BIN)/python benchmarks/feeds.py $(DATA)
+	$(BIN)/python benchmarks/catalogs.py $(DATA)
+	$(BIN)/python benchmarks/scale.py $(DATA)
 	$(STACK) run $(BIN)/python benchmarks/kafka.py $(DATA)
 
 chaos: stack
