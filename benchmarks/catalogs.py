@@ -3,6 +3,7 @@
 import csv
 import gzip
 import json
+import shutil
 import sys
 import tempfile
 from pathlib import Path
@@ -27,10 +28,10 @@ def load(offers: list[dict], folder: Path) -> Run:
     return offermatch("catalog", "import", file, "--assignments", file, "--catalog", folder / "catalog.db", "--json")
 
 
-def decide(feed: Path, folder: Path) -> dict[tuple[str, str], dict]:
+def decide(feed: Path, folder: Path, *flags: str) -> dict[tuple[str, str], dict]:
     """Each of the feed's offers, with its first decision."""
     keys = {(each["shop"], each["offer_id"]) for each in read(feed)}
-    offermatch("match", feed, "--out", folder)
+    offermatch("match", feed, "--out", folder, *flags)
     decisions = {(each["shop"], each["offer_id"]): each for each in reversed(read(folder / "decisions.jsonl"))}
     return {key: decisions[key] for key in keys}
 
@@ -51,16 +52,21 @@ def rate(offers: list[dict], scratch: Path) -> dict:
     }
 
 
-def ranked_first(known: list[dict], later: Path, scratch: Path) -> dict:
-    load(known, scratch / "half")
-    imported, decisions = {each["product_id"] for each in known}, decide(later, scratch / "half")
+def ranked_first(known: list[dict], later: Path, folder: Path, policy: str) -> dict:
+    """The later offers arrive as a stream, so the products that they start compete too."""
+    load(known, folder)
+    imported, decisions = {each["product_id"] for each in known}, decide(later, folder, "--policy", policy)
     hits = [
         [each["product_id"] for each in decisions[offer["shop"], offer["offer_id"]]["candidates"][:1]]
         == [offer["product_id"]]
         for offer in read(later)
         if offer["product_id"] in imported
     ]
-    return {"later offers with an imported product": len(hits), "rank it first": sum(hits) / len(hits)}
+    return {
+        "policy": policy,
+        "later offers with an imported product": len(hits),
+        "rank it first": sum(hits) / len(hits),
+    }
 
 
 def round_trip(known: list[dict], later: Path, scratch: Path) -> dict:
@@ -76,19 +82,23 @@ def round_trip(known: list[dict], later: Path, scratch: Path) -> dict:
         for folder in (first, second)
     )
     assigned = read(first / "assignments.jsonl") == read(second / "assignments.jsonl")
-    left, right = (
+    # The index is approximate: what it misses depends on the order in which it grew.
+    rebuilt = shutil.copytree(first, scratch / "rebuilt")
+    offermatch("catalog", "reindex", "--catalog", rebuilt / "catalog.db")
+    original, reindexed, copy = (
         {
             key: (each["outcome"], each["product_id"] in ours and each["product_id"])
             for key, each in decide(later, folder).items()
         }
-        for folder in (first, second)
+        for folder in (first, rebuilt, second)
     )
     return {
         "products": len(ours),
         "that differ": sum(ours.get(each) != theirs.get(each) for each in ours.keys() | theirs.keys()),
         "same assignments": "yes" if assigned else "no",
-        "next decisions": len(left),
-        "with another outcome or product": sum(left[key] != right[key] for key in left),
+        "next decisions": len(copy),
+        "unlike the original's": sum(copy[key] != original[key] for key in copy),
+        "unlike the reindexed original's": sum(copy[key] != reindexed[key] for key in copy),
     }
 
 
@@ -101,7 +111,7 @@ def main(data: Path, scratch: Path) -> None:
     known, later = offers[: len(offers) // 2], write(scratch / "later.jsonl", offers[len(offers) // 2 :])
     print_table([rate(offers, scratch)])
     print_table([round_trip(known, later, scratch)])
-    print_table([ranked_first(known, later, scratch)])
+    print_table([ranked_first(known, later, scratch / each, each) for each in ("careful", "best-guess")])
 
 
 if __name__ == "__main__":

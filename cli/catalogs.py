@@ -50,7 +50,7 @@ def import_(
     sources = Sources.of_export(export) if export else Sources(parsed, listed, assignments, answers)
     with display.progress() as show:
         done = import_catalog(settings, _location(settings), sources, display.BadLines(), show)
-    display.show_tallies(done.feeds)
+    display.show_tallies(done.feeds, noun="rows")
     counts = ", ".join(f"{count:,} {name}" for name, count in done.counts.items())
     display.say(to_json(done).decode() if json else f"In {done.seconds:.1f} s: {counts or 'nothing to import'}")
     if done.counts["offers without an assignment"]:

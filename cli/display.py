@@ -75,7 +75,7 @@ class BadLines:
             warn("More bad lines follow.")
 
 
-def show_tallies(tallies: "Tallies", always: bool = False) -> None:
+def show_tallies(tallies: "Tallies", always: bool = False, noun: str = "offers") -> None:
     """Offer messages need no reader, so by default there is nothing to say of them."""
     from offermatch.services.feeds.formats.recognising import MESSAGES
 
@@ -84,7 +84,7 @@ def show_tallies(tallies: "Tallies", always: bool = False) -> None:
             warn(f"{file} is empty")
         if not (tally.rows or tally.passed_over) or (tally.format == MESSAGES and not (always or tally.repairs)):
             continue
-        counts = f"{tally.rows - tally.bad:,} offers read, {tally.bad:,} dropped, {tally.repairs.total():,} repairs"
+        counts = f"{tally.rows - tally.bad:,} {noun} read, {tally.bad:,} dropped, {tally.repairs.total():,} repairs"
         warn(f"{file} ({tally.format}): {counts}")
         for what, count in tally.repairs.most_common(LISTED_BAD_LINES):
             warn(f"  {what}: {count:,}, first on line {tally.first_repaired[what]}")

@@ -40,6 +40,7 @@ def rows(sheet, *names):
 def answer(sheet, text, path=BOOK):
     book = openpyxl.load_workbook(path)
     book[sheet]["A2"] = text
+    book[sheet].append(["Total", None, None, 12])
     book.save(path)
 
 

@@ -41,7 +41,8 @@ def fill(location, **settings):
 def check(location, assignments, before, **settings):
     with open_matcher(Settings(policy="best-guess", **settings), location) as matcher:
         head = matcher.catalog.head()
-        assert matcher.index.reach(head) == (head.index_id, head.last_entry)
+        if "://" not in location:  # beside PostgreSQL, faiss has no file, and each start fills it
+            assert matcher.index.reach(head) == (head.index_id, head.last_entry)
         assert head.index_id != before.index_id
         assert list(matcher.catalog.assignments()) == assignments
         late = made_up_feed(8)[0] | {"shop": "late"}

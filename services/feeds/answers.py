@@ -72,8 +72,10 @@ def _filled_in(table: Table, path: Path) -> Iterator[Answer]:
         where = f"{path} ({table.kind}), row {row.line}"
         if isinstance(row, BadRow):
             raise OffermatchError(f"{where}: {row.detail}", "Mend that row.")
-        if text := row.cells.get(plain_name(SAME), "").strip():
-            tag, *keys = row.cells.get(plain_name(PAIR), "").strip().split(":")
+        text, pair = (row.cells.get(plain_name(name), "").strip() for name in (SAME, PAIR))
+        # A row that a person added, such as a total, has neither a pair nor an answer.
+        if text and (pair or text.lower() in _ANSWERS):
+            tag, *keys = pair.split(":")
             if tag.lower() != _TAG or len(keys) != 2:
                 raise OffermatchError(f"{where}: its {PAIR} cell was changed", "Put it back, or clear the answer.")
             if (same := _ANSWERS.get(text.lower())) is None:

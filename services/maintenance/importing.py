@@ -21,7 +21,7 @@ from offermatch.services.feeds.feed import Feed
 from offermatch.services.feeds.files import Tallies, located_updates, verdict_messages
 from offermatch.services.feeds.validation import refuse
 from offermatch.services.feeds.verdicts import read_ruling
-from offermatch.services.indexer import Indexer
+from offermatch.services.indexer import ENTRIES_AT_ONCE, Indexer
 from offermatch.services.maintenance.form import Items, ProductState, Sources
 from offermatch.services.maintenance.loading import Load
 from offermatch.services.maintenance.plan import Place, Plan
@@ -58,17 +58,24 @@ def import_catalog(
             answers_in(file.path)  # an answer that cannot be read stops it here
         importer = _Importer(matcher, plan, sources, refused, Imported())
         indexer = Indexer(matcher.catalog, matcher.index, matcher.step)
-        indexing = background.submit(indexer.catch_up)
+        indexing = background.submit(_index_whole_rounds, indexer)
         for _ in importer.batches():
             if indexing.done():
                 indexing.result()
-                indexing = background.submit(indexer.catch_up)
+                indexing = background.submit(_index_whole_rounds, indexer)
             progress(f"{importer.done.counts.total():,} rows")
         indexing.result()
         progress("indexing")
         indexer.catch_up()
     importer.done.seconds = time.perf_counter() - started
     return importer.done
+
+
+def _index_whole_rounds(indexer: Indexer) -> None:
+    """A graph depends on how its vectors were grouped, so the groups must not depend on timing."""
+    while (head := indexer.catalog.head()).last_entry - indexer.index.reach(head)[1] >= ENTRIES_AT_ONCE:
+        if not indexer.advance():
+            return
 
 
 @dataclass

@@ -1,0 +1,57 @@
+"""The guides' commands and code, as the pages have them."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import openpyxl
+from support import OFFERMATCH, ROOT, read_lines
+
+
+def steps(page):
+    """Runs one block at each `next`, and gives its output."""
+    shutil.copytree(ROOT / "docs/guides/files", ".", dirs_exist_ok=True)
+    environment = os.environ | {"PATH": f"{Path(OFFERMATCH).parent}{os.pathsep}{os.environ['PATH']}"}
+    for language, code in re.findall(r"^```(\w+)\n(.*?)^```", (ROOT / "docs" / page).read_text(), re.S | re.M):
+        program = {"sh": ["sh", "-ec"], "python": [sys.executable, "-c"]}[language]
+        done = subprocess.run([*program, code], env=environment, capture_output=True, text=True, timeout=200)
+        assert done.returncode == 0, done.stderr
+        yield done.stdout
+
+
+def products(folder):
+    return {row["offer_id"]: row["product_id"] for row in read_lines(f"{folder}/assignments.jsonl")}
+
+
+def test_the_shop():
+    converted, first, second, printed = steps("guides/shop.md")
+    assert (len(converted.splitlines()), "5 new" in first) == (5, True)
+    assert "1 removed, 3 repeat, 1 updated" in second
+    assert f"18V match {products('results')['v-1']}" in printed
+
+
+def test_the_retailer():
+    guide = steps("guides/retailer.md")
+    assert "1 matched, 1 doubtful, 2 unmatched" in next(guide)
+    book = openpyxl.load_workbook("results/comparison.xlsx")
+    assert dict(zip(*book["Prices"].values, strict=True))["Difference"] == -10
+    book["Doubtful pairs"]["A2"] = "yes"
+    book.save("results/comparison.xlsx")
+    [answered] = guide
+    assert "2 matched, 0 doubtful, 1 unmatched" in answered
+
+
+def test_the_comparison_site():
+    *_, copied, reindexed = steps("guides/comparison-site.md")
+    found = products("site")
+    assert (found["v-3"], found["v-4"], list(found.values()).count("1001")) == ("1002", "1003", 2)
+    assert (copied.count("8 offers"), products("backup")) == (2, found)
+    assert "rebuilt" in reindexed
+
+
+def test_the_api_page():
+    [printed] = steps("api.md")
+    assert [line.split()[:2] for line in printed.splitlines()] == [["volt", "new"], ["gizmo", "match"]]
