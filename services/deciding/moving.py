@@ -81,11 +81,10 @@ class Mover:
     def _ask_about(self, group: Group, others: Sequence[Group], regrouper: Regrouper) -> None:
         review_at = regrouper.judge.policy.review_at
         if review_at is not None:
-            link, other = max(
-                ((regrouper.link(group, each), each) for each in others), key=lambda each: each[0].log_odds
-            )
-            if probability(link.log_odds) >= review_at and regrouper.may_join(group, other, link, automatically=False):
-                self.ledger.open_review(link.member, other.members[0].product_id, probability(link.log_odds))
+            other = max(others, key=partial(regrouper.fit, group))
+            likelihood = probability(regrouper.fit(group, other))
+            if likelihood >= review_at and regrouper.may_join(group, other, automatically=False):
+                self.ledger.open_review(group.members[0], other.members[0].product_id, likelihood)
 
 
 def _share(product: ProductSummary, group: Group) -> tuple[int, bool]:

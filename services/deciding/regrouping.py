@@ -1,8 +1,11 @@
 """Given how every pair of some offers scores, which of them are one product."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import combinations
+from typing import NamedTuple
 
 from offermatch.services.deciding import membership
 from offermatch.services.deciding.contest import probability
@@ -14,6 +17,7 @@ from offermatch.services.scoring.scorer import Candidate
 Scores = Callable[[StoredOffer, StoredOffer], Candidate]  # the second, as a candidate for the first
 
 STAYING = 0.5  # log-odds for two offers that share a product now, so that a toss-up moves nothing
+_NO_SHOPS = frozenset[str]()
 
 
 @dataclass(eq=False)
@@ -25,6 +29,7 @@ class Group:
     apart_from: set[str] = field(default_factory=set)  # keys of offers that a verdict keeps out
     judged: set[str] = field(default_factory=set)  # keys of its own that have verdicts
 
+    @cached_property
     def shops(self) -> set[str]:
         return {member.offer.shop for member in self.members}.union(*(product.shops for product in self.whole))
 
@@ -42,13 +47,21 @@ class Group:
         )
 
 
-@dataclass
-class Link:
-    """How two groups fit, and their closest pair."""
+class Link(NamedTuple):
+    """The scores of all pairs across two groups, summed up."""
 
-    log_odds: float
-    member: StoredOffer
-    closest: Candidate
+    best: float
+    total: float
+    pairs: int
+    relisting: frozenset[str]  # shops with an offer on each side that is the same listing
+
+    def joined(self, other: "Link") -> "Link":
+        return Link(
+            max(self.best, other.best),
+            self.total + other.total,
+            self.pairs + other.pairs,
+            self.relisting | other.relisting,
+        )
 
 
 @dataclass
@@ -59,33 +72,45 @@ class Regrouper:
 
     def regroup(self, groups: Sequence[Group]) -> list[Group]:
         """Joins the two that fit best, again and again, so that the order of arrival no longer matters."""
-        groups = list(groups)
-        links = {pair: self.link(*pair) for pair in combinations(groups, 2)}
-        while links:
-            pair = max(links, key=lambda each: links[each].log_odds)
-            link = links.pop(pair)
-            if probability(link.log_odds) < self.judge.policy.match_at:
-                break
-            if self.may_join(*pair, link, automatically=True):
+        groups, least = list(groups), self.judge.policy.match_at
+        links = {pair: self._link(*pair) for pair in combinations(groups, 2)}
+        fits = {pair: self._fit(*pair, link) for pair, link in links.items()}
+        while fits and probability(fits[pair := max(fits, key=fits.__getitem__)]) >= least:
+            del fits[pair]
+            if self.may_join(*pair, automatically=True):
                 joined = pair[0] + pair[1]
                 groups = [group for group in groups if group not in pair]
-                links = {each: kept for each, kept in links.items() if each[0] not in pair and each[1] not in pair}
-                links |= {(group, joined): self.link(group, joined) for group in groups}
+                fits = {each: fit for each, fit in fits.items() if each[0] not in pair and each[1] not in pair}
+                for group in groups:
+                    first, second = (links.get((group, part)) or links[part, group] for part in pair)
+                    links[group, joined] = link = first.joined(second)
+                    fits[group, joined] = self._fit(group, joined, link)
                 groups.append(joined)
         return groups
 
-    def link(self, left: Group, right: Group) -> Link:
-        scored = [(own, other, self.scores(own, other)) for own in left.members for other in right.members]
-        values = [each.log_odds + STAYING * self._together(own, other) for own, other, each in scored]
-        best, contest = max(values), self.judge.contest
-        log_odds = contest.between_groups(best, sum(values) / len(values))
-        if shops := left.shops() & right.shops():
-            relisting = {own.offer.shop for own, _, each in scored if is_relisting(own, each)}
-            log_odds += contest.relisted if shops <= relisting else contest.same_shop
-        member, _, closest = scored[values.index(best)]
-        return Link(log_odds, member, closest)
+    def fit(self, left: Group, right: Group) -> float:
+        """The log-odds that they are one product."""
+        return self._fit(left, right, self._link(left, right))
 
-    def may_join(self, left: Group, right: Group, link: Link, automatically: bool) -> bool:
+    def _fit(self, left: Group, right: Group, link: Link) -> float:
+        contest = self.judge.contest
+        log_odds = contest.between_groups(link.best, link.total / link.pairs)
+        if shops := left.shops & right.shops:
+            log_odds += contest.relisted if shops <= link.relisting else contest.same_shop
+        return log_odds
+
+    def _link(self, left: Group, right: Group) -> Link:
+        best, total, relisting = -math.inf, 0.0, _NO_SHOPS
+        for own in left.members:
+            for other in right.members:
+                candidate = self.scores(own, other)
+                log_odds = candidate.log_odds + STAYING * self._together(own, other)
+                best, total = max(best, log_odds), total + log_odds
+                if own.offer.shop == other.offer.shop and is_relisting(own, candidate):
+                    relisting |= {own.offer.shop}
+        return Link(best, total, len(left.members) * len(right.members), relisting)
+
+    def may_join(self, left: Group, right: Group, automatically: bool) -> bool:
         """Each is checked against the other as a whole. Offers that share a product have passed already."""
         if left.apart_from & right.judged:
             return False
@@ -99,7 +124,7 @@ class Regrouper:
         member, other = max(across, key=lambda pair: self.scores(*pair).log_odds)
         closest = self.scores(member, other)
         for product in theirs:
-            contender = Contender(product, [closest], closest, link.log_odds)
+            contender = Contender(product, [closest], closest, closest.log_odds)
             self.judge.examine(member, contender)
             if contender.conflicts or (careful and (in_doubt(member, contender) or self._priced_apart(left, product))):
                 return False

@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from itertools import combinations
 from typing import Protocol
@@ -109,16 +109,13 @@ class SecondThoughts:
                 cases.append(sorted({own.product_id, other.product_id}))
         return cases, later
 
-    def _groups(self, product_id: str) -> Iterator[Group]:
+    def _groups(self, product_id: str) -> list[Group]:
+        """What a person or an import has put together stays whole, as does what is too large to score."""
         product, members = self.ledger.products[product_id], self.ledger.members(product_id)
-        verdicts = self.ledger.verdicts
-        if product.imported or not product.offer_count == len(members) <= REPRESENTATIVES:
-            sample = sorted(members, key=lambda each: each.entry is None)[:REPRESENTATIVES]
-            yield Group(sample, [product], verdicts.apart_from(product.judged), product.judged)
-            return
-        yield from (Group([member]) for member in members if member.key not in product.judged)
-        for circle in dict.fromkeys(frozenset(verdicts.circle(key)) for key in sorted(product.judged)):
-            yield Group([each for each in members if each.key in circle], [], verdicts.apart_from(circle), set(circle))
+        if product.offer_count == len(members) <= REPRESENTATIVES and not (product.imported or product.judged):
+            return [Group([member]) for member in members]
+        sample = sorted(members, key=lambda each: each.entry is None)[:REPRESENTATIVES]
+        return [Group(sample, [product], self.ledger.verdicts.apart_from(product.judged), product.judged)]
 
     def _score_all(self, cases: Sequence[Sequence[Group]]) -> None:
         pairs = [
