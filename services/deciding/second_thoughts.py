@@ -19,9 +19,10 @@ from offermatch.services.domain.offers import Profile, StoredOffer
 from offermatch.services.scoring.features import Pair
 from offermatch.services.scoring.scorer import Candidate
 
+Doubt = tuple[float, str, str]  # log-odds, and two offers that fit so well but are apart
+
 ROUNDS = 3
 DISSENT = 0.5  # the share of a small product that must fit its newcomer badly for a second look
-WORTH_A_LOOK = 1.0  # log-odds short of a match
 PLACEHOLDER_PRODUCTS = 4  # a barcode or picture that this many products hold says nothing
 
 
@@ -35,7 +36,7 @@ class SecondThoughts:
     judge: Judge
     mover: Mover
     score: Score
-    _doubts: list[tuple[float, str, str]] = field(default_factory=list)  # log-odds, and two offers that are apart
+    _doubts: list[Doubt] = field(default_factory=list)
     _scores: dict[tuple[str, str], Candidate] = field(default_factory=dict)
 
     def note(self, stored: StoredOffer, judgement: Judgement, entrants: Sequence[Sequence[Candidate]]) -> None:
@@ -52,11 +53,10 @@ class SecondThoughts:
         ):
             self._doubts.append((-math.inf, stored.key, stored.key))
         for members in entrants:
-            fit = self.judge.contest.between_groups(members[0].log_odds, members[0].log_odds)
-            if probability(fit + WORTH_A_LOOK) >= self.judge.policy.match_at:
-                other = next((each for each in members if each.profile.offer.shop != stored.offer.shop), None)
-                if other and self.ledger.offers[other.profile.key].product_id not in (stored.product_id, *refused):
-                    self._doubts.append((other.log_odds, stored.key, other.profile.key))
+            other = next((each for each in members if each.profile.offer.shop != stored.offer.shop), None)
+            apart = other and self.ledger.offers[other.profile.key].product_id not in (stored.product_id, *refused)
+            if other and apart and self._would_match(other):
+                self._doubts.append((other.log_odds, stored.key, other.profile.key))
 
     def reconsider(self, left: StoredOffer, right: StoredOffer) -> None:
         self._doubts.append((math.inf, left.key, right.key))
@@ -88,9 +88,14 @@ class SecondThoughts:
             for groups in grouped:
                 self.mover.carry_out(regrouper.regroup(groups), doubting=regrouper)
 
+    def _would_match(self, other: Candidate) -> bool:
+        return (
+            probability(self.judge.contest.between_groups(other.log_odds, other.log_odds)) >= self.judge.policy.match_at
+        )
+
     def _next_round(
-        self, doubts: list[tuple[float, str, str]], seen: set[frozenset[tuple[str, int]]]
-    ) -> tuple[list[list[str]], list[tuple[float, str, str]]]:
+        self, doubts: list[Doubt], seen: set[frozenset[tuple[str, int]]]
+    ) -> tuple[list[list[str]], list[Doubt]]:
         cases, later, busy = [], [], set[str]()
         for doubt in doubts:
             own, other = (self.ledger.product_of(key) for key in doubt[1:])
@@ -118,14 +123,9 @@ class SecondThoughts:
         return [Group(sample, [product], self.ledger.verdicts.apart_from(product.judged), product.judged)]
 
     def _score_all(self, cases: Sequence[Sequence[Group]]) -> None:
-        pairs = [
-            (own, other)
-            for groups in cases
-            for left, right in combinations(groups, 2)
-            for own in left.members
-            for other in right.members
-            if (own.key, other.key) not in self._scores
-        ]
+        across = (pair for groups in cases for pair in combinations(groups, 2))
+        wanted = ((own, other) for left, right in across for own in left.members for other in right.members)
+        pairs = [(own, other) for own, other in wanted if (own.key, other.key) not in self._scores]
         for (own, other), candidate in zip(
             pairs, self.score(pairs, placeholders=self._placeholders(pairs)), strict=True
         ):
