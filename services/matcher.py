@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
-from offermatch.services.attributes.extractor import Extractor
+from offermatch.services.attributes.extractor import Reader
 from offermatch.services.candidates.finder import find_candidates, find_latecomers
 from offermatch.services.deciding.batch import decide
 from offermatch.services.deciding.excerpt import Excerpts
@@ -37,7 +37,7 @@ class Prepared:
 class Matcher:
     catalog: Catalog
     index: VectorIndex
-    extractor: Extractor
+    extractor: Reader
     encode: Encoder
     scorer: Scorer
     weights: WordWeights

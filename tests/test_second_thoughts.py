@@ -72,6 +72,18 @@ def test_an_earlier_offer_moves_to_where_it_fits_better(scored):
     assert names(harness) == {"ab", "cde"}
 
 
+def test_a_product_that_splits_and_merges_at_once_splits_first(scored):
+    harness = scored(GUESSING, bc=9, bd=1, cd=1, ab=-1, ac=-1, ae=9, be=8, ce=8, ad=-9, de=-9)
+    harness.send(*map(listing, "abcd"))
+    assert names(harness) == {"a", "bcd"}
+    _, *moved = harness.send(listing("e"))
+    assert [(each["offer_id"], each["reasons"][0]["code"]) for each in moved] == [
+        ("d", "displaced"),
+        ("b", "merged"),
+        ("c", "merged"),
+    ]
+
+
 def test_no_merge_joins_offers_that_conflict(scored):
     harness = scored(GUESSING, ab=8, ac=8, bc=8)
     harness.send(listing("a", title=f"{PHONE} 128GB"), listing("b", title=f"{PHONE} 256GB"), listing("c", title=PHONE))

@@ -6,6 +6,7 @@ What is only guessed (by the tagger or the classifier, or from the description) 
 import re
 from collections.abc import Sequence
 from hashlib import blake2b
+from typing import Protocol
 
 from offermatch.services.attributes.classifier import Cues, classify
 from offermatch.services.attributes.closed_lists import find_terms, served_words
@@ -26,6 +27,10 @@ _DIGITS = re.compile(r"\d+")
 _DESCRIBED = ("storage", "volume", "colour")  # the rest, in a description, is too often about something else
 _SHORTEST_KEY_CODE = 5
 _BLANK_PICTURES = (0, 1 << 63, (1 << 64) - 1)  # the hashes of plain images
+
+
+class Reader(Protocol):
+    def read(self, offers: Sequence[Offer]) -> list[Reading]: ...
 
 
 class Extractor:

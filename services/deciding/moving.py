@@ -39,6 +39,8 @@ class Mover:
         for group in groups if doubting else ():
             if doubting and group.members[0].product_id not in known:
                 self._ask_about(group, [other for other in groups if other is not group], doubting)
+        # Splits come before merges, so that a consumer who follows along sees the larger part keep the id.
+        moved.sort(key=lambda each: self.ledger.products[each[1]].merged_into == each[0].product_id)
         for stored, previous in moved:
             cause = MERGED if self.ledger.products[previous].merged_into else BETTER_FIT
             self._announce_move(stored, previous, reason or (cause if stored.product_id in known else DISPLACED))

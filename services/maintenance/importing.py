@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import dataclass, field, replace
+from itertools import chain
 
 import msgspec
 
@@ -13,7 +14,7 @@ from offermatch.schemas.events import DeadLetter, Origin
 from offermatch.services.deciding import membership
 from offermatch.services.domain.batches import batched
 from offermatch.services.domain.changes import Refusal, Ruling
-from offermatch.services.domain.offers import LastSeen, Message, Offer, Profile, Update
+from offermatch.services.domain.offers import LastSeen, Message, Offer, Profile, Update, offer_key
 from offermatch.services.domain.products import StandingVerdict
 from offermatch.services.feeds.answers import answers_in
 from offermatch.services.feeds.converting import as_message
@@ -27,7 +28,7 @@ from offermatch.services.maintenance.loading import Load
 from offermatch.services.maintenance.plan import Place, Plan
 from offermatch.services.matcher import Matcher
 from offermatch.services.runtime.settings import Settings
-from offermatch.services.runtime.wiring import open_matcher
+from offermatch.services.runtime.wiring import open_matcher, using_two_cores
 
 AT_ONCE = 2_048
 Located = Sequence[tuple[Origin, Update]]
@@ -48,7 +49,12 @@ def import_catalog(
     refused: Callable[[DeadLetter], None],
     progress: Callable[[str], None] = lambda _: None,
 ) -> Imported:
-    with open_matcher(settings, location) as matcher, closing(Plan()) as plan, ThreadPoolExecutor(1) as background:
+    with (
+        open_matcher(settings, location) as matcher,
+        using_two_cores(matcher, settings),
+        closing(Plan()) as plan,
+        ThreadPoolExecutor(2) as background,
+    ):
         started = time.perf_counter()
         if sources.assignments:
             plan.read_assignments(sources.assignments)
@@ -56,7 +62,7 @@ def import_catalog(
             plan.read_states(sources.states)
         for file in sources.verdicts:
             answers_in(file.path)  # an answer that cannot be read stops it here
-        importer = _Importer(matcher, plan, sources, refused, Imported())
+        importer = _Importer(matcher, plan, sources, refused, Imported(), background)
         indexer = Indexer(matcher.catalog, matcher.index, matcher.step)
         indexing = background.submit(_index_whole_rounds, indexer)
         for _ in importer.batches():
@@ -85,6 +91,8 @@ class _Importer:
     sources: Sources
     refused: Callable[[DeadLetter], None]
     done: Imported
+    background: ThreadPoolExecutor
+    _ready: dict[str, Profile] = field(default_factory=dict)  # of the batch in hand
 
     def batches(self) -> Iterator[None]:
         """Yields after each commit."""
@@ -92,7 +100,7 @@ class _Importer:
             columns = {"offer_id": "product_id", **products.hints.columns}
             hints = replace(products.hints, columns=columns, shared=True, needs_ids=True)
             yield from map(self._products, self._read([Feed(products.path, "products", hints)]))
-        yield from map(self._offers, self._read(self.sources.offers))
+        yield from map(self._offers, self._understood_ahead(self._read(self.sources.offers)))
         yield from map(self._reassign, batched(self.plan.unmet(), AT_ONCE))
         yield from map(self._ended, batched(self.plan.ended(), AT_ONCE))
         yield from map(self._verdicts, batched(verdict_messages(self.sources.verdicts, None, {}), AT_ONCE))
@@ -107,7 +115,21 @@ class _Importer:
     def _load(self) -> Load:
         return Load(self.matcher.catalog, self.sources.sequence)
 
+    def _understood_ahead(self, batches: Iterator[Located]) -> Iterator[Located]:
+        """While one batch is stored, the next is read and encoded."""
+        rows: Located = []
+        for following in chain(batches, [[]]):
+            coming = self.background.submit(self._understand, [each.offer for _, each in following if each.offer])
+            if rows:
+                yield rows
+            rows, self._ready = following, {profile.key: profile for profile in coming.result()}
+
     def _profiles(self, offers: Sequence[Offer]) -> list[Profile]:
+        ready = [self._ready.get(offer_key(offer.shop, offer.offer_id)) for offer in offers]
+        fitting = [each for each, offer in zip(ready, offers, strict=True) if each and each.offer is offer]
+        return fitting if len(fitting) == len(offers) else self._understand(offers)
+
+    def _understand(self, offers: Sequence[Offer]) -> list[Profile]:
         with self.matcher.step("extract"):
             return self.matcher.encode(offers, self.matcher.extractor.read(offers))
 

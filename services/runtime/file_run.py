@@ -8,7 +8,7 @@ from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
-from offermatch.services.bisecting import Bisector
+from offermatch.services.bisecting import Batch, Bisector
 from offermatch.services.domain.changes import Changes
 from offermatch.services.domain.ports import Catalog
 from offermatch.services.domain.steps import Step
@@ -19,7 +19,9 @@ from offermatch.services.indexer import Indexer
 from offermatch.services.matcher import Matcher
 from offermatch.services.relay import Relay
 from offermatch.services.runtime.folder import matcher_in, results_in
+from offermatch.services.runtime.second_core import WORTH_SENDING
 from offermatch.services.runtime.settings import Settings
+from offermatch.services.runtime.wiring import using_two_cores
 
 COMPARISON_FILE = "comparison.xlsx"
 
@@ -61,7 +63,7 @@ def match_files(
             price_comparison.protect_answers(folder / COMPARISON_FILE, catalog, answers)
         snapshot = take_snapshot(feeds, catalog, extras.force) if extras.snapshot else Snapshot(list(feeds))
         source = FileSource(snapshot.feeds, extras.verdicts, snapshot.removals())
-        with closing(source), results_in(folder, matcher) as sink:
+        with closing(source), results_in(folder, matcher) as sink, using_two_cores(matcher, settings):
             _rewind_if_outdated(catalog, source.name)
             followers = (Indexer(catalog, matcher.index, matcher.step), Relay(catalog, sink, matcher.step))
             messages, outcomes = _run(matcher, source, followers, settings.batch_size, progress)
@@ -92,16 +94,23 @@ def _run(
 
     messages, outcomes = 0, Counter[str]()
     bisector = Bisector(matcher, lambda prepared: source.explain(prepared.batch))
-    with ThreadPoolExecutor(1) as background:
-        # Step 8 overlaps the next batch's preparing. Settling waits for it, so every run finds the same candidates.
+
+    def prepare() -> Batch | None:
+        batch = source.read(batch_size)
+        return bisector.prepare(batch) if batch else None
+
+    with ThreadPoolExecutor(2) as background:
         following = background.submit(follow)
-        while batch := source.read(batch_size):
-            prepared = bisector.prepare(batch)
-            following.result()
-            outcomes += bisector.settle(prepared)
-            source.account(each for part in prepared.settled for each in part.batch)
+        upcoming: Callable[[], Batch | None] = prepare
+        while batch := upcoming():
+            # Repeats and prices gain nothing from being prepared ahead, and would be sorted out twice.
+            ahead = (first := batch.parts[0].prepared) and len(first.profiles) >= WORTH_SENDING
+            upcoming = background.submit(prepare).result if ahead else prepare
+            following.result()  # so that every run finds the same candidates
+            outcomes += bisector.settle(batch)
+            source.account(each for part in batch.settled for each in part.batch)
             following = background.submit(follow)
-            messages += len(batch)
+            messages += len(batch.messages)
             progress(messages)
         following.result()
     return messages, outcomes

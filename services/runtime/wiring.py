@@ -19,7 +19,8 @@ from offermatch.services.matcher import Matcher
 from offermatch.services.pricing.check import PriceChecker
 from offermatch.services.pricing.currencies import Rates
 from offermatch.services.runtime.connections import collection_name, open_index, open_network
-from offermatch.services.runtime.model import CROSS_ENCODER, ENCODER, SENTENCES, Model, tokenizer_of
+from offermatch.services.runtime.model import CROSS_ENCODER, ENCODER, SENTENCES, TAGGER, Model, tokenizer_of
+from offermatch.services.runtime.second_core import Outfit, on_second_core
 from offermatch.services.runtime.settings import Settings
 from offermatch.services.scoring.close_calls import SecondOpinion
 from offermatch.services.scoring.scorer import Scorer
@@ -99,3 +100,15 @@ def open_matcher(
                 model_name=expert.model.name,
                 step=Stopwatch(),
             )
+
+
+@contextmanager
+def using_two_cores(matcher: Matcher, settings: Settings) -> Iterator[None]:
+    """For a caller that prepares one batch on a thread while it settles another."""
+    model, own = Model.load(settings.model), matcher.extractor
+    outfit = Outfit(list(map(str, settings.vocabulary)), str(model.folder / TAGGER), model.manifest.cues)
+    try:
+        with on_second_core(own, outfit) as matcher.extractor:
+            yield
+    finally:
+        matcher.extractor = own
