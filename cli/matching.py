@@ -66,7 +66,7 @@ def match(
     if bad:
         display.warn(f"{out / 'dead-letters.jsonl'} has the cause of each dead letter.")
     if bad and bad == summary.messages and not feeds:
-        raise OffermatchError("No verdict could be used", "See the dead letters.")
+        raise OffermatchError("No verdict could be used", "Each dead letter's detail says why.")
     if bad == summary.messages and not force:
         refuse_empty(summary.feeds)
 

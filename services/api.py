@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, Self
 
 import msgspec
+import numpy as np
 
 from offermatch.schemas.events import DeadLetter, Decision, Origin
 from offermatch.schemas.inputs import OfferReference, Verdict
@@ -125,9 +126,18 @@ def _raise(letter: DeadLetter) -> None:
     raise OffermatchError(f"{letter.origin.file}, line {letter.origin.line}: {letter.detail}", "Give on_bad_row.")
 
 
+def _plain(value: object) -> object:
+    if isinstance(value, np.generic):  # as a table's cells often are
+        return value.item()
+    raise TypeError
+
+
+_ENCODER = msgspec.json.Encoder(enc_hook=_plain, decimal_format="number")
+
+
 def _encoded(value: object) -> bytes:
     try:
-        return msgspec.json.encode(dict(value) if isinstance(value, Mapping) else value)
+        return _ENCODER.encode(dict(value) if isinstance(value, Mapping) else value)
     except (TypeError, ValueError, RecursionError):
         return ascii(value).encode()  # it becomes a dead letter that shows it
 

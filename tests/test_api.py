@@ -1,6 +1,7 @@
 from decimal import Decimal
 from pathlib import Path
 
+import numpy as np
 import pytest
 from support import DRILL, deletion, offer, read_lines
 
@@ -24,6 +25,13 @@ def test_it_matches_judges_and_continues_a_folder():
         own, gone = matcher.product_of("a", "1"), matcher.product_of("b", "1")
     assert ([row["product_id"] for row in read_lines("out/assignments.jsonl")], gone) == ([own], None)
     assert len(read_lines("out/decisions.jsonl")) == 4
+
+
+def test_a_tables_numbers_are_numbers():
+    prices = [np.float64(19.99), np.int64(20), Decimal("1.299")]
+    with Matcher("out") as matcher:
+        results = matcher.match([offer(str(at), DRILL, price=price) for at, price in enumerate(prices)])
+    assert [each.price for each in results.decisions] == [19.99, 20, 1.299]
 
 
 def test_a_misspelt_setting_is_named():

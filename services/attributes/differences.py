@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
 from offermatch.services.attributes.codes import sibling_codes
+from offermatch.services.attributes.options import options_against
 from offermatch.services.attributes.phrasing import made_for, odd_words, transposed
 from offermatch.services.attributes.quantities import Quantities
 from offermatch.services.attributes.vocabulary import Vocabulary
@@ -25,6 +26,8 @@ MARKS: dict[str, Values] = {
 
 
 RULE_ENDINGS = {"hinted": " by hint", "one-sided": " on one side"}
+OPTION = "option"
+_READ_IN_ANY_TITLE = ("colour", "gender", "model", "signed number", "material", "pattern")
 LONGEST_PHRASE = 80
 _LETTERS = re.compile(r"[a-z]+")
 
@@ -45,6 +48,7 @@ class Contrast:
     def __init__(self, vocabulary: Vocabulary) -> None:
         self._tolerances = {name: each.tolerance for name, each in vocabulary.measures.items() if each.tolerance}
         self._joining = vocabulary.serves_cues | vocabulary.included_cues
+        self._no_options = {*vocabulary.measures, *MARKS, *_READ_IN_ANY_TITLE}
         self._amount = Quantities(vocabulary).amount
 
     def conflict(self, attribute: str, left: Values, right: Values) -> bool:
@@ -81,11 +85,27 @@ class Contrast:
             differences += _one_sided(left, right, differences)
         if left.brand and right.brand and left.brand not in right.squashed and right.brand not in left.squashed:
             differences.append(Difference("brand", (left.brand,), (right.brand,)))
+        echoed = self._compare_options(left, right, differences) if left.attributes or right.attributes else ()
         # Words that another difference already speaks for are left to its rule.
         named = (value for each in differences if each.kind != "hinted" for value in each.left + each.right)
         spoken_for = self._joining.union(*(value.lower().split() for value in named)) if differences else self._joining
-        differences += _phrasing(left, right, spoken_for)
+        differences += _phrasing(left, right, spoken_for.union(echoed) if echoed else spoken_for)
         return agreed, differences
+
+    def _compare_options(self, left: Reading, right: Reading, differences: list[Difference]) -> set[str]:
+        """Returns the words of either title that spell out an option of the other offer."""
+        echoed = set[str]()
+        for own, other in ((left, right), (right, left)):
+            if not self._no_options.issuperset(own.attributes) and (
+                read := options_against(own, other, self._no_options)
+            ):
+                echoed |= read.echoed
+                if read.unmet:
+                    said = (" ".join(read.added)[:LONGEST_PHRASE],)
+                    differences.append(
+                        Difference(OPTION, read.unmet, said) if own is left else Difference(OPTION, said, read.unmet)
+                    )
+        return echoed
 
 
 def _phrasing(left: Reading, right: Reading, passed_over: set[str]) -> Iterator[Difference]:

@@ -5,14 +5,14 @@ from typing import Literal
 
 from msgspec import Struct
 
-from offermatch.services.attributes.differences import MARKS, RULE_ENDINGS
+from offermatch.services.attributes.differences import MARKS, OPTION, RULE_ENDINGS, Difference
 from offermatch.services.attributes.vocabulary import Vocabulary
 
 Effect = Literal["separates", "doubts", "ignored"]
 
 
 class Rules(Struct, forbid_unknown_fields=True):
-    """The effect of each difference, by its rule's name. One that is not listed is ignored."""
+    """The effect of each difference, by its rule's name."""
 
     general: dict[str, Effect] = {}
     by_category: dict[str, dict[str, Effect]] = {}  # categories in lower case
@@ -29,6 +29,11 @@ class Rules(Struct, forbid_unknown_fields=True):
     def of(self, category: str | None) -> Mapping[str, Effect]:
         special = self.by_category.get(category.casefold()) if category else None
         return self.general | special if special else self.general
+
+
+def effect_of(difference: Difference, rules: Mapping[str, Effect]) -> Effect:
+    """A field that no rule names may be what tells a product's variants apart."""
+    return rules.get(difference.rule) or (rules.get(OPTION, "doubts") if difference.kind == "stated" else "ignored")
 
 
 def respelled(effects: Mapping[str, Effect], vocabulary: Vocabulary) -> dict[str, Effect]:
@@ -54,7 +59,7 @@ def default_rules(measures: Iterable[str]) -> dict[str, Effect]:
     doubted = (
         # One title gives the width and the other the height; one the base clock and the other the boost.
         *("length", "frequency", "data rate", "percentage"),
-        *("accessory", "bundle", "brand", "material", "pattern", "wording", "made for"),
+        *("accessory", "bundle", "brand", "material", "pattern", "wording", "made for", OPTION),
         *(f"{name} by hint" for name in ("storage", "volume", "weight", *variants)),
         *(f"{mark} on one side" for mark in (*MARKS, "wording")),
     )

@@ -75,7 +75,9 @@ def _checked_state(database: Database, connection: Connection, encoder: str | No
             cause = f"`offermatch catalog reindex` did not finish with the catalog {database.name}"
             raise OffermatchError(cause, "Run it again: with the same --model, it carries on where it stopped.")
         cause = f"The catalog {database.name} holds vectors of the encoder {state.encoder}, not of {encoder}"
-        remedy = "Give the --model that it was built with, or move it to this one with `offermatch catalog reindex`."
+        remedy = (
+            "Use the --model that built it, or run `offermatch catalog reindex` with its --catalog and this --model."
+        )
         raise OffermatchError(cause, remedy)
     return state
 

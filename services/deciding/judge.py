@@ -10,8 +10,8 @@ from typing import Self
 import msgspec
 from msgspec import Struct
 
-from offermatch.services.attributes.differences import Contrast, Difference
-from offermatch.services.attributes.rules import Effect, Rules
+from offermatch.services.attributes.differences import OPTION, Contrast, Difference
+from offermatch.services.attributes.rules import Effect, Rules, effect_of
 from offermatch.services.deciding.contest import RIVAL_REACH, Contest, Standing, probability, softplus
 from offermatch.services.deciding.policy import Policy
 from offermatch.services.domain.offers import Placement, Profile
@@ -24,6 +24,7 @@ Entrants = Sequence[tuple[ProductSummary, Sequence[Candidate]]]  # products, eac
 SETTLED_BY_GTIN = ("brand", "wording", "count")
 RELISTING_PRICE_GAP = 0.1
 BY_GTIN_ALONE = 2.0  # log-odds: a pair that shares a barcode and stays below this has unrelated titles
+OTHER_OPTION = 3.0  # log-odds, for the order alone: of variants with one title, the right one comes first
 TOO_CLOSE = 1.0  # log-odds between the winner and a runner-up
 
 
@@ -41,6 +42,7 @@ class Contender(Struct, gc=False):
     differences: Sequence[Difference] = ()  # from the closest member
     conflicts: Sequence[Difference] = ()
     doubts: Sequence[Difference] = ()
+    other_option: bool = False  # one of the doubts is that it is another variant
 
     @property
     def probability(self) -> float:
@@ -94,8 +96,9 @@ class Judge:
         other = contender.closest.profile.reading
         contender.agreed, contender.differences = self.contrast.between(profile.reading, other)
         contender.doubts = _counted(contender.differences, rules)
+        contender.other_option = any(each.rule == OPTION or each.rule not in rules for each in contender.doubts)
         # Failing the closest member, any other: an offer that leaves a value out is no bridge between two that differ.
-        separating = [each for each in contender.doubts if rules[each.rule] == "separates"]
+        separating = [each for each in contender.doubts if effect_of(each, rules) == "separates"]
         contender.conflicts = separating or self.conflicts(profile, contender.product)
 
     def conflicts(self, profile: Profile, product: ProductSummary) -> list[Difference]:
@@ -130,14 +133,15 @@ class Judge:
         clear: list[Contender] = []
         conflicting: list[Contender] = []
         for each in entered:
-            if len(clear) < SHOWN or each.shares_gtin:
+            # Variants with one title score alike, so the right one may come late.
+            if sum(not other.other_option for other in clear) < SHOWN or each.shares_gtin:
                 if each is entered[0] or each.members[0].log_odds > HOPELESS or each.shares_gtin:
                     self.examine(profile, each)
                 (conflicting if each.conflicts else clear).append(each)
         for each in clear:
             each.standing = _standing(each, clear, entered)
             each.log_odds = sum(map(mul, self._weights, each.standing))
-        clear.sort(key=attrgetter("log_odds"), reverse=True)
+        clear.sort(key=lambda each: each.log_odds - OTHER_OPTION * each.other_option, reverse=True)
         # Where nothing is likely, the conflict is what explains the decision.
         if (
             conflicting
@@ -161,7 +165,7 @@ class Judge:
     def _rival(self, profile: Profile, contenders: Sequence[Contender]) -> Contender | None:
         """A runner-up that is too close to call, and that is known to be another product than the winner."""
         best, rules = contenders[0], self.rules.of(profile.offer.category)
-        for other in contenders[1:]:
+        for other in (each for each in contenders[1:] if each.other_option <= best.other_option):
             if other.conflicts or other.same_shop or other.members[0].log_odds < best.members[0].log_odds - TOO_CLOSE:
                 continue
             _, differences = self.contrast.between(best.closest.profile.reading, other.closest.profile.reading)
@@ -195,7 +199,7 @@ def in_doubt(profile: Profile, best: Contender) -> bool:
 
 
 def _counted(differences: Sequence[Difference], rules: Mapping[str, Effect]) -> list[Difference]:
-    return [each for each in differences if rules.get(each.rule, "ignored") != "ignored"]
+    return [each for each in differences if effect_of(each, rules) != "ignored"]
 
 
 def _standing(own: Contender, clear: Sequence[Contender], entered: Sequence[Contender]) -> Standing:
@@ -211,7 +215,7 @@ def _standing(own: Contender, clear: Sequence[Contender], entered: Sequence[Cont
     plausible = [member.log_odds for member in own.members if member.log_odds > HOPELESS]
     rival = shop_rival = -math.inf
     for each in clear:
-        if not (each is own or each.same_shop) and each.members[0].log_odds > rival:
+        if not (each is own or each.same_shop or each.other_option) and each.members[0].log_odds > rival:
             rival = each.members[0].log_odds
     for each in entered:
         if each.same_shop and each is not own and each.members[0].log_odds > shop_rival:

@@ -126,7 +126,11 @@ class Regrouper:
         for product in theirs:
             contender = Contender(product, [closest], closest, closest.log_odds)
             self.judge.examine(member, contender)
-            if contender.conflicts or (careful and (in_doubt(member, contender) or self._priced_apart(left, product))):
+            if (
+                contender.conflicts
+                or (automatically and contender.other_option)
+                or (careful and (in_doubt(member, contender) or self._priced_apart(left, product)))
+            ):
                 return False
         return True
 

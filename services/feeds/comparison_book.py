@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -18,6 +19,7 @@ from offermatch.services.feeds.results import replacing
 from offermatch.services.feeds.workbooks import MOST_ROWS
 
 UNMATCHED = "Unmatched"
+SHOWN_OPTIONS = 4
 MOST_LINKS = 65_530  # on a sheet; Excel calls a file with more damaged
 _LINK = re.compile(r'https?://[^\s/?#"<>\\]+(?:[/?#][^\s"<>\\]*)?', re.I)
 _LONGEST_LINK = 2_000
@@ -75,8 +77,14 @@ def write_comparison(
         book.save(file)
 
 
+def _item(offer: Offer) -> str:
+    """Variants often share a title."""
+    options = "; ".join(f"{name}: {value}" for name, value in islice(offer.attributes.items(), SHOWN_OPTIONS))
+    return f"{offer.title} ({options})" if options else offer.title
+
+
 def _my_cells(offer: Offer) -> list[object]:
-    return [offer.offer_id, offer.title, offer.price, offer.currency]
+    return [offer.offer_id, _item(offer), offer.price, offer.currency]
 
 
 def _pair_row(pair: Comparison) -> list[object]:
@@ -84,7 +92,7 @@ def _pair_row(pair: Comparison) -> list[object]:
     share = difference / mine.price if difference is not None and mine.price else None
     return [
         *(None, *_my_cells(mine)),
-        *(theirs.shop, theirs.title, theirs.price, theirs.currency),
+        *(theirs.shop, _item(theirs), theirs.price, theirs.currency),
         *(difference, share, confidence),
         *(theirs.availability, theirs.url, mine.url, note, theirs.offer_id),
         pair_cell(*(offer_key(each.shop, each.offer_id) for each in (mine, theirs))),

@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 
-from offermatch.services.attributes.differences import MARKS, RULE_ENDINGS, Contrast
+from offermatch.services.attributes.differences import MARKS, OPTION, RULE_ENDINGS, Contrast
 from offermatch.services.attributes.rules import Effect, Rules
 from offermatch.services.domain.offers import Profile
 
@@ -34,7 +34,7 @@ class RuleLearner:
             "brand": ours.brand and theirs.brand,
             "made for": ours.serves or theirs.serves,
             "part on one side": "accessory" in ours.attributes or "accessory" in theirs.attributes,
-            **dict.fromkeys(("wording", "wording on one side"), True),
+            **dict.fromkeys(("wording", "wording on one side", OPTION), True),
         }
         held |= {name for name, could_differ in possible.items() if could_differ}
         for scope in _scopes(left):

@@ -78,14 +78,14 @@ class Trainer:
         self.progress(f"fitting trees to {pairs:,} pairs")
         if labelled:
             fitted = fit_trees(studies, manifest.evidence, base.trees() if base else None, self.recipe.general)
-            trees, remark = fitted.whole, f"less {fitted.weak_positives:,} matches that nothing in the offers bears out"
+            trees, remark = fitted.whole, f"leaving out {fitted.weak_positives:,} unsupported matches"
             real = [at for at, study in enumerate(studies) if not study.lesson.made_up]
             scores = [fitted.held_out[at] for at in real]
             Tuner(expert, manifest, fitted, [studies[at] for at in real], scores, card, self.progress).tune(
                 self.recipe, folder
             )
         else:
-            trees, remark = corrected(expert.model.trees(), studies), "none of them labelled, so no threshold is tuned"
+            trees, remark = corrected(expert.model.trees(), studies), "all unlabelled, so no precision is assured"
         card.notes.insert(0, f"Fitted {trees.booster.num_trees()} trees to {pairs:,} pairs, {remark}.")
         card.policies = manifest.policies
         save_scorer(folder, trees, expert.weights.prior)

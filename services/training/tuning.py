@@ -99,7 +99,9 @@ class Tuner:
                 log_odds, answers, self.card.precision or USUAL_PRECISION
             )
         else:
-            self.card.notes.append(f"With fewer than {FEWEST_MATCHES} labelled matches, the thresholds are not tuned.")
+            self.card.notes.append(
+                f"Under {FEWEST_MATCHES} labelled matches, no threshold is tuned and no precision assured."
+            )
 
     def _add_cross_encoder(self, name: str, folder: Path) -> None:
         from offermatch.services.training.cross_encoder import fit_cross_encoder
