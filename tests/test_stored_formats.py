@@ -2,23 +2,47 @@
 
 import shutil
 
-from support import ROOT, deletion, offer, read_lines, run, write_feed
+import pytest
+from support import KETTLE, ROOT, deletion, offer, read_lines, run, write_feed
 
-STORED = ROOT / "tests/data/format-1"
 
-
-def test_format_1_opens_whole_and_carries_on(tmp_path):
+def restored(version, tmp_path):
     (tmp_path / "out").mkdir()
-    shutil.copyfile(STORED / "catalog.db", "out/catalog.db")
-    run("match", write_feed("nothing", []), "--out", "out", "--model", STORED / "model")
-    for name in ("assignments.jsonl", "products.jsonl"):
-        assert read_lines(f"out/{name}") == read_lines(STORED / name)
+    shutil.copyfile(ROOT / f"tests/data/format-{version}/catalog.db", "out/catalog.db")
+    return ROOT / f"tests/data/format-{version}"
 
-    known = {(each["shop"], each["offer_id"]): each["product_id"] for each in read_lines(STORED / "assignments.jsonl")}
+
+@pytest.mark.parametrize(("version", "own_model"), [(1, True), (1, False), (2, True)])
+def test_it_opens_whole_and_carries_on(tmp_path, version, own_model):
+    stored = restored(version, tmp_path)
+    model = ["--model", stored / "model"] if own_model else []
+    run("match", write_feed("nothing", []), "--out", "out", *model)
+    for name in ("assignments.jsonl", "products.jsonl"):
+        assert read_lines(f"out/{name}") == read_lines(stored / name)
+
+    known = {(each["shop"], each["offer_id"]): each["product_id"] for each in read_lines(stored / "assignments.jsonl")}
     feed = [offer("late", "Valdoro extra virgin olive oil 750 ml"), deletion("gizmo", "88122")]
-    run("match", write_feed("feed", feed), "--out", "out", "--model", STORED / "model")
+    run("match", write_feed("feed", feed), "--out", "out", *model)
     matched, removed = read_lines("out/decisions.jsonl")
     assert (matched["product_id"], removed["previous_product_id"]) == (
         known["pantry", "oil-75"],
         known["gizmo", "88122"],
     )
+
+
+def test_format_2_keeps_its_verdicts_and_imported_products(tmp_path):
+    stored = restored(2, tmp_path)
+    left, right = {"shop": "volt", "offer_id": "v-1"}, {"shop": "gizmo", "offer_id": "88122"}
+    write_feed("answers", [{"left": left, "right": right, "same": True, "reviewer": "bob"}])
+    run(
+        "match",
+        write_feed("feed", [offer("late", KETTLE)]),
+        "--verdicts",
+        "answers",
+        "--out",
+        "out",
+        "--model",
+        stored / "model",
+    )
+    assert read_lines("out/decisions.jsonl")[0]["product_id"] == "own-1"
+    assert read_lines("out/dead-letters.jsonl")[0]["cause"] == "contradiction"
