@@ -90,6 +90,12 @@ def test_no_merge_joins_offers_that_conflict(scored):
     assert len(names(harness)) == 2
 
 
+def test_however_low_the_threshold_no_conflict_is_overlooked(scored):
+    harness = scored(Policy(0.001), ab=-9, ac=-4, bc=-5)
+    harness.send(*(listing(name, title=f"{PHONE} {size}GB") for name, size in zip("abc", (64, 128, 256), strict=True)))
+    assert names(harness) == {"a", "b", "c"}
+
+
 def test_a_merge_answers_the_review_that_asked_for_it(scored):
     harness = scored(CAREFUL, ab=1, ac=6, bc=6)
     assert harness.send(listing("a"), listing("b"))[1]["outcome"] == "review"

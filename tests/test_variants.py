@@ -41,3 +41,9 @@ def test_each_variant_finds_its_own_among_its_siblings(open_harness, policy, in_
     assert found == [each["product_id"] for each in ours]
     assert len(set(found)) == len(rows)
     assert in_title or {each["outcome"] for each in theirs} == {"match"}
+
+
+def test_an_offer_with_no_option_is_no_bridge_between_two(harness):
+    title, name, ours, theirs = OPTIONS[3]
+    harness.send(offer("a", title), variant("b", title, name, ours), variant("c", title, name, theirs))
+    assert harness.shops() == {"ab", "c"}

@@ -94,7 +94,9 @@ class Judge:
         """Fills in how the offer differs from the closest member, and from the product as a whole."""
         rules = self.rules.of(profile.offer.category)
         other = contender.closest.profile.reading
-        contender.agreed, contender.differences = self.contrast.between(profile.reading, other)
+        contender.agreed, differences = self.contrast.between(profile.reading, other)
+        unruled = [name for name in profile.reading.attributes if name not in rules and name not in other.attributes]
+        contender.differences = differences + self._against_all(profile, contender.product, unruled)
         contender.doubts = _counted(contender.differences, rules)
         contender.other_option = any(each.rule == OPTION or each.rule not in rules for each in contender.doubts)
         # Failing the closest member, any other: an offer that leaves a value out is no bridge between two that differ.
@@ -103,12 +105,16 @@ class Judge:
 
     def conflicts(self, profile: Profile, product: ProductSummary) -> list[Difference]:
         rules = self.rules.of(profile.offer.category)
+        separating = [name for name in profile.reading.attributes if rules.get(name) == "separates"]
+        return self._against_all(profile, product, separating)
+
+    def _against_all(self, profile: Profile, product: ProductSummary, names: Sequence[str]) -> list[Difference]:
+        own = profile.reading.attributes
         return [
-            Difference(name, values, stated)
-            for name, values in profile.reading.attributes.items()
-            if rules.get(name) == "separates"
+            Difference(name, own[name], stated)
+            for name in names
             for stated in product.values.get(name, ())
-            if self.contrast.conflict(name, values, stated)
+            if self.contrast.conflict(name, own[name], stated)
         ]
 
     def clash(self, left: ProductSummary, right: ProductSummary) -> list[Difference]:
@@ -135,12 +141,12 @@ class Judge:
         for each in entered:
             # Variants with one title score alike, so the right one may come late.
             if sum(not other.other_option for other in clear) < SHOWN or each.shares_gtin:
-                if each is entered[0] or each.members[0].log_odds > HOPELESS or each.shares_gtin:
+                if each is entered[0] or each.shares_gtin or self._could_win(each):
                     self.examine(profile, each)
                 (conflicting if each.conflicts else clear).append(each)
         for each in clear:
             each.standing = _standing(each, clear, entered)
-            each.log_odds = sum(map(mul, self._weights, each.standing))
+            each.log_odds = self._weigh(each.standing)
         clear.sort(key=lambda each: each.log_odds - OTHER_OPTION * each.other_option, reverse=True)
         # Where nothing is likely, the conflict is what explains the decision.
         if (
@@ -150,6 +156,16 @@ class Judge:
         ):
             return [conflicting[0], *clear, *conflicting[1:]]
         return clear + conflicting
+
+    def _could_win(self, contender: Contender) -> bool:
+        """The rest are only shown, and not worth examining."""
+        if contender.members[0].log_odds > HOPELESS:
+            return True
+        return probability(self._weigh(_standing(contender, (), ()))) >= self.policy.floor
+
+    def _weigh(self, standing: Standing) -> float:
+        log_odds: float = sum(map(mul, self._weights, standing))
+        return log_odds
 
     def _enter(self, profile: Profile, product: ProductSummary, members: Sequence[Candidate]) -> Contender:
         closest = members[0]
