@@ -42,6 +42,10 @@ class Contest(Struct, frozen=True, forbid_unknown_fields=True):
         """From the scores of all pairs across. For two single offers it equals the contest's own answer."""
         return (self.best + self.mean) * (CLOSEST_SHARE * best + (1 - CLOSEST_SHARE) * mean) + self.bias
 
+    def between_offers(self, log_odds: float) -> float:
+        """From the score of two offers with no product and no rival."""
+        return self.between_groups(log_odds, log_odds)
+
     def same_shop_given(self, relisted_share: float) -> float:
         """A shop seldom lists one product twice, unless the catalog shows that its shops do."""
         return min(0.0, math.log(math.exp(self.same_shop) + relisted_share))

@@ -36,7 +36,7 @@ class Mover:
         if len(groups) == len(known) == sum(map(len, origins)):
             return
         moved = self._assign(groups)
-        for group in groups if doubting else ():
+        for group in groups:
             if doubting and group.members[0].product_id not in known:
                 self._ask_about(group, [other for other in groups if other is not group], doubting)
         # Splits come before merges, so that a consumer who follows along sees the larger part keep the id.

@@ -89,9 +89,7 @@ class SecondThoughts:
                 self.mover.carry_out(regrouper.regroup(groups), doubting=regrouper)
 
     def _would_match(self, other: Candidate) -> bool:
-        return (
-            probability(self.judge.contest.between_groups(other.log_odds, other.log_odds)) >= self.judge.policy.match_at
-        )
+        return probability(self.judge.contest.between_offers(other.log_odds)) >= self.judge.policy.match_at
 
     def _next_round(
         self, doubts: list[Doubt], seen: set[frozenset[tuple[str, int]]]

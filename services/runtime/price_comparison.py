@@ -95,7 +95,7 @@ class _Comparer:
     def _chances(self, pairs: Sequence[Pair]) -> list[float]:
         matcher, contest = self.matcher, self.matcher.judge.contest
         scored = (each for batch in batched(pairs, 8_192) for each in matcher.scorer.score(batch, matcher.weights))
-        return [probability(contest.between_groups(each.log_odds, each.log_odds)) for each in scored]
+        return [probability(contest.between_offers(each.log_odds)) for each in scored]
 
     def _priced(self, own: StoredOffer, other: StoredOffer, confidence: float) -> Comparison:
         mine, theirs, difference, note = own.offer, other.offer, None, ""

@@ -94,7 +94,7 @@ class Tuner:
         if streams:
             self._calibrate_streams(streams, general)
         elif paired and answers.sum() >= FEWEST_MATCHES:
-            log_odds = np.array([self.manifest.contest.between_groups(each, each) for each in scores.tolist()])
+            log_odds = np.array([self.manifest.contest.between_offers(each) for each in scores.tolist()])
             self.manifest.policies, self.card.expected = pick_pair_policies(
                 log_odds, answers, self.card.precision or USUAL_PRECISION
             )
