@@ -6,7 +6,7 @@ from sqlalchemy import Connection, inspect, text
 
 from offermatch.services.domain.errors import OffermatchError
 
-LATEST = "2"
+LATEST = "5"
 
 
 def version_of(connection: Connection) -> str | None:

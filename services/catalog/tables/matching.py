@@ -1,4 +1,4 @@
-"""The tables as they are today. A change here needs a migration; a test holds the two equal."""
+"""What the path of a batch reads and writes."""
 
 from sqlalchemy import BigInteger, Boolean, Column, Double, Index, LargeBinary, MetaData, Table, Text
 

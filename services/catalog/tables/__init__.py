@@ -1,0 +1,33 @@
+"""The tables as they are today. A change here needs a migration; a test holds the two equal."""
+
+from offermatch.services.catalog.tables import pictures, repair, review
+from offermatch.services.catalog.tables.matching import (
+    commits,
+    exact_keys,
+    metadata,
+    offers,
+    outbox,
+    positions,
+    products,
+    retired,
+    reviews,
+    state,
+    verdicts,
+)
+
+__all__ = [
+    "commits",
+    "exact_keys",
+    "metadata",
+    "offers",
+    "outbox",
+    "pictures",
+    "positions",
+    "products",
+    "repair",
+    "retired",
+    "review",
+    "reviews",
+    "state",
+    "verdicts",
+]

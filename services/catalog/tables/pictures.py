@@ -1,0 +1,1 @@
+"""Pictures that have been fetched."""

@@ -1,0 +1,1 @@
+"""What operators have set: blocked shops, and an upgrade in progress."""
