@@ -24,4 +24,5 @@ class Relay:
             if events := self.catalog.outbox(EVENTS_AT_ONCE):
                 self.sink.send(events)
                 self.catalog.mark_sent(events[-1].sequence)
+                self.step.count("relay", len(events))
             return bool(events)
