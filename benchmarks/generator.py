@@ -29,15 +29,18 @@ class Generator:
         stream = Stream(data, name, "train")
         with gzip.open(stream.offers, "rt") as offers, stream.labels.open(newline="") as labels:
             self._real = list(zip(map(json.loads, offers), (r["label"] for r in csv.DictReader(labels)), strict=True))
-        words, self._brands = defaultdict(set), {}
+        words, self._brands = defaultdict(Counter), {}
         for offer, label in self._real:
             found = _WORD.findall(offer["title"].lower())
-            words[label].update(found)
+            words[label].update(set(found))
             self._brands.setdefault(label, found[0] if found else "")
         held = Counter(word for each in words.values() for word in each)
         self._naming = {word for word, n in held.items() if n < COMMON_FROM and not _AMOUNT.fullmatch(word)}
+        for each in words.values():  # or a product of common words alone would be the same in every edition
+            usual = [word for word, n in each.items() if n == max(each.values()) and not _AMOUNT.fullmatch(word)]
+            self._naming.update(sorted(usual, key=lambda word: (held[word], word))[:1])
         # A product with a code keeps its brand in every second edition, so that brands grow large.
-        self._coded = {label for label, each in words.items() if any(not w.isalpha() for w in each & self._naming)}
+        self._coded = {label for label, each in words.items() if any(not w.isalpha() for w in self._naming & each.keys())}
 
     @property
     def edition_size(self) -> int:
