@@ -22,13 +22,13 @@ demo: install
 	@$(BIN)/offermatch demo
 
 test: install
-	$(BIN)/pytest -q -m 'not servers and not torch'
+	$(BIN)/pytest -q -m 'not servers and not torch and not browser'
 
 test-all: stack .venv/with-torch
 	$(STACK) run $(BIN)/pytest -q
 
 test-rest: stack .venv/with-torch
-	$(STACK) run $(BIN)/pytest -q -m 'servers or torch'
+	$(STACK) run $(BIN)/pytest -q -m 'servers or torch or browser'
 
 test-wheel:
 	tests/wheel.sh $(PYTHON)

@@ -13,7 +13,7 @@ from offermatch.services.deciding.excerpt import Excerpts
 from offermatch.services.deciding.judge import Judge
 from offermatch.services.deciding.ranking import Ranking
 from offermatch.services.deciding.sorting import Checked, Work, sort_out
-from offermatch.services.domain.changes import Footprint, Head
+from offermatch.services.domain.changes import Changes, Footprint, Head
 from offermatch.services.domain.errors import OffermatchError, Overtaken
 from offermatch.services.domain.offers import Message, Offer, Profile, Update
 from offermatch.services.domain.ports import Catalog, VectorIndex
@@ -31,6 +31,7 @@ class Prepared:
     work: Work
     profiles: dict[int, Profile]
     ranking: Ranking | None = field(default=None, init=False)  # kept from an attempt that was overtaken
+    committed: Changes | None = field(default=None, init=False)
 
 
 @dataclass
@@ -93,7 +94,7 @@ class Matcher:
         with self.step("commit"):
             footprint = Footprint(head.last_entry, decided.consulted, listed, ranking.floors)
             self.catalog.commit(decided.changes, head.revision, footprint)
-        self.weights = ranking.weights
+        self.weights, prepared.committed = ranking.weights, decided.changes
         return decided.ends
 
     def _catch_up(self, ranking: Ranking) -> Ranking:

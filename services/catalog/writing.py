@@ -7,7 +7,7 @@ import msgspec
 from sqlalchemy import Column, Connection, Table, bindparam, delete, select, update
 
 from offermatch.schemas.events import Event, to_json
-from offermatch.services.catalog import tables
+from offermatch.services.catalog import history, tables
 from offermatch.services.catalog.databases import Database, Rows, Values
 from offermatch.services.catalog.overlap import log_commit, overlaps
 from offermatch.services.domain.changes import Changes, Footprint, Topic
@@ -17,6 +17,7 @@ from offermatch.services.domain.products import StandingVerdict
 
 _pack = msgspec.msgpack.Encoder().encode
 _PLACE = ("key", "product_id", "placement", "price_status", "review_id", "entry", "offer", "reading", "vector")
+_PLACE_AND_PAST = (*_PLACE, *history.COLUMNS)
 
 
 class Commit:
@@ -68,6 +69,7 @@ class Commit:
     def _write_offers(self, last_entry: int) -> int:
         changes = self._changes
         timed, untimed, keys = [], [], list[tuple[int, int]]()
+        traces = history.traces(changes.decisions)
         for key, stored in changes.offers.items():
             row: tuple[object, ...] = (key, *[None] * (len(_PLACE) - 1))
             if stored:
@@ -77,12 +79,13 @@ class Commit:
                     keys += ((exact_key, entry) for exact_key in stored.reading.keys)
                 place = (key, stored.product_id, stored.placement, stored.price_status, stored.review_id, entry)
                 row = (*place, _pack(stored.offer), _pack(stored.reading), stored.vector)
+            row += traces.get(key, history.NO_TRACE)
             if key in changes.seen:
                 timed.append((*row, changes.seen[key].updated_at))
             else:
                 untimed.append(row)
-        self._upsert(tables.offers, (*_PLACE, "updated_at"), timed)
-        self._upsert(tables.offers, _PLACE, untimed)
+        self._upsert(tables.offers, (*_PLACE_AND_PAST, "updated_at"), timed)
+        self._upsert(tables.offers, _PLACE_AND_PAST, untimed)
         repeats = [(key, seen.updated_at) for key, seen in changes.seen.items() if key not in changes.offers]
         self._upsert(tables.offers, ("key", "updated_at"), repeats)
 
@@ -137,7 +140,9 @@ class Commit:
 
     def _upsert(self, table: Table, columns: Sequence[str], rows: Rows, keep: Sequence[str] = ()) -> None:
         """The first column is the key."""
-        assignments = ", ".join(f"{name} = excluded.{name}" for name in columns[1:] if name not in keep)
+        special = history.ASSIGNMENTS if table is tables.offers else {}
+        changed = (name for name in columns[1:] if name not in keep)
+        assignments = ", ".join(f"{name} = {special.get(name, f'excluded.{name}')}" for name in changed)
         self._insert(table, columns, rows, f"ON CONFLICT ({columns[0]}) DO UPDATE SET {assignments}")
 
 

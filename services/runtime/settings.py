@@ -56,6 +56,10 @@ class Settings(BaseSettings):
     batch_size: Annotated[int, Field(ge=1, le=4_096)] = 512
     batch_wait: Annotated[float, Field(gt=0, le=10)] = 0.05
     metrics: Annotated[str, Field(pattern=rf"^({_HOST_PORT}|off)$", description="HOST:PORT or off")] = "127.0.0.1:9464"
+    listen_host: str = "127.0.0.1"
+    listen_port: Annotated[int, Field(ge=0, le=65_535)] = 8000
+    reviewers: FilePath | None = None
+    show_pictures: bool = True
     vocabulary: list[Path] = []
     rates: Path | None = None
     rules: dict[str, Effect] = {}

@@ -34,6 +34,8 @@ offers = Table(
     Column("offer", LargeBinary),
     Column("reading", LargeBinary),
     Column("vector", LargeBinary),
+    Column("history", Text),  # see history.py
+    Column("reasons", LargeBinary),
     Index("offers_by_entry", "entry", unique=True),
     Index("offers_by_product", "product_id", "entry"),
 )
