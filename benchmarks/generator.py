@@ -40,7 +40,9 @@ class Generator:
             usual = [word for word, n in each.items() if n == max(each.values()) and not _AMOUNT.fullmatch(word)]
             self._naming.update(sorted(usual, key=lambda word: (held[word], word))[:1])
         # A product with a code keeps its brand in every second edition, so that brands grow large.
-        self._coded = {label for label, each in words.items() if any(not w.isalpha() for w in self._naming & each.keys())}
+        self._coded = {
+            label for label, each in words.items() if any(not w.isalpha() for w in self._naming & each.keys())
+        }
 
     @property
     def edition_size(self) -> int:

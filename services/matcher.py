@@ -48,7 +48,7 @@ class Matcher:
 
     def prepare(self, messages: Sequence[Message]) -> Prepared:
         """Steps 1 to 4. It writes nothing, so it may run while earlier batches settle."""
-        with self.step("validate"):
+        with self.step("validate", len(messages)):
             now = time.time()
             batch = [(each, read_ruling(each) if each.verdict else validate(each, now)) for each in messages]
         work = self._sort_out(batch)
@@ -70,9 +70,9 @@ class Matcher:
     def rank(self, profiles: Sequence[Profile], head: Head) -> Ranking:
         """Steps 5 and 6, read-only: each profile's candidates, best first."""
         weights = self.weights.including([profile.reading for profile in profiles])
-        with self.step("find"):
+        with self.step("find", len(profiles)):
             found = find_candidates(profiles, self.catalog, self.index)
-        with self.step("score"):
+        with self.step("score", len(profiles)):
             return Ranking(profiles, self.scorer.rank(profiles, found.candidates, weights), found.floors, head, weights)
 
     def _attempt(self, prepared: Prepared, head: Head) -> Counter[str]:
@@ -84,14 +84,14 @@ class Matcher:
         prepared.ranking = ranking = (
             self._catch_up(ranking) if ranking and ranking.profiles == listed else self.rank(listed, head)
         )
-        with self.step("decide"):
+        with self.step("decide", len(work.updates)):
             ranked, score = (
                 dict(zip(profiles, ranking.rows, strict=True)),
                 partial(self.scorer.score, weights=ranking.weights),
             )
             judge = self.judge.following(head.relisted_share)
             decided = decide(work, profiles, ranked, Excerpts(self.catalog), judge, score, self.model_name)
-        with self.step("commit"):
+        with self.step("commit", len(prepared.batch)):
             footprint = Footprint(head.last_entry, decided.consulted, listed, ranking.floors)
             self.catalog.commit(decided.changes, head.revision, footprint)
         self.weights, prepared.committed = ranking.weights, decided.changes
@@ -106,14 +106,14 @@ class Matcher:
             return ranking.joined(self.scorer.rank(ranking.profiles, found, ranking.weights), current)
 
     def _sort_out(self, batch: Sequence[tuple[Message, Checked]]) -> Work:
-        with self.step("sort_out"):
+        with self.step("sort_out", len(batch)):
             revision = self.catalog.head().revision
             positions = self.catalog.positions({message.source for message, _ in batch if message.source})
             last_seen = self.catalog.last_seen({each.key for _, each in batch if isinstance(each, Update)})
             return sort_out(batch, revision, positions, last_seen)
 
     def _understand(self, offers: dict[int, Offer]) -> dict[int, Profile]:
-        with self.step("extract"):
+        with self.step("extract", len(offers)):
             readings = self.extractor.read(list(offers.values()))
-        with self.step("encode"):
+        with self.step("encode", len(offers)):
             return dict(zip(offers, self.encode(list(offers.values()), readings), strict=True))

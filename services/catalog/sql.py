@@ -29,6 +29,7 @@ from offermatch.services.domain.offers import (
 )
 from offermatch.services.domain.ports import Entries
 from offermatch.services.domain.products import ProductSummary, Review, StandingVerdict
+from offermatch.services.domain.steps import lock_wait
 
 OUTBOX_BYTES = 32 * 1024 * 1024  # at once; a dead letter can be near a megabyte
 UNFINISHED = "unfinished:"  # before the fingerprint of an encoder that has made only some of the vectors
@@ -212,7 +213,8 @@ class SqlCatalog:
     @contextmanager
     def turn(self) -> Iterator[None]:
         with explained(self._database), self._database.engine.connect() as connection:
-            connection.execute(select(_STATE.revision).with_for_update())
+            with lock_wait():
+                connection.execute(select(_STATE.revision).with_for_update())
             token = self._turn.set(connection)
             try:
                 yield

@@ -14,6 +14,7 @@ from offermatch.services.domain.changes import Changes, Footprint, Topic
 from offermatch.services.domain.errors import Overtaken
 from offermatch.services.domain.offers import UNNUMBERED, offer_key
 from offermatch.services.domain.products import StandingVerdict
+from offermatch.services.domain.steps import lock_wait
 
 _pack = msgspec.msgpack.Encoder().encode
 _PLACE = ("key", "product_id", "placement", "price_status", "review_id", "entry", "offer", "reading", "vector")
@@ -27,9 +28,9 @@ class Commit:
     def write(self, read_at: int, footprint: Footprint | None) -> None:
         state = tables.state
         lock = update(state).values(revision=state.c.revision + 1)
-        counters = self._connection.execute(
-            lock.returning(state.c.revision, state.c.sequence, state.c.last_entry)
-        ).one()
+        with lock_wait():
+            locked = self._connection.execute(lock.returning(state.c.revision, state.c.sequence, state.c.last_entry))
+        counters = locked.one()
         revision = counters.revision - 1
         if revision != read_at and (
             not footprint or overlaps(self._connection, read_at, revision, self._changes, footprint)

@@ -60,6 +60,7 @@ class Settings(BaseSettings):
     listen_port: Annotated[int, Field(ge=0, le=65_535)] = 8000
     reviewers: FilePath | None = None
     show_pictures: bool = True
+    log_format: Literal["text", "json"] = "text"
     vocabulary: list[Path] = []
     rates: Path | None = None
     rules: dict[str, Effect] = {}
