@@ -34,4 +34,5 @@ class Indexer:
             if retired or len(entries):
                 self.index.sync()
                 self.catalog.mark_indexed(index_id, watermark, retired)
+                self.step.count("index", len(entries))
             return ENTRIES_AT_ONCE in (len(retired), len(entries))

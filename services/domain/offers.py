@@ -1,10 +1,12 @@
 """An offer, from the bytes that arrive to the row that the catalog keeps."""
 
+from hashlib import blake2b
 from typing import Literal
 from urllib.parse import unquote
 
 import numpy as np
 from msgspec import Struct
+from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from offermatch.schemas.events import Origin, PriceStatus
@@ -40,6 +42,8 @@ class Message(Struct, gc=False):
     shop: str | None = None  # set by the topic or the command line; it outranks the message's own
     verdict: bool = False  # it came as a verdict, not as an offer
     failure: str | None = None  # how it made the matcher fail; it is then refused unread
+    revisit: "Update | None" = None  # no message from outside, but a stored offer whose picture has come
+    sent_at: float = 0.0  # in Unix seconds, if the transport knows
 
 
 class Offer(Struct, frozen=True, omit_defaults=True, gc=False):
@@ -76,6 +80,24 @@ class Update(Struct, gc=False):
     offer: Offer | None
     updated_at: float | None
     warnings: list[str]
+    again: bool = False  # it is read and matched once more, if it is still the offer's state
+
+
+class Scale(Struct, frozen=True, array_like=True, gc=False):
+    """What the cosine of two looks is worth: log-odds on a line, between two bounds."""
+
+    even: float  # the cosine that says nothing
+    slope: float
+    least: float
+    most: float
+
+
+class Look(Struct, frozen=True, array_like=True, gc=False):
+    """A picture as an image network sees it. Only looks of one space can be compared."""
+
+    space: str
+    vector: bytes  # unit length, half precision
+    scale: Scale
 
 
 class Reading(Struct, frozen=True, array_like=True, gc=False):
@@ -97,6 +119,9 @@ class Reading(Struct, frozen=True, array_like=True, gc=False):
     facts: tuple[str, ...]  # both as "name=value", rounded so that equal amounts are equal text
     keys: tuple[int, ...]  # hashes of the identifiers that find candidates exactly
     warnings: tuple[str, ...]
+    category: str | None = None  # its place in the model's taxonomy: empty if unsure, None with no classifier
+    look: Look | None = None
+    seen: int = 0  # a stamp of the links that were tried for a picture, and of the network
 
     def shown(self) -> dict[str, str]:
         """The attributes as messages carry them."""
@@ -128,6 +153,22 @@ class LastSeen(Struct, gc=False):
 
     offer: Offer | None
     updated_at: float | None
+
+
+def exact_key(name: str) -> int:
+    return int.from_bytes(blake2b(name.encode(), digest_size=8).digest(), signed=True)
+
+
+def with_picture(reading: Reading, phash: int | None, look: Look | None, seen: int) -> Reading:
+    """A hash that the shop gave stays."""
+    if phash and not reading.picture:
+        reading = replace(reading, picture=phash, keys=(*reading.keys, exact_key(f"picture {phash}")))
+    return replace(reading, look=look, seen=seen)
+
+
+def with_picture_of(old: Reading, new: Reading) -> Reading:
+    """For an offer that is read again without getting its picture again."""
+    return with_picture(new, old.picture, old.look, old.seen) if old.seen and not new.seen else new
 
 
 def pack_vectors(vectors: Vectors) -> list[bytes]:

@@ -52,6 +52,7 @@ class Transformer(Generic[Text]):
 class Encoder:
     ngrams: Network
     sentences: Transformer[str] | None = None
+    classify: Callable[[Sequence[Offer], Sequence[Reading], Vectors | None], list[Reading]] | None = None
 
     @property
     def dimensions(self) -> int:
@@ -66,6 +67,8 @@ class Encoder:
                 meanings = self.sentences(list(map(spelled_out, offers[batch])))
                 vectors = np.hstack([vectors * (1 - SENTENCE_SHARE) ** 0.5, meanings * SENTENCE_SHARE**0.5])
             packed += pack_vectors(vectors)
+        if self.classify:
+            readings = self.classify(offers, readings, None)
         return [
             Profile(offer_key(offer.shop, offer.offer_id), offer, reading, vector)
             for offer, reading, vector in zip(offers, readings, packed, strict=True)
