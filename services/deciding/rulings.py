@@ -10,12 +10,12 @@ from offermatch.services.deciding.ledger import Ledger
 from offermatch.services.deciding.moving import Mover
 from offermatch.services.deciding.regrouping import Group
 from offermatch.services.deciding.second_thoughts import SecondThoughts
+from offermatch.services.deciding.verdicts import ANSWERS
 from offermatch.services.domain.changes import Ruling
 from offermatch.services.domain.offers import StoredOffer
 from offermatch.services.domain.products import ProductSummary, StandingVerdict
+from offermatch.services.domain.questions import Answer, Arrangement
 from offermatch.services.feeds.validation import refuse
-
-_ANSWERS = {True: "the same", False: "different"}
 
 
 @dataclass
@@ -30,46 +30,69 @@ class Rulings:
         verdicts, same = self.ledger.verdicts, ruling.same
         standing = verdicts.on(ruling.left).get(ruling.right)
         if same is (standing.same if standing else None):
+            if standing and not same and {*standing.keys} <= self.ledger.offers.keys():
+                # A review may have come between their products since, by following a merge.
+                self._close_question(self.ledger.offers[ruling.left], self.ledger.offers[ruling.right], _said(standing))
             return "repeat"
         if standing and same is None:
-            self._retract(standing, ruling.reviewer)
+            self._retract(standing, ruling)
             return "verdict"
         assert same is not None
         if unknown := [key for key in (ruling.left, ruling.right) if key not in self.ledger.offers]:
             return self._refuse(ruling, "unknown_offer", f"the catalog has no offer {unknown[0]}")
-        if against := verdicts.contradicting(ruling.left, ruling.right, same):
-            named = (
-                f"{each.left_key} and {each.right_key} are {_ANSWERS[each.same]} ({each.reviewer})" for each in against
-            )
-            return self._refuse(
-                ruling, "contradiction", f"it contradicts standing verdicts, so retract one first: {'; '.join(named)}"
-            )
+        if objection := verdicts.objection(ruling.left, ruling.right, same):
+            return self._refuse(ruling, "contradiction", objection)
 
         left, right = (self.ledger.offers[key] for key in sorted((ruling.left, ruling.right)))
-        verdicts.add(StandingVerdict(left.key, right.key, same, ruling.reviewer, left.reading, right.reading))
+        verdict = StandingVerdict(left.key, right.key, same, ruling.reviewer, left.reading, right.reading)
+        verdicts.add(verdict)
         for stored in (left, right):
             self.ledger.change(stored.product_id).judged.add(stored.key)
-        reason = Reason("verdict", f"{ruling.reviewer} says that {left.key} and {right.key} are {_ANSWERS[same]}")
         if (left.product_id == right.product_id) != same:
-            self.mover.carry_out(self._united(left, right) if same else self._divided(left, right), reason)
+            groups = self._arranged(ruling) or (self._united(left, right) if same else self._divided(left, right))
+            self.mover.carry_out(groups, _said(verdict))
         elif not same:
-            self._close_question(left, right, reason)
+            self._close_question(left, right, _said(verdict))
         return "verdict"
 
     def _refuse(self, ruling: Ruling, cause: DeadLetterCause, detail: str) -> str:
         self.ledger.changes.refusals.append(refuse(ruling.message, cause, detail))
         return "dead_letter"
 
-    def _retract(self, verdict: StandingVerdict, reviewer: str) -> None:
-        """The model decides again."""
+    def _retract(self, verdict: StandingVerdict, ruling: Ruling) -> None:
+        """An undo puts back what was. Otherwise the model decides again."""
         self.ledger.verdicts.drop(verdict)
         left, right = map(self.ledger.offers.get, verdict.keys)
-        if left and right and right.key not in self.ledger.verdicts.circle(left.key):
-            if left.product_id != right.product_id:
-                self.second_thoughts.reconsider(left, right)
-            elif not left.placement == right.placement == "confirmed":
-                reason = Reason("verdict", f"{reviewer} retracted the verdict on {left.key} and {right.key}")
-                self.second_thoughts.reconsider_split(self._divided(left, right), reason)
+        if not (left and right) or right.key in self.ledger.verdicts.circle(left.key):
+            return
+        reason = Reason("verdict", f"{ruling.reviewer} retracted the verdict on {left.key} and {right.key}")
+        if groups := self._arranged(ruling):
+            self.mover.carry_out(groups, reason)
+            self._ask_again(ruling, left, right, reason)
+        elif left.product_id != right.product_id:
+            self.second_thoughts.reconsider(left, right)
+        elif not left.placement == right.placement == "confirmed":
+            self.second_thoughts.reconsider_split(self._divided(left, right), reason)
+
+    def _arranged(self, ruling: Ruling) -> list[Group]:
+        """The groups that an answer asks for, if it does and the verdicts allow them."""
+        if not (arrangement := _arrangement(ruling)):
+            return []
+        product_ids = sorted({self.ledger.offers[key].product_id for key in (ruling.left, ruling.right)})
+        members, aside = self.ledger.all_members(product_ids), set(arrangement.aside)
+        groups = _groups(*([each for each in members if (each.key in aside) is side] for side in (True, False)))
+        return [] if self.ledger.verdicts.forbidding([[one.key for one in each.members] for each in groups]) else groups
+
+    def _ask_again(self, ruling: Ruling, left: StoredOffer, right: StoredOffer, reason: Reason) -> None:
+        arrangement = _arrangement(ruling)
+        if arrangement and arrangement.review and left.product_id != right.product_id:
+            key, likelihood = arrangement.review
+            asked, other = (left, right) if key == left.key else (right, left)
+            if not self.ledger.products[asked.product_id].review_id:
+                self.ledger.open_review(asked, other.product_id, likelihood)
+                asked.placement = "review"
+                self.ledger.keep(asked)
+                self.mover.announce(asked, "review").reasons = [reason]
 
     def _united(self, left: StoredOffer, right: StoredOffer) -> list[Group]:
         """Both products whole. If both are imported, or other members stand in the way, only bound offers move."""
@@ -120,6 +143,15 @@ class Rulings:
         for stored in self.ledger.reviewed_between(left.product_id, right.product_id):
             self.ledger.close_review(stored)
             self.mover.announce(stored, "updated").reasons = [reason]
+
+
+def _said(verdict: StandingVerdict) -> Reason:
+    left, right = verdict.keys
+    return Reason("verdict", f"{verdict.reviewer} says that {left} and {right} are {ANSWERS[verdict.same]}")
+
+
+def _arrangement(ruling: Ruling) -> Arrangement | None:
+    return ruling.message.arrangement if isinstance(ruling.message, Answer) else None
 
 
 def _groups(*parts: Sequence[StoredOffer]) -> list[Group]:

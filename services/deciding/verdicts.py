@@ -1,11 +1,18 @@
 """The standing verdicts that a batch has had to read, as a graph over offer keys."""
 
 from collections import defaultdict, deque
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
 from offermatch.services.deciding.excerpt import Excerpts
 from offermatch.services.domain.changes import Changes
 from offermatch.services.domain.products import StandingVerdict
+
+ANSWERS = {True: "the same", False: "different"}
+
+
+def contradiction(against: Sequence[StandingVerdict]) -> str:
+    named = (f"{each.left_key} and {each.right_key} are {ANSWERS[each.same]} ({each.reviewer})" for each in against)
+    return f"it contradicts standing verdicts, so retract one first: {'; '.join(named)}"
 
 
 class Verdicts:
@@ -58,6 +65,26 @@ class Verdicts:
         return next(
             ([*ours[key], self.on(key)[other], *theirs[other]] for key, other in parting if other in theirs), []
         )
+
+    def objection(self, left: str, right: str, same: bool) -> str | None:
+        """Why such a verdict cannot stand."""
+        return contradiction(against) if (against := self.contradicting(left, right, same)) else None
+
+    def implied(self, left: str, right: str) -> bool | None:
+        """Whether the two are the same, if verdicts settle it."""
+        return True if right in self.circle(left) else False if right in self.apart_from([left]) else None
+
+    def forbidding(self, parts: Sequence[Collection[str]]) -> list[StandingVerdict]:
+        """The verdicts that would break if each part, a set of keys, were one product."""
+        place = {key: at for at, part in enumerate(parts) for key in part}
+        self.recall(place)
+        for key in sorted(filter(self.on, place)):
+            bound = (other for other in self.circle(key) if place.get(other, place[key]) != place[key])
+            if other := next(bound, None):
+                return self.contradicting(key, other, same=False)
+            if other := next((other for other in self.apart_from([key]) if place.get(other) == place[key]), None):
+                return self.contradicting(key, other, same=True)
+        return []
 
     def add(self, verdict: StandingVerdict) -> None:
         self._link(verdict)

@@ -1,1 +1,1 @@
-"""Questions for people, and their answers."""
+"""The questions that wait for people, their answers, and the audit that finds more."""

@@ -1,0 +1,142 @@
+"""What the review pages do. Any number of threads and processes may share a catalog's queue."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from offermatch.services.catalog.questions import queue_in
+from offermatch.services.domain.questions import ANSWERED, Opinion, Query
+from offermatch.services.review.asking import take_in_reviews
+from offermatch.services.review.dealing import Dealer, Question, seats
+from offermatch.services.review.editing import Editor
+from offermatch.services.review.ruling import Refused, checked_name, joint_name
+
+__all__ = ["Desk", "Facets", "Question", "Refused"]
+
+SKIP_SECONDS = 24 * 3600
+LISTED_FACETS = 200
+
+
+class Facets(NamedTuple):
+    """How many pairs wait, for the commonest."""
+
+    categories: dict[str, int]
+    shops: dict[str, int]
+
+
+@dataclass
+class Desk(Editor):
+    opinions: int = 1
+    lease_seconds: float = 300
+    _revision: int = field(default=-1, init=False)  # of the catalog, at the last refresh
+
+    def refresh(self) -> None:
+        """Drops moot questions and takes in new reviews. It reads the whole queue, if anything has committed."""
+        revision = self.catalog.head().revision
+        if revision != self._revision:
+            with queue_in(self.catalog) as queue:
+                moot = queue.moot()
+            if moot:
+                with self._dealer() as dealer:
+                    # A leased one may be moot by the very answer that is about to be recorded.
+                    leased = {each.question_id for each in dealer.queue.leases()}
+                    dealer.queue.drop([each for each in moot if each.question_id not in leased])
+            take_in_reviews(self.catalog, self.clock())
+            self._revision = revision
+
+    def next(self, reviewer: str, category: str | None = None, shop: str | None = None) -> Question | None:
+        """The reviewer keeps it until they answer or skip, or the lease runs out."""
+        reviewer = checked_name(reviewer)
+        if self._revision >= 0:
+            with self._dealer() as dealer:
+                if question := dealer.deal(reviewer, category, shop):
+                    return question
+        self._revision = -1
+        self.refresh()
+        with self._dealer() as dealer:
+            return dealer.deal(reviewer, category, shop)
+
+    def answer(self, question_id: str, reviewer: str, same: bool) -> bool:
+        """Whether it settled the question. If not, more opinions are wanted."""
+        reviewer, stance = checked_name(reviewer), ANSWERED[same]
+        with self._dealer() as dealer:
+            queries, question = dealer.current(question_id)
+            others = [each for each in dealer.queue.opinions(question_id) if each.reviewer != reviewer]
+            if not question:
+                raise Refused("That question has been settled, or its offers have changed", "Go on to the next.")
+            if seats(others, self.opinions) < 1:
+                raise Refused("That question has passed to another reviewer", "Go on to the next.")
+            agreeing = [*(each.reviewer for each in others if each.stance == stance), reviewer]
+            if not self._carries(len(agreeing)):
+                dealer.queue.hold(Opinion(question_id, reviewer, stance, dealer.now))
+                return False
+            dealer.lease(question, reviewer)
+        # The verdict commits first: after a crash here the question is moot, and no answer is lost.
+        ruled = self.clerk.rule(queries, same, joint_name(agreeing))
+        with self._dealer() as dealer:
+            for each in ruled:
+                each.state, each.since = stance, dealer.now
+            if all(each.state == "open" for each in dealer.queue.queries(question_id)):
+                dealer.queue.rewrite(question_id, ruled)
+            dealer.queue.hold(Opinion(question_id, reviewer, stance, dealer.now))
+        return True
+
+    def skip(self, question_id: str, reviewer: str) -> None:
+        """Others get it at once, and this reviewer again after a day."""
+        reviewer = checked_name(reviewer)
+        with self._dealer() as dealer:
+            own = [each.stance for each in dealer.queue.opinions(question_id) if each.reviewer == reviewer]
+            if own in ([], ["leased"]) and dealer.queue.queries(question_id):
+                dealer.queue.hold(Opinion(question_id, reviewer, "skipped", dealer.now))
+
+    def undo(self, reviewer: str) -> Question | None:
+        """Takes back the reviewer's latest step. Returns its question, if that is theirs to answer again."""
+        reviewer = checked_name(reviewer)
+        with queue_in(self.catalog) as queue:
+            if not (last := queue.latest(reviewer)):
+                raise Refused(f"{reviewer} has nothing to undo", "Answer a question first.")
+            queries = queue.queries(last.question_id)
+            agreeing = sum(each.stance == last.stance for each in queue.opinions(last.question_id))
+        edit = bool(queries) and queries[0].kind == "edit"
+        falls = bool(queries) and queries[0].state == last.stance and (edit or not self._carries(agreeing - 1))
+        if falls:
+            self.clerk.undo(queries, reviewer)
+        with self._dealer() as dealer:
+            dealer.queue.withdraw(last)
+            if falls:
+                dealer.queue.rewrite(last.question_id, [] if edit else self._reopened(dealer, queries))
+            question = dealer.current(last.question_id)[1]
+            if question and seats(dealer.queue.opinions(last.question_id), self.opinions) > 0:
+                return dealer.lease(question, reviewer)
+        return None
+
+    def facets(self) -> Facets:
+        with queue_in(self.catalog) as queue:
+            shops = sum(
+                (Counter(queue.spread(side, LISTED_FACETS)) for side in ("left_shop", "right_shop")), Counter[str]()
+            )
+            return Facets(queue.spread("category", LISTED_FACETS), dict(shops.most_common(LISTED_FACETS)))
+
+    def _carries(self, votes: int) -> bool:
+        return 2 * votes > self.opinions
+
+    def _reopened(self, dealer: Dealer, queries: Sequence[Query]) -> Sequence[Query]:
+        """An undone review has a new id, and a refresh may already have asked about it."""
+        offers = self.catalog.offers({each.left_key for each in queries})
+        for each in queries:
+            each.state, each.since, each.prior = "open", dealer.now, None
+            if each.review_id and each.left_key in offers:
+                each.review_id = offers[each.left_key].review_id
+        reviews = {each.review_id for each in queries if each.review_id}
+        dealer.queue.drop([each for each in dealer.queue.waiting_like([queries[0].gist]) if each.review_id in reviews])
+        return queries
+
+    @contextmanager
+    def _dealer(self) -> Iterator[Dealer]:
+        with queue_in(self.catalog, locked=True) as queue:
+            now = self.clock()
+            queue.expire("leased", now - self.lease_seconds)
+            queue.expire("skipped", now - SKIP_SECONDS)
+            yield Dealer(queue, self.clerk, self.opinions, now)

@@ -1,0 +1,74 @@
+"""Verdicts that nobody asked for: a merge, a split, or a word on two offers."""
+
+import time
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from offermatch.services.catalog.questions import queue_in
+from offermatch.services.domain.ids import fresh_ids
+from offermatch.services.domain.offers import StoredOffer
+from offermatch.services.domain.ports import Catalog
+from offermatch.services.domain.questions import ANSWERED, Arrangement, Opinion
+from offermatch.services.review.asking import closest, query
+from offermatch.services.review.ruling import Clerk, Refused, Settle, checked_name
+
+COMPARED = 200  # members of each side, to pick the two that the verdict names
+
+
+@dataclass
+class Editor:
+    catalog: Catalog
+    settle: Settle
+    clock: Callable[[], float] = field(default=time.time, kw_only=True)
+
+    @cached_property
+    def clerk(self) -> Clerk:
+        return Clerk(self.catalog, self.settle)
+
+    def merge(self, product_id: str, other_product_id: str, reviewer: str) -> str:
+        """Returns the product that holds both."""
+        if product_id == other_product_id:
+            raise Refused("A product cannot be merged with itself", "Choose another.")
+        sides = [list(self.catalog.members([each], COMPARED).values()) for each in (product_id, other_product_id)]
+        if not all(sides):
+            missing = other_product_id if sides[0] else product_id
+            raise Refused(f"The catalog has no product {missing}", "It may have been merged: load the page again.")
+        products = self.catalog.products([product_id, other_product_id]).values()
+        self.clerk.insist_on([{key for each in products for key in each.judged}])
+        # An imported product keeps its id, so of two such only the offer that the verdict names moves.
+        wish = None if all(each.imported for each in products) else Arrangement()
+        return self._edit(*closest(*sides), True, reviewer, wish)
+
+    def split(self, keys: Collection[str], reviewer: str) -> str:
+        """Just these offers leave the rest of their product. Returns the product that they are in then."""
+        leaving = self.clerk.offers(keys)
+        product_ids = {each.product_id for each in leaving.values()}
+        members = self.catalog.members(product_ids, None)
+        staying = [each for key, each in members.items() if key not in leaving]
+        if len(product_ids) != 1 or not staying:
+            raise Refused(
+                "A split needs some, but not all, of one product's offers", "Choose those that do not belong."
+            )
+        self.clerk.insist_on([leaving, members.keys() - leaving])
+        pair = closest(list(leaving.values())[:COMPARED], staying[:COMPARED])
+        return self._edit(*pair, False, reviewer, Arrangement(tuple(leaving)))
+
+    def rule(self, left_key: str, right_key: str, same: bool | None, reviewer: str) -> None:
+        if left_key == right_key:
+            raise Refused("A verdict needs two offers", "Name another.")
+        if same is None:
+            self.clerk.retract(left_key, right_key, checked_name(reviewer))
+        else:
+            offers = self.clerk.offers([left_key, right_key])
+            self._edit(offers[left_key], offers[right_key], same, reviewer, None)
+
+    def _edit(self, left: StoredOffer, right: StoredOffer, same: bool, reviewer: str, wish: Arrangement | None) -> str:
+        """It is kept as an answered question, so that it can be undone."""
+        reviewer, edit = checked_name(reviewer), query("edit", left, right, float(same), 0.0)
+        self.clerk.rule([edit], same, reviewer, wish)
+        edit.question_id, edit.state, edit.since = f"q_{next(fresh_ids())}", ANSWERED[same], self.clock()
+        with queue_in(self.catalog, locked=True) as queue:
+            queue.add([edit])
+            queue.hold(Opinion(edit.question_id, reviewer, ANSWERED[same], edit.since))
+        return self.clerk.offers([left.key])[left.key].product_id

@@ -1,0 +1,139 @@
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from support import DRILL, KETTLE, PHONE, deletion, made_up_feed, offer, verdict
+
+from offermatch.services.review.desk import Desk, Refused
+from offermatch.services.review.progress import progress, share
+
+
+def desk_of(harness, **settings):
+    return Desk(harness.catalog, lambda messages: harness.send(*messages), **settings)
+
+
+def doubt(title, left, right, **fields):
+    """A price outlier, which waits for a person."""
+    return offer(left, title, price=120, **fields), offer(right, title, price=12, **fields)
+
+
+@pytest.fixture
+def desk(harness):
+    harness.send(*doubt(DRILL, "a", "b", category="Tools"))
+    return desk_of(harness)
+
+
+@pytest.mark.parametrize(("same", "expected"), [(True, {"ab"}), (False, {"a", "b"})])
+def test_an_answer_is_a_verdict_and_undo_puts_all_back(harness, desk, same, expected):
+    question = desk.next("ann")
+    assert (question.kind, question.left.key, question.right.key) == ("review", "b/1", "a/1")
+    assert desk.answer(question.question_id, "ann", same)
+    [standing] = harness.catalog.verdicts(["a/1"])
+    assert (standing.same, standing.reviewer, harness.shops()) == (same, "ann", expected)
+    assert (desk.next("ann"), progress(harness.catalog).size) == (None, 0)
+
+    assert desk.undo("ann").question_id == question.question_id
+    assert (harness.shops(), harness.catalog.verdicts(["a/1"])) == ({"a", "b"}, [])
+    assert harness.products[harness.decisions["b/1"]["product_id"]]["status"] == "provisional"
+    assert (desk.next("bob"), desk.next("ann").question_id) == (None, question.question_id)
+    with pytest.raises(Refused, match="nothing to undo"):
+        desk.undo("ann")
+
+
+def test_a_lease_holds_until_it_runs_out_or_is_skipped(harness, desk):
+    now = [1000.0]
+    desk, elsewhere = (desk_of(harness, clock=lambda: now[0]) for _ in range(2))
+    asked = desk.next("ann").question_id
+    assert (elsewhere.next("bob"), elsewhere.next("ann").question_id) == (None, asked)
+    now[0] += 301
+    assert elsewhere.next("bob").question_id == asked
+    with pytest.raises(Refused, match="another reviewer"):
+        desk.answer(asked, "ann", True)
+    desk.skip(asked, "bob")
+    assert desk.next("bob") is None
+    assert desk.undo("bob").question_id == asked
+
+
+def test_reviewers_at_once_get_different_questions(harness):
+    feed = made_up_feed(12, shops=2)
+    harness.send(*(each | {"price": 500 if each["shop"] == "shop-0" else 5} for each in feed))
+    with ThreadPoolExecutor(6) as pool:
+        dealt = list(pool.map(lambda number: desk_of(harness).next(f"reviewer {number}"), range(14)))
+    waiting = sorted(key for key, each in harness.decisions.items() if each["review_id"])
+    assert sorted(each.left.key for each in dealt if each) == waiting
+    assert len(waiting) >= 10
+
+
+def test_the_majority_of_several_opinions_decides(harness, desk):
+    desk = desk_of(harness, opinions=3)
+    asked = desk.next("ann").question_id
+    assert [bool(desk.next(name)) for name in ("bob", "cy", "di")] == [True, True, False]
+    settled = [desk.answer(asked, name, same) for name, same in (("ann", True), ("bob", False), ("cy", True))]
+    assert (settled, harness.catalog.verdicts(["a/1"])[0].reviewer) == ([False, False, True], "ann, cy")
+    assert (desk.undo("bob"), harness.shops()) == (None, {"ab"})
+    assert desk.undo("ann")
+    assert (harness.shops(), desk.next("cy")) == ({"a", "b"}, None)
+
+
+def test_filters_and_the_order_of_usefulness(harness, desk):
+    harness.send(*(offer(shop, KETTLE, price=120) for shop in "efgh"))
+    harness.send(*doubt(KETTLE, "c", "d", category="Kitchen"))
+    assert desk.next("ann").left.key == "d/1"
+    assert desk.next("ann", category="Tools").left.key == "b/1"
+    assert (desk.next("bob", shop="a"), desk.next("bob", shop="d").left.key) == (None, "d/1")
+    assert desk.facets().categories == {"Tools": 1, "Kitchen": 1}
+
+
+def test_duplicates_are_asked_once(harness):
+    small, large = ({"title": f"{PHONE} {size}GB", "gtin": "4006381333931"} for size in (128, 256))
+    harness.send(offer("a", **small), offer("b", **large))
+    harness.send(offer("c", **large), verdict("b", "c", False))
+    harness.send(offer("c", **large | {"title": large["title"] + " x"}))
+    harness.send(offer("c", **large))
+    desk = desk_of(harness)
+    question = desk.next("ann")
+    assert (question.duplicates, desk.next("bob")) == (1, None)
+    desk.answer(question.question_id, "ann", False)
+    assert (len(harness.catalog.verdicts(["a/1"])), progress(harness.catalog).size) == (2, 0)
+
+
+@pytest.mark.parametrize("change", [deletion("a"), deletion("b"), offer("b", PHONE), verdict("a", "b", False)])
+def test_a_moot_question_vanishes(harness, desk, change):
+    asked = desk.next("ann").question_id
+    harness.send(change)
+    with pytest.raises(Refused, match="settled"):
+        desk.answer(asked, "ann", True)
+    assert (desk.next("ann"), desk.facets().categories) == (None, {})
+
+
+def test_merge_and_split_are_exact_and_can_be_undone(harness):
+    drill, *_, kettle = harness.send(*(offer(shop, DRILL) for shop in "abcd"), offer("e", KETTLE))
+    desk = desk_of(harness)
+    parted = desk.split(["b/1", "d/1"], "ann")
+    assert (harness.shops(), parted) == ({"ac", "bd", "e"}, harness.decisions["b/1"]["product_id"])
+    with pytest.raises(Refused, match=r"a/1 and b/1 are different \(ann\)"):
+        desk.merge(drill["product_id"], parted, "bob")
+    assert desk.merge(kettle["product_id"], drill["product_id"], "ann") == drill["product_id"]
+    assert harness.shops() == {"ace", "bd"}
+    desk.undo("ann")
+    assert harness.shops() == {"ac", "bd", "e"}
+    desk.undo("ann")
+    assert (harness.shops(), harness.dead_letters) == ({"abcd", "e"}, [])
+
+
+def test_a_split_cannot_part_what_a_verdict_joins(harness):
+    harness.send(*(offer(shop, DRILL) for shop in "abc"), verdict("b", "c", True))
+    with pytest.raises(Refused, match="b/1 and c/1 are the same"):
+        desk_of(harness).split(["c/1"], "ann")
+
+
+def test_progress_counts_reviews_that_no_desk_has_seen(harness, desk):
+    now = progress(harness.catalog)
+    assert (now.size, now.precision, 0 <= now.oldest_seconds < 600) == (1, None, True)
+
+
+@pytest.mark.parametrize(("hits", "count"), [(0, 5), (50, 50), (97, 100)])
+def test_the_interval_is_wilsons(hits, count):
+    from scipy.stats import binomtest
+
+    own = share(hits, count)
+    assert (own.low, own.high) == pytest.approx(binomtest(hits, count).proportion_ci(method="wilson"), abs=1e-4)
