@@ -86,7 +86,7 @@ class Matcher:
         )
         with self.step("decide", len(work.updates)):
             ranked, score = (
-                dict(zip(profiles, ranking.rows, strict=True)),
+                dict(zip(profiles, ranking.worth_deciding(), strict=True)),
                 partial(self.scorer.score, weights=ranking.weights),
             )
             judge = self.judge.following(head.relisted_share)

@@ -1,6 +1,7 @@
 """A text as the set of its hashed character 3- and 4-grams, for a whole batch at once."""
 
 from collections.abc import Sequence
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,8 +10,16 @@ BUCKET_BITS = 17
 BUCKETS = 1 << BUCKET_BITS
 DIMENSIONS = 256
 LONGEST_TEXT = 300
-_GOLDEN = np.uint32(0x9E3779B1)
+_GOLDEN, _ONES = 0x9E3779B1, 0xFFFFFFFF
 _SPACE = ord(" ")
+
+Grams = TypeVar("Grams", int, NDArray[np.uint32])
+
+
+def bucket_of_gram(gram: Grams) -> Grams:
+    """Of up to four letters in 32 bits, the first lowest."""
+    mixed = gram * _GOLDEN & _ONES
+    return ((mixed ^ mixed >> 15) * _GOLDEN & _ONES) >> 32 - BUCKET_BITS
 
 
 def ngram_buckets(texts: Sequence[str]) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
@@ -22,8 +31,7 @@ def ngram_buckets(texts: Sequence[str]) -> tuple[NDArray[np.int64], NDArray[np.i
     three = first | second << 8 | third << 16
     in_three = second != _SPACE
     in_four = in_three & (third != _SPACE)
-    grams = np.concatenate([three[in_three], (three | fourth << 24)[in_four]]) * _GOLDEN
-    buckets = (grams ^ grams >> 15) * _GOLDEN >> 32 - BUCKET_BITS
+    buckets = bucket_of_gram(np.concatenate([three[in_three], (three | fourth << 24)[in_four]]))
     cells = np.sort(np.concatenate([rows[in_three], rows[in_four]]) << BUCKET_BITS | np.maximum(buckets, 1))
     cells = cells[np.diff(cells, prepend=-1) != 0]
     return cells >> BUCKET_BITS, cells & BUCKETS - 1

@@ -23,6 +23,7 @@ from offermatch.services.runtime.model import CROSS_ENCODER, ENCODER, SENTENCES,
 from offermatch.services.runtime.second_core import Outfit, on_second_core
 from offermatch.services.runtime.settings import Settings
 from offermatch.services.scoring.close_calls import SecondOpinion
+from offermatch.services.scoring.loops import compile_from_now
 from offermatch.services.scoring.scorer import Scorer
 from offermatch.services.scoring.words import WordWeights
 
@@ -60,6 +61,14 @@ class Expert:
 
     def profiles(self, offers: Sequence[Offer]) -> list[Profile]:
         return self.encode(offers, self.extractor.read(offers))
+
+
+def warm_up(matcher: Matcher) -> None:
+    """Compiles scoring's loops now, so that no batch or request waits for that. It asks no server."""
+    compile_from_now()
+    offer = Offer("", "", "Sample SK-1700 kettle")
+    sample = Profile("", offer, matcher.extractor.read([offer])[0], bytes(2 * matcher.encode.dimensions))
+    matcher.scorer.model([(sample, sample)], matcher.weights)
 
 
 def _sentence_encoder(model: Model, network: Network | None) -> Transformer[str] | None:

@@ -1,27 +1,40 @@
 """The vector of similarities that the trees read. It is the same whichever offer of a pair comes first."""
 
 from collections.abc import Sequence
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from offermatch.services.domain.offers import Profile, unpack_vectors
+from rapidfuzz import fuzz
+from rapidfuzz.distance import Prefix
+from rapidfuzz.process import cpdist
+
+from offermatch.services.attributes.text import without_umlauts
+from offermatch.services.domain.offers import Profile, Reading, unpack_vectors
 from offermatch.services.encoding.ngrams import DIMENSIONS
+from offermatch.services.scoring import code_features as coded
 from offermatch.services.scoring.evidence import SIMILAR_PICTURE_BITS
-from offermatch.services.scoring.fact_features import Facts
-from offermatch.services.scoring.terms import Column, Indices, contains, texts
-from offermatch.services.scoring.text_features import Titles
-from offermatch.services.scoring.wording import Wording, joined
+from offermatch.services.scoring.fact_features import FACT_COLUMNS, compare_facts
+from offermatch.services.scoring.loops import compile_from_now
+from offermatch.services.scoring.sketches import ngram_cosines
+from offermatch.services.scoring.terms import Column, Indices, Terms, Texts
+from offermatch.services.scoring.word_features import WORD_COLUMNS, compare_words
+from offermatch.services.scoring.wording import Wording
 from offermatch.services.scoring.words import WordWeights
 
 Pair = tuple[Profile, Profile]
 
 WORDING = "like_wording"  # the column that a model fills from the wording
+MEANING = "like_meaning"
 TUNED_COSINE = "like_vector"  # only trees of model format 1 read it
+WORTH_COMPILING = 200  # pairs
 UNRELATED_BITS = 32
 USUAL_GAP = 0.1
 WIDEST_GAP = 0.5  # in log prices; further off is for the price check, which can ask a person
+_SIDE_COLUMNS = (*WORD_COLUMNS, *coded.NUMBER_COLUMNS, *coded.CODE_COLUMNS, *FACT_COLUMNS)
+_LOW_COLUMNS, _HIGH_COLUMNS = ([f"{end}_{name}" for name in _SIDE_COLUMNS] for end in ("low", "high"))
 
 
 class Features(NamedTuple):
@@ -36,42 +49,79 @@ def direction(name: str) -> int:
     return int(any(part in name for part in ("found_", "like_", "code_same")))
 
 
-def pair_features(pairs: Sequence[Pair], weights: WordWeights) -> Features:
-    both = [profile for pair in pairs for profile in pair]
+def pair_features(pairs: Sequence[Pair], weights: WordWeights, tuned_cosine: bool = True) -> Features:
+    if len(pairs) >= WORTH_COMPILING:
+        compile_from_now()
+    both = list(chain.from_iterable(pairs))
     _, first, positions = np.unique(np.fromiter(map(id, both), np.int64), return_index=True, return_inverse=True)
     profiles = [both[at] for at in first.tolist()]
-    left, right = positions[::2], positions[1::2]
-    readings = [profile.reading for profile in profiles]
-    titles, facts = Titles(readings, weights), Facts(readings)
-    sides = [[part.side(*order) for part in (titles, facts)] for order in ((left, right), (right, left))]
-    ours, theirs = (words.columns | values.columns for words, values in sides)
-    columns = (
-        _cosines(profiles, left, right)
-        | {f"low_{name}": np.minimum(ours[name], theirs[name]) for name in ours}
-        | {f"high_{name}": np.maximum(ours[name], theirs[name]) for name in ours}
-        | titles.likeness(left, right)
-        | _fields(profiles, left, right)
-    )
-    return Features(columns, joined([part.wording for side in sides for part in side]))
+    left, right = positions[::2].copy(), positions[1::2].copy()
+    columns, wording = _titles([profile.reading for profile in profiles], weights, left, right)
+    return Features(_cosines(profiles, left, right, tuned_cosine) | columns | _fields(profiles, left, right), wording)
 
 
 def as_table(columns: dict[str, Column], names: Sequence[str]) -> NDArray[np.float32]:
     return np.ascontiguousarray(np.stack([columns[name] for name in names], dtype=np.float32).T)
 
 
-def _cosines(profiles: Sequence[Profile], left: Indices, right: Indices) -> dict[str, Column]:
+def _titles(readings: Sequence[Reading], weights: WordWeights, left: Indices, right: Indices) -> Features:
+    words, codes = Terms.of([each.words for each in readings]), Terms.of([each.codes for each in readings])
+    numbers, plain_counts = Terms.of([each.numbers for each in readings]), [each.plain_numbers for each in readings]
+    squashed, detail = [each.squashed for each in readings], Texts.of([each.detail for each in readings])
+    plain = Texts.of(without_umlauts("\n".join(squashed)).split("\n"))
+    weighed, count = weights.of(words.hashes), len(left)
+
+    # A side is what one offer of a pair has, seen from the other.
+    own, other = np.concatenate([left, right]), np.concatenate([right, left])
+    of_words, worded = compare_words(words, weighed, plain, detail, own, other)
+    of_facts, stated = compare_facts([each.facts for each in readings], own, other)
+    of_numbers = coded.compare_numbers(numbers, np.array(plain_counts, np.int64), own, other)
+    of_codes = coded.compare_codes(codes, Texts.of(squashed), detail, own, other)
+    sides = np.hstack([of_words, of_numbers, of_codes, of_facts], dtype=np.float32)
+    texts = np.array([each.text for each in readings], object)
+    ours, theirs = texts[left].tolist(), texts[right].tolist()
+    columns = {
+        **dict(zip(_LOW_COLUMNS, np.minimum(sides[:count], sides[count:]).T, strict=True)),
+        **dict(zip(_HIGH_COLUMNS, np.maximum(sides[:count], sides[count:]).T, strict=True)),
+        "like_ngrams": ngram_cosines(words, weighed, left, right),
+        "like_order": cpdist(ours, theirs, scorer=fuzz.ratio),
+        "like_start": cpdist(ours, theirs, scorer=Prefix.similarity),
+        **dict(zip(coded.CLOSEST_COLUMNS, coded.closest_codes(codes, left, right).T, strict=True)),
+    }
+    said, buckets = map(np.concatenate, zip(worded, stated, strict=True))
+    return Features(columns, Wording(np.tile(np.arange(count), 2)[said], buckets))
+
+
+def _cosines(profiles: Sequence[Profile], left: Indices, right: Indices, tuned_cosine: bool) -> dict[str, Column]:
+    if not tuned_cosine and unpack_vectors([profiles[0].vector]).shape[1] == DIMENSIONS:
+        return {MEANING: np.zeros(len(left))}
     vectors = unpack_vectors([profile.vector for profile in profiles])
-    parts = {TUNED_COSINE: vectors[:, :DIMENSIONS], "like_meaning": vectors[:, DIMENSIONS:]}
+    parts = {TUNED_COSINE: vectors[:, :DIMENSIONS], MEANING: vectors[:, DIMENSIONS:]}
     return {name: np.einsum("ij,ij->i", part[left], part[right]) for name, part in parts.items()}
+
+
+def _numbered(names: Sequence[str | None]) -> Indices:
+    """Zero for none."""
+    numbers = {name: number for number, name in enumerate({*names}, start=1) if name} | {None: 0, "": 0}
+    return np.fromiter(map(numbers.__getitem__, names), np.int64, len(names))
+
+
+def _differing_brands(readings: Sequence[Reading], left: Indices, right: Indices) -> Column:
+    """Not where either title has the other's brand in it."""
+    brands = [each.brand or each.hints.get("brand", ("",))[0] for each in readings]
+    numbers = _numbered(brands)
+    differing = (numbers[left] != numbers[right]) & (numbers[left] * numbers[right] > 0)
+    differing[differing] = [
+        brands[one] not in readings[other].squashed and brands[other] not in readings[one].squashed
+        for one, other in zip(left[differing].tolist(), right[differing].tolist(), strict=True)
+    ]
+    return differing
 
 
 def _fields(profiles: Sequence[Profile], left: Indices, right: Indices) -> dict[str, Column]:
     prices = np.log([profile.offer.price or np.nan for profile in profiles])
-    currencies = texts(profile.offer.currency or "" for profile in profiles)
-    categories = texts(profile.offer.category or "" for profile in profiles)
-    brands = texts(profile.reading.brand or profile.reading.hints.get("brand", ("",))[0] for profile in profiles)
-    squashed = texts(profile.reading.squashed for profile in profiles)
-    unechoed = ~contains(squashed[right], brands[left]) & ~contains(squashed[left], brands[right])
+    currencies = _numbered([profile.offer.currency for profile in profiles])
+    categories = _numbered([profile.offer.category for profile in profiles])
     pictures = np.array([profile.reading.picture or 0 for profile in profiles], np.uint64)
     bits = np.bitwise_count(pictures[left] ^ pictures[right])
     gap = np.minimum(np.abs(prices[left] - prices[right]), WIDEST_GAP)
@@ -81,12 +131,10 @@ def _fields(profiles: Sequence[Profile], left: Indices, right: Indices) -> dict[
         "differs_price_finely": np.where(
             currencies[left] == currencies[right], np.abs(prices[left] - prices[right]), np.nan
         ),
-        "differs_category": (categories[left] != categories[right])
-        & (categories[left] != "")
-        & (categories[right] != ""),
+        "differs_category": (categories[left] != categories[right]) & (categories[left] * categories[right] > 0),
         # Nearer than this is for the evidence, which can discount a placeholder.
         "differs_picture": np.where(
             (pictures[left] > 0) & (pictures[right] > 0), np.maximum(bits, SIMILAR_PICTURE_BITS + 2), UNRELATED_BITS
         ),
-        "differs_brand": unechoed & (brands[left] != brands[right]),
+        "differs_brand": _differing_brands([profile.reading for profile in profiles], left, right),
     }

@@ -9,7 +9,8 @@ import lightgbm
 import numpy as np
 from numpy.typing import NDArray
 
-from offermatch.services.scoring.features import WORDING, Pair, as_table, pair_features
+from offermatch.services.scoring.features import TUNED_COSINE, WORDING, Pair, pair_features
+from offermatch.services.scoring.forest import Forest, feature_names, walk
 from offermatch.services.scoring.words import WordWeights
 
 PAIRS_AT_ONCE = 10_000
@@ -36,12 +37,13 @@ class Trees:
         )
 
     def _score(self, pairs: Sequence[Pair], weights: WordWeights) -> LogOdds:
-        columns, wording = pair_features(pairs, weights)
+        forest, names = self._forest
+        columns, wording = pair_features(pairs, weights, TUNED_COSINE in names)
         columns[WORDING] = wording.weighed(self.wording_weights, len(pairs))
         # By name, so that a model still works after a release adds features.
-        table = as_table(columns, self._names)
-        return np.asarray(self.booster.predict(table, raw_score=True, num_threads=1), np.float64)
+        return walk(forest, np.stack([columns[name] for name in names], dtype=np.float32))
 
     @cached_property
-    def _names(self) -> list[str]:
-        return self.booster.feature_name()
+    def _forest(self) -> tuple[Forest, list[str]]:
+        text = self.booster.model_to_string()
+        return Forest.read(text), feature_names(text)

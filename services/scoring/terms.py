@@ -1,85 +1,91 @@
-"""Each offer's words (or codes, or numbers) in flat arrays, so that a whole batch of pairs is compared at once."""
+"""Each offer's words (or codes, or numbers) in flat arrays, so that a whole batch of pairs is compared in one loop."""
 
-import operator
-from collections.abc import Iterable, Sequence
-from itertools import chain, count
-from typing import Any
+from collections.abc import Sequence
+from itertools import chain
+from typing import Any, NamedTuple, Self
+from zlib import crc32
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse
+
+from offermatch.services.scoring.loops import loop, step
 
 Indices = NDArray[np.int64]
 Mask = NDArray[np.bool_]
 Column = NDArray[Any]
-Texts = NDArray[np.object_]
+Letters = NDArray[np.uint8]
+Table = NDArray[np.float64]  # a row for each pair
+
+_ONES = 0xFFFFFFFF
+_CRC_OF_BYTE = np.array([crc32(bytes([byte]), _ONES) ^ _ONES for byte in range(256)])
 
 
-def texts(strings: Iterable[str]) -> Texts:
-    return np.fromiter(strings, object)
+def bounds_of(parts: Sequence[Sequence[object]]) -> Indices:
+    """Laid end to end, part `n` reaches from bound `n` to bound `n + 1`."""
+    return np.fromiter(chain((0,), map(len, parts)), np.int64, len(parts) + 1).cumsum()
 
 
-def contains(haystacks: Texts, needles: Texts) -> Mask:
-    return np.fromiter(map(operator.contains, haystacks.tolist(), needles.tolist()), bool, len(needles))
+class Texts(NamedTuple):
+    letters: Letters
+    bounds: Indices
+
+    @classmethod
+    def of(cls, texts: Sequence[str]) -> Self:
+        return cls(np.frombuffer("".join(texts).encode("ascii", "replace"), np.uint8), bounds_of(texts))
 
 
-def numbered(strings: Sequence[str]) -> tuple[Texts, Indices]:
-    """The distinct strings, and the place of each string among them."""
-    numbering = dict(zip(dict.fromkeys(strings), count()))
-    return texts(numbering), np.fromiter(map(numbering.__getitem__, strings), np.int64, len(strings))
+class Terms(NamedTuple):
+    letters: Letters
+    bounds: Indices  # of each term, in the letters
+    hashes: Indices  # of each term: its CRC-32
+    held: Indices  # the bounds of each offer, in the terms
+
+    @classmethod
+    def of(cls, lists: Sequence[Sequence[str]]) -> Self:
+        letters, bounds = Texts.of(list(chain.from_iterable(lists)))
+        return cls(letters, bounds, _checksums(letters, bounds), bounds_of(lists))
 
 
-def spread(counts: Indices) -> tuple[Indices, Indices]:
-    """For groups of these sizes laid end to end: each element's group, and its place in it."""
-    group = np.repeat(np.arange(len(counts)), counts)
-    return group, np.arange(len(group)) - (np.cumsum(counts) - counts)[group]
+@loop
+def _checksums(letters: Letters, bounds: Indices) -> Indices:
+    sums = np.empty(len(bounds) - 1, np.int64)
+    for term in range(len(sums)):
+        rest = _ONES
+        for at in range(bounds[term], bounds[term + 1]):
+            rest = _CRC_OF_BYTE[(rest ^ int(letters[at])) & 0xFF] ^ rest >> 8
+        sums[term] = rest ^ _ONES
+    return sums
 
 
-class Holdings:
-    """Which offer holds which of some numbered things."""
-
-    def __init__(self, offers: Indices, things: Indices) -> None:
-        self._held = np.append(np.sort(offers << 32 | things), np.iinfo(np.int64).max)
-
-    def __call__(self, offers: Indices, things: Indices) -> Mask:
-        wanted = offers << 32 | things
-        held: Mask = self._held[np.searchsorted(self._held, wanted)] == wanted
-        return held
+@step
+def holds(hashes: Indices, held: Indices, offer: int, wanted: int) -> bool:
+    found = False
+    for term in range(held[offer], held[offer + 1]):
+        found |= hashes[term] == wanted
+    return found
 
 
-class Terms:
-    def __init__(self, lists: Sequence[Sequence[str]]) -> None:
-        self.spellings, self._terms = numbered(list(chain.from_iterable(lists)))
-        self.lengths = np.fromiter(map(len, self.spellings), np.int64, len(self.spellings))
-        self.counts = np.fromiter(map(len, lists), np.int64, len(lists))
-        self._starts = np.cumsum(self.counts) - self.counts
-        self.held_by = self.holdings(np.arange(len(self.spellings)))
-
-    def of(self, offers: Indices) -> tuple[Indices, Indices, Indices]:
-        """For each term of each of these offers: which of them it belongs to, its place there, and the term."""
-        pair, place = spread(self.counts[offers])
-        return pair, place, self._terms[self._starts[offers][pair] + place]
-
-    def table(self) -> sparse.csr_array:
-        """A row for each offer, with a one for each of its terms."""
-        ones, ends = np.ones(len(self._terms), np.float32), np.append(self._starts, len(self._terms))
-        return sparse.csr_array((ones, self._terms, ends), shape=(len(self.counts), len(self.spellings)))
-
-    def holdings(self, classes: Indices) -> Holdings:
-        """Given a class for each term, which offers hold a term of each class."""
-        return Holdings(spread(self.counts)[0], classes[self._terms])
+@step
+def contains(texts: Letters, bounds: Indices, offer: int, letters: Letters, start: int, length: int) -> bool:
+    """Whether the offer's text has `letters[start : start + length]` in it."""
+    if length == 0:
+        return True
+    first, last = letters[start], letters[start + length - 1]
+    for at in range(bounds[offer], bounds[offer + 1] - length + 1):
+        if (texts[at] == first) & (texts[at + length - 1] == last):
+            same = 1
+            while same < length and texts[at + same] == letters[start + same]:
+                same += 1
+            if same == length:
+                return True
+    return False
 
 
-class PerPair:
-    """Reduces a value for each term to one for each pair."""
+@step
+def is_letter(code: int) -> bool:
+    return 97 <= code <= 122
 
-    def __init__(self, pair: Indices, pairs: int) -> None:
-        self._pair, self._pairs = pair, pairs
 
-    def total(self, values: Column) -> Column:
-        return np.bincount(self._pair, values, self._pairs)
-
-    def highest(self, values: Column) -> Column:
-        highest = np.zeros(self._pairs)
-        np.maximum.at(highest, self._pair, values.astype(np.float64))
-        return highest
+@step
+def is_digit(code: int) -> bool:
+    return 48 <= code <= 57

@@ -3,12 +3,12 @@
 Rarity cannot tell "pro" from "new". Labels can.
 """
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from offermatch.services.scoring.loops import step
 from offermatch.services.scoring.terms import Column, Indices
 
 BUCKETS = 1 << 19
@@ -25,16 +25,6 @@ class Wording(NamedTuple):
         return np.bincount(self.pair, weights[self.bucket], pairs)
 
 
-class Side(NamedTuple):
-    """What one offer of each pair has, seen from the other."""
-
-    columns: dict[str, Column]
-    wording: Wording
-
-
-def wording_of(pair: Indices, hashes: Indices, state: Column) -> Wording:
-    return Wording(pair, (hashes + state * _STATE_STRIDE) % BUCKETS)
-
-
-def joined(parts: Sequence[Wording]) -> Wording:
-    return Wording(*map(np.concatenate, zip(*parts, strict=True)))
+@step
+def bucket_of(term_hash: int, state: int) -> int:
+    return (term_hash + state * _STATE_STRIDE) % BUCKETS
