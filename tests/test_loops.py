@@ -19,7 +19,9 @@ from offermatch.services.scoring.words import hashed
 
 FIRST, SECOND = np.array([0]), np.array([1])
 terms = st.text("abe01.", min_size=1, max_size=9)
-titles = st.lists(st.sampled_from(["Müller", "kx-410t", "KX410", "64 GB", "rot", "2.5", "für", "靴"]) | terms, min_size=1)
+titles = st.lists(
+    st.sampled_from(["Müller", "kx-410t", "KX410", "64 GB", "rot", "2.5", "für", "靴"]) | terms, min_size=1
+)
 
 
 @pytest.fixture(scope="module")
@@ -47,7 +49,10 @@ def test_closest_codes_agree_with_rapidfuzz(one, other):
     codes = Terms.of([[one], [other]])
     found = dict(zip(CLOSEST_COLUMNS, closest_codes(codes, FIRST, SECOND)[0], strict=True))
     assert found["code_edits"] == Levenshtein.distance(one, other)
-    assert (found["code_prefix"], found["code_suffix"]) == (Prefix.similarity(one, other), Postfix.similarity(one, other))
+    assert (found["code_prefix"], found["code_suffix"]) == (
+        Prefix.similarity(one, other),
+        Postfix.similarity(one, other),
+    )
     assert list(codes.hashes) == list(hashed([one, other]))
 
 

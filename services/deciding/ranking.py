@@ -23,7 +23,10 @@ class Ranking:
 
     def worth_deciding(self) -> list[list[Candidate]]:
         """Of the hopeless, only the best is left: it explains why an offer is new."""
-        return [row[:1] + [each for each in row[1:] if each.log_odds > HOPELESS or "same_gtin" in each.evidence] for row in self.rows]
+        return [
+            row[:1] + [each for each in row[1:] if each.log_odds > HOPELESS or "same_gtin" in each.evidence]
+            for row in self.rows
+        ]
 
     def joined(self, latecomers: Sequence[Sequence[Candidate]], current: Mapping[str, StoredOffer]) -> Self:
         """A stored candidate keeps its score, wherever it has moved, for as long as it reads the same."""

@@ -4,7 +4,7 @@ from typing import Any
 
 from offermatch.schemas.inputs import OfferReference, Verdict
 from offermatch.services.domain.changes import Refusal, Ruling
-from offermatch.services.domain.offers import Message, offer_key
+from offermatch.services.domain.offers import DATASHEETS, Message, offer_key
 from offermatch.services.feeds.validation import BadMessage, identifier, identify, read_fields, refuse, wrong_type
 
 LONGEST_REVIEWER = 256  # bytes
@@ -45,6 +45,8 @@ def _reference(side: str, value: object) -> OfferReference:
     if not isinstance(value, dict):
         raise wrong_type(side, value, "an object")
     try:
+        if value.get("shop") == DATASHEETS:  # an imported product with no offer yet, by its id
+            return OfferReference(DATASHEETS, identify("datasheet", value.get("offer_id"))[1])
         return OfferReference(*identify(value.get("shop"), value.get("offer_id")))
     except BadMessage as bad:
         raise BadMessage(bad.cause, f"{side}.{bad.detail}") from None
