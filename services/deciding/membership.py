@@ -1,12 +1,12 @@
 """How a product's summaries follow its members."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import TypeVar
 
 from msgspec.structs import replace
 
 from offermatch.schemas.events import PriceStatus
-from offermatch.services.domain.offers import DATASHEETS, Offer, Profile, offer_key
+from offermatch.services.domain.offers import DATASHEETS, UNNUMBERED, Offer, Profile, StoredOffer, offer_key
 from offermatch.services.domain.products import Headline, ProductSummary, Quote
 
 MOST_QUOTES = 32
@@ -20,9 +20,14 @@ Counted = TypeVar("Counted")
 
 
 def headline(member: Profile) -> Headline:
+    """Of a product with no other member."""
     offer = member.offer
-    image_url = offer.image_url or next(iter(offer.image_urls), None)
-    return Headline(member.key, offer.title, offer.brand, offer.category, image_url)
+    classified = None if offer.shop == DATASHEETS and offer.category else member.reading.category
+    return Headline(member.key, offer.title, offer.brand, offer.category, picture_of(offer), classified)
+
+
+def picture_of(offer: Offer) -> str | None:
+    return offer.image_url or next(iter(offer.image_urls), None)
 
 
 def datasheet_key(product_id: str) -> str:
@@ -48,11 +53,26 @@ def summary_of(members: Sequence[Profile]) -> ProductSummary:
 
 
 def should_represent(product: ProductSummary, member: Profile) -> bool:
-    if member.key == product.headline.key:
+    if member.offer.shop == DATASHEETS:
         return True
     reading = member.reading
     brings_a_key = reading.picture or (reading.gtin and reading.gtin not in product.gtins)
     return product.representatives < (MOST_REPRESENTATIVES if brings_a_key else REPRESENTATIVES)
+
+
+def promote(product: ProductSummary, member: StoredOffer) -> None:
+    member.entry = member.entry or UNNUMBERED
+    product.representatives += 1
+
+
+def adopt_record(product: ProductSummary, headline: Headline, attributes: Mapping[str, str]) -> None:
+    product.headline = headline
+    product.agreed = {
+        name: values
+        for name, stated in product.values.items()
+        for values in stated
+        if len(stated) > 1 and ", ".join(values) == attributes.get(name)
+    }
 
 
 def join(product: ProductSummary, member: Profile, price_status: PriceStatus = "unchecked") -> None:
@@ -85,9 +105,12 @@ def quote(product: ProductSummary, member: Profile, price_status: PriceStatus) -
         product.quotes[member.key] = Quote(offer.shop, offer.currency, offer.price, price_status == "outlier")
         if len(product.quotes) > MOST_QUOTES:
             # The busiest shop gives way, so that no shop can push the others' prices out.
-            shops = [each.shop for each in product.quotes.values()]
-            busiest = max(shops, key=shops.count)
+            busiest = busiest_of([each.shop for each in product.quotes.values()])
             del product.quotes[next(key for key, each in product.quotes.items() if each.shop == busiest)]
+
+
+def busiest_of(shops: list[str]) -> str:
+    return max(dict.fromkeys(shops), key=shops.count) if len(set(shops)) < len(shops) else shops[0]
 
 
 def _count(counts: dict[Counted, int], counted: Counted, most: int) -> None:

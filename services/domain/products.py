@@ -3,19 +3,20 @@
 from msgspec import Struct
 
 from offermatch.schemas.events import Product, ProductStatus
-from offermatch.services.domain.offers import DATASHEETS, Reading
+from offermatch.services.domain.offers import DATASHEETS, Attributes, Reading
 
 LISTED_GTINS = 20
 
 
 class Headline(Struct, frozen=True, array_like=True, gc=False):
-    """What the product's record takes from one member."""
+    """What the product's members agree to call it. The catalog stores it by position."""
 
-    key: str
+    key: str  # of the member that gave the title
     title: str
     brand: str | None
-    category: str | None
+    category: str | None  # in the shops' own words, by which rules are named
     image_url: str | None
+    classified: str | None = None  # as in a reading, and it outranks the shops' words
 
 
 class Quote(Struct, frozen=True, array_like=True, gc=False):
@@ -44,6 +45,13 @@ class ProductSummary(Struct, omit_defaults=True, gc=False):
     merged_into: str | None = None
     born: int = 0  # the sequence of its first event, once it has one
     imported: bool = False  # it keeps its id, and has a datasheet whenever it has no offer
+    panel: list[str] = []  # the keys of the members that vote on its record
+    agreed: Attributes = {}  # the vote's result, for each attribute on which members differ
+
+    @property
+    def category(self) -> str | None:
+        headline = self.headline
+        return headline.category if headline.classified is None else headline.classified or None
 
     @property
     def has_datasheet(self) -> bool:
@@ -55,19 +63,24 @@ class ProductSummary(Struct, omit_defaults=True, gc=False):
         return "provisional" if self.review_id else "live"
 
     def record(self) -> Product:
+        headline, agreed, has_datasheet = self.headline, self.agreed, DATASHEETS in self.shops
         return Product(
             product_id=self.product_id,
             status=self.status(),
             merged_into=self.merged_into,
-            title=self.headline.title,
-            brand=self.headline.brand,
+            title=headline.title,
+            brand=headline.brand,
             gtins=sorted(self.gtins)[:LISTED_GTINS],
-            category=self.headline.category,
-            attributes={name: ", ".join(max(stated, key=stated.__getitem__)) for name, stated in self.values.items()},
-            image_url=self.headline.image_url,
-            offer_count=self.offer_count - self.has_datasheet,
-            shop_count=len(self.shops) - self.has_datasheet,
+            category=self.category,
+            attributes={name: ", ".join(agreed.get(name) or commonest(stated)) for name, stated in self.values.items()},
+            image_url=headline.image_url,
+            offer_count=self.offer_count - has_datasheet,
+            shop_count=len(self.shops) - has_datasheet,
         )
+
+
+def commonest(stated: dict[tuple[str, ...], int]) -> tuple[str, ...]:
+    return next(iter(stated)) if len(stated) == 1 else max(stated, key=stated.__getitem__)
 
 
 class Review(Struct, frozen=True, gc=False):

@@ -72,9 +72,9 @@ def _products(catalog: WholeCatalog) -> Lines:
 
 
 def _described(product: ProductSummary) -> dict[str, object]:
-    fields = {name: getattr(product.headline, name) for name in ("title", "brand", "category", "image_url")}
+    fields = {name: getattr(product.headline, name) for name in ("title", "brand", "image_url")}
     gtin = max(product.gtins, key=product.gtins.__getitem__, default=None)
-    return _filled({"product_id": product.product_id, **fields, "gtin": gtin})
+    return _filled({"product_id": product.product_id, **fields, "category": product.category, "gtin": gtin})
 
 
 def _filled(fields: dict[str, object]) -> dict[str, object]:

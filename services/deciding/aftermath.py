@@ -1,0 +1,45 @@
+"""What a batch's moves leave to be put right, once, at its end."""
+
+from collections.abc import Collection
+
+from msgspec.structs import replace
+
+from offermatch.services.deciding import membership, panels
+from offermatch.services.deciding.election import elect
+from offermatch.services.deciding.recollection import Recollection
+from offermatch.services.domain.offers import StoredOffer
+
+
+def follow_reviews(known: Recollection, emptied: Collection[str]) -> list[StoredOffer]:
+    """Points reviews at what their other product merged into. Returns the offers whose question is moot."""
+    moot = []
+    for review in known.recall_reviews_against(emptied):
+        other, stored = known.products[review.other_product_id], known.offers[review.key]
+        while other.merged_into:
+            other = known.products[other.merged_into]
+        if other.offer_count and other.product_id != stored.product_id:
+            known.keep_review(replace(review, other_product_id=other.product_id))
+        else:
+            moot.append(stored)
+    return moot
+
+
+def fill_vacancies(known: Recollection, product_ids: Collection[str]) -> None:
+    """Other members stand in for those that left, so that a product can always be found, and has a panel."""
+    known.recall_stand_ins(product_ids)
+    for product_id in sorted(product_ids):
+        product = known.products[product_id]
+        for stored in known.members(product_id):
+            if stored.entry is None and product.representatives < membership.REPRESENTATIVES:
+                membership.promote(product, stored)
+                known.keep(stored)
+            if stored.key not in product.panel:
+                panels.seat(product, stored.key)
+
+
+def hold_elections(known: Recollection, product_ids: Collection[str]) -> None:
+    products = [known.products[product_id] for product_id in product_ids]
+    known.recall_offers([key for product in products for key in product.panel])
+    for product in products:
+        if product.offer_count:
+            elect(product, [known.offers[key] for key in product.panel])
