@@ -16,12 +16,14 @@ from offermatch.services.deciding.membership import REPRESENTATIVES
 from offermatch.services.deciding.moving import Mover
 from offermatch.services.deciding.regrouping import Group, Regrouper
 from offermatch.services.domain.offers import Profile, StoredOffer
+from offermatch.services.domain.products import ProductSummary
 from offermatch.services.scoring.features import Pair
 from offermatch.services.scoring.scorer import Candidate
 
 Doubt = tuple[float, str, str]  # log-odds, and two offers that fit so well but are apart
 
 ROUNDS = 3
+STRONG_DOUBT = 1.5  # log-odds
 DISSENT = 0.5  # the share of a small product that must fit its newcomer badly for a second look
 PLACEHOLDER_PRODUCTS = 4  # a barcode or picture that this many products hold says nothing
 
@@ -101,6 +103,8 @@ class SecondThoughts:
                 continue
             if own.imported and other.imported:
                 continue
+            if own is not other and doubt[0] < STRONG_DOUBT and self._plainly_two(own, other):
+                continue
             state = frozenset((each.product_id, each.offer_count) for each in (own, other))
             if state in seen:
                 continue
@@ -111,6 +115,11 @@ class SecondThoughts:
                 busy |= {own.product_id, other.product_id}
                 cases.append(sorted({own.product_id, other.product_id}))
         return cases, later
+
+    def _plainly_two(self, own: ProductSummary, other: ProductSummary) -> bool:
+        """Such products seldom change on a second look, which costs more than a first."""
+        in_both = len(own.shops.keys() & other.shops.keys())
+        return in_both > 1 or bool(in_both and self.judge.clash(own, other))
 
     def _groups(self, product_id: str) -> list[Group]:
         """What a person or an import has put together stays whole, as does what is too large to score."""

@@ -59,6 +59,8 @@ class Settings(BaseSettings):
     listen_host: str = "127.0.0.1"
     listen_port: Annotated[int, Field(ge=0, le=65_535)] = 8000
     reviewers: FilePath | None = None
+    opinions: Annotated[int, Field(ge=1, le=9)] = 1
+    lease_seconds: Annotated[float, Field(gt=0)] = 300
     show_pictures: bool = True
     log_format: Literal["text", "json"] = "text"
     vocabulary: list[Path] = []

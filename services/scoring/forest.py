@@ -55,7 +55,7 @@ def feature_names(text: str) -> list[str]:
 
 @loop
 def walk(forest: Forest, columns: NDArray[np.float32]) -> NDArray[np.float64]:
-    """Each pair's sum of leaves. All pairs pass every node, without branching, so that several go in one instruction."""
+    """Each pair's sum of leaves. All pairs pass every node, so that several go in one instruction."""
     scores = np.zeros(columns.shape[1])
     for start in range(0, len(scores), _PAIRS_AT_ONCE):
         sums = scores[start : start + _PAIRS_AT_ONCE]

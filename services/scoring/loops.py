@@ -30,7 +30,7 @@ class _Compiler:
 
         with self._lock:
             while self.steps:
-                numba.extending.register_jitable(error_model="numpy")(self.steps.pop())
+                numba.extending.register_jitable(error_model="numpy", forceinline=True)(self.steps.pop())
             compiled = numba.njit(function, nogil=True, error_model="numpy")
             with suppress(RuntimeError):  # where no folder can be written, each process compiles for itself
                 compiled.enable_caching()
