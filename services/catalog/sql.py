@@ -174,11 +174,12 @@ class SqlCatalog:
     def members(self, product_ids: Collection[str], count: int | None) -> dict[str, StoredOffer]:
         if not (product_ids and count):
             return {row[0]: _stored(row) for row in self._among(_LIVE.order_by(_O.key), _O.product_id, product_ids)}
-        place = func.row_number().over(partition_by=_O.product_id, order_by=_O.entry.is_(None)).label("place")
-        wanted = _O.product_id.in_(select(self._database.values(product_ids)))
-        ranked = select(_O.key, place).where(wanted).subquery()
-        rows = self._rows(_LIVE.where(_O.key.in_(select(ranked.c.key).where(ranked.c.place <= count))))
-        return {row[0]: _stored(row) for row in rows}
+        found = {}
+        for product_id in product_ids:  # two short index ranges each, however large the product is
+            own = _LIVE.where(_O.product_id == product_id).limit(count)
+            rows = [row for part in (_O.entry.is_not(None), _O.entry.is_(None)) for row in self._rows(own.where(part))]
+            found |= {row[0]: _stored(row) for row in rows[:count]}
+        return found
 
     def products(self, product_ids: Collection[str]) -> dict[str, ProductSummary]:
         rows = self._among(select(_P.product_id, _P.summary, _P.born), _P.product_id, product_ids)
