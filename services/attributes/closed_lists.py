@@ -24,7 +24,7 @@ def find_terms(words: list[str], vocabulary: Vocabulary, found: Found) -> list[s
     """Adds the values that the words name, by longest match, and returns the words with synonyms in normal form."""
     normal: list[str] = []
     resume = 0
-    included_until = -1
+    included_until, size_cues = -1, vocabulary.size_cues
     for at, word in enumerate(words):
         if at < resume:
             continue
@@ -40,7 +40,8 @@ def find_terms(words: list[str], vocabulary: Vocabulary, found: Found) -> list[s
                 resume = _drop_sales_talk(normal, words, resume, vocabulary)
         elif word != "+":
             normal.append(word)
-            if size := _size_at(words, at, vocabulary):
+            may_be_size = len(word) == 1 or word in _EXTRA_SIZES or words[at - 1] in size_cues
+            if may_be_size and (size := _size_at(words, at, vocabulary)):
                 found.setdefault("size", []).append(size)
         elif 0 < at < len(words) - 1 and words[at + 1].isalpha():
             found.setdefault("bundle", []).append("bundle")

@@ -19,7 +19,7 @@ def model_codes(normal: str) -> list[str]:
     for chunk in _CHUNK.findall(normal):
         if chunk.isalpha() or not _SHORTEST <= len(chunk) <= _LONGEST or _DESCRIPTIVE.fullmatch(chunk):
             continue
-        code = chunk.translate(_JOINERS)
+        code = chunk if chunk.isalnum() else chunk.translate(_JOINERS)
         if not code.isalpha() and len(code) >= (_SHORTEST_NUMBER if code.isdecimal() else _SHORTEST):
             codes[code] = None
     return sorted(codes, key=len, reverse=True)[:MOST_CODES]

@@ -76,7 +76,7 @@ class Contrast:
         for name, values in ours.items():
             if name not in theirs:
                 continue
-            if self.conflict(name, values, theirs[name]):
+            if values != theirs[name] and self.conflict(name, values, theirs[name]):
                 hinted = name in left.hints or name in right.hints
                 differences.append(Difference(name, values, theirs[name], "hinted" if hinted else "stated"))
             elif name != "model":
@@ -85,11 +85,20 @@ class Contrast:
             differences += _one_sided(left, right, differences)
         if left.brand and right.brand and left.brand not in right.squashed and right.brand not in left.squashed:
             differences.append(Difference("brand", (left.brand,), (right.brand,)))
-        echoed = self._compare_options(left, right, differences) if left.attributes or right.attributes else ()
+        if left.text == right.text and left.serves == right.serves:
+            return agreed, differences
+        optional = not (self._no_options.issuperset(left.attributes) and self._no_options.issuperset(right.attributes))
+        echoed = self._compare_options(left, right, differences) if optional else ()
         # Words that another difference already speaks for are left to its rule.
-        named = (value for each in differences if each.kind != "hinted" for value in each.left + each.right)
-        spoken_for = self._joining.union(*(value.lower().split() for value in named)) if differences else self._joining
-        differences += _phrasing(left, right, spoken_for.union(echoed) if echoed else spoken_for)
+        spoken_for = self._joining
+        if differences or echoed:
+            named = (value for each in differences if each.kind != "hinted" for value in each.left + each.right)
+            spoken_for = spoken_for.union(echoed, " ".join(named).lower().split())
+        if left.serves or right.serves:
+            differences += _purposes(left, right)
+        if odd := transposed(left, right) or odd_words(left, right, spoken_for):
+            said, unsaid = ((" ".join(words)[:LONGEST_PHRASE],) if words else () for words in odd)
+            differences.append(Difference("wording", said, unsaid, "stated" if said and unsaid else "one-sided"))
         return agreed, differences
 
     def _compare_options(self, left: Reading, right: Reading, differences: list[Difference]) -> set[str]:
@@ -108,16 +117,13 @@ class Contrast:
         return echoed
 
 
-def _phrasing(left: Reading, right: Reading, passed_over: set[str]) -> Iterator[Difference]:
+def _purposes(left: Reading, right: Reading) -> Iterator[Difference]:
     for own, other in ((left, right), (right, left)):
         if made_for(own, other) and "accessory" not in other.attributes:  # "case for Pixa 4" is "Pixa 4 case"
             part = own.attributes.get("accessory")
             said = part or (" ".join(own.serves),)
             sides: tuple[Values, Values] = (said, ()) if own is left else ((), said)
             yield Difference("part", *sides, "one-sided") if part else Difference("made for", *sides)
-    if odd := transposed(left, right) or odd_words(left, right, passed_over):
-        ours, theirs = ((" ".join(words)[:LONGEST_PHRASE],) if words else () for words in odd)
-        yield Difference("wording", ours, theirs, "stated" if ours and theirs else "one-sided")
 
 
 def _one_sided(left: Reading, right: Reading, conflicts: Sequence[Difference]) -> Iterator[Difference]:

@@ -26,21 +26,27 @@ def odd_words(left: Reading, right: Reading, passed_over: set[str]) -> Sides | N
     shared = set(left.words).intersection(right.words)
     if len(shared) < FEWEST_SHARED or max(len(left.words), len(right.words)) > len(shared) + MOST_ADDED:
         return None
-    ours, theirs = _unsaid(left, right, passed_over), _unsaid(right, left, passed_over)
+    # Beside a shared code, only the same template makes a word suspect; elsewhere it is a synonym.
+    coded = bool(shared_codes(left, right))
+    replacing = not coded or _templated(left, right, shared)
+    own, other = ([word for word in each.words if word not in shared] for each in (left, right))
+    if not replacing and (all(map(str.isalpha, own)) or all(map(str.isalpha, other))):
+        return None
+    ours, theirs = _unsaid(own, other, left, right, passed_over), _unsaid(other, own, right, left, passed_over)
     if ours and theirs:
-        # Beside a shared code, only the same template makes a word suspect; elsewhere it is a synonym.
-        suspect = not shared_codes(left, right) or _templated(left, right, shared)
-        return (ours, theirs) if suspect and max(len(ours), len(theirs)) <= MOST_REPLACED else None
+        return (ours, theirs) if replacing and max(len(ours), len(theirs)) <= MOST_REPLACED else None
     # A model code already says what more words could only describe, unless one of them is its suffix: 13700K, 13700KF.
-    stems = tuple(word for word in (right if ours else left).words if word not in shared and not word.isalpha())
-    suspect = not shared_codes(left, right) or any(word.startswith(stems) for word in ours + theirs)
+    stems = tuple(word for word in (other if ours else own) if not word.isalpha())
+    suspect = not coded or any(word.startswith(stems) for word in ours + theirs)
     return (ours, theirs) if (ours or theirs) and suspect else None
 
 
 def _templated(left: Reading, right: Reading, shared: set[str]) -> bool:
     """Whether the words that both titles have stand in the same places."""
-    ours, theirs = ([word if word in shared else None for word in each.words] for each in (left, right))
-    return ours == theirs
+    return len(left.words) == len(right.words) and all(
+        ours == theirs or not (ours in shared or theirs in shared)
+        for ours, theirs in zip(left.words, right.words, strict=True)
+    )
 
 
 def transposed(left: Reading, right: Reading) -> Sides | None:
@@ -61,20 +67,17 @@ def transposed(left: Reading, right: Reading) -> Sides | None:
     return (ours[span], theirs[span]) if one_kind or places[1] - places[0] == 2 else None
 
 
-def _unsaid(own: Reading, other: Reading, passed_over: set[str]) -> list[str]:
-    return [
-        word for word in own.words if not (word in other.words or word in passed_over or _respelled(word, own, other))
-    ]
+def _unsaid(words: list[str], spare: list[str], own: Reading, other: Reading, passed_over: set[str]) -> list[str]:
+    return [word for word in words if not (word in passed_over or _respelled(word, spare, own, other))]
 
 
-def _respelled(word: str, own: Reading, other: Reading) -> bool:
-    """Spaced otherwise, cut short or misspelled."""
-    spare = [each for each in other.words if each not in own.words]
+def _respelled(word: str, spare: list[str], own: Reading, other: Reading) -> bool:
+    """Spaced otherwise, cut short or misspelled. `spare` are the words that only the other has."""
     if word.isdecimal() and word in other.numbers:
         return True
     if len(word) <= 3:
-        return any((word in each and each in own.squashed) or _shortens(word, each) for each in spare)
-    if without_umlauts(word) in without_umlauts(other.squashed):
+        return any(each in own.squashed or _shortens(word, each) for each in spare if word in each)
+    if word in other.squashed or without_umlauts(word) in without_umlauts(other.squashed):
         return True
     return word.isalpha() and any(_shortens(each, word) or Indel.distance(word, each) == 1 for each in spare)
 
@@ -85,9 +88,5 @@ def _shortens(short: str, long: str) -> bool:
 
 def shared_codes(left: Reading, right: Reading) -> list[str]:
     """The model codes of either title that the other holds too, however it spaces them."""
-    return [
-        code
-        for own, other in ((left, right), (right, left))
-        for code in own.codes
-        if len(code) >= SHORTEST_TELLING_CODE and code in other.squashed
-    ]
+    ours = [code for code in left.codes if code in right.squashed and len(code) >= SHORTEST_TELLING_CODE]
+    return ours + [code for code in right.codes if code in left.squashed and len(code) >= SHORTEST_TELLING_CODE]

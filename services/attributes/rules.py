@@ -1,6 +1,7 @@
 """What each kind of difference means in a catalog."""
 
 from collections.abc import Iterable, Mapping
+from functools import cached_property
 from typing import Literal
 
 from msgspec import Struct
@@ -11,7 +12,7 @@ from offermatch.services.attributes.vocabulary import Vocabulary
 Effect = Literal["separates", "doubts", "ignored"]
 
 
-class Rules(Struct, forbid_unknown_fields=True):
+class Rules(Struct, forbid_unknown_fields=True, dict=True):
     """The effect of each difference, by its rule's name."""
 
     general: dict[str, Effect] = {}
@@ -27,8 +28,11 @@ class Rules(Struct, forbid_unknown_fields=True):
         return Rules({**self.general, **general}, special)
 
     def of(self, category: str | None) -> Mapping[str, Effect]:
-        special = self.by_category.get(category.casefold()) if category else None
-        return self.general | special if special else self.general
+        return self._merged.get(category.casefold(), self.general) if category and self.by_category else self.general
+
+    @cached_property
+    def _merged(self) -> dict[str, dict[str, Effect]]:
+        return {category: self.general | special for category, special in self.by_category.items()}
 
 
 def effect_of(difference: Difference, rules: Mapping[str, Effect]) -> Effect:

@@ -52,7 +52,7 @@ class Contest(Struct, frozen=True, forbid_unknown_fields=True):
 
 
 def probability(log_odds: float) -> float:
-    return 1 / (1 + math.exp(min(-log_odds, 700)))
+    return 1 / (1 + math.exp(-log_odds)) if log_odds > -700 else 0.0
 
 
 def softplus(log_odds: float) -> float:

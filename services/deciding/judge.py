@@ -26,6 +26,7 @@ RELISTING_PRICE_GAP = 0.1
 BY_GTIN_ALONE = 2.0  # log-odds: a pair that shares a barcode and stays below this has unrelated titles
 OTHER_OPTION = 3.0  # log-odds, for the order alone: of variants with one title, the right one comes first
 TOO_CLOSE = 1.0  # log-odds between the winner and a runner-up
+_LOG_ODDS = attrgetter("log_odds")
 
 
 class Contender(Struct, gc=False):
@@ -92,29 +93,33 @@ class Judge:
 
     def examine(self, profile: Profile, contender: Contender) -> None:
         """Fills in how the offer differs from the closest member, and from the product as a whole."""
-        rules = self.rules.of(profile.offer.category)
-        other = contender.closest.profile.reading
+        rules, other = self.rules.of(profile.offer.category), contender.closest.profile.reading
         contender.agreed, differences = self.contrast.between(profile.reading, other)
-        unruled = [name for name in profile.reading.attributes if name not in rules and name not in other.attributes]
-        contender.differences = differences + self._against_all(profile, contender.product, unruled)
-        contender.doubts = _counted(contender.differences, rules)
-        contender.other_option = any(each.rule == OPTION or each.rule not in rules for each in contender.doubts)
+        against_all = self._against_all(profile, contender.product, rules)
+        differences += [
+            each for each in against_all if not (each.attribute in rules or each.attribute in other.attributes)
+        ]
+        if differences:
+            contender.differences, contender.doubts = differences, _counted(differences, rules)
+            contender.other_option = any(each.rule == OPTION or each.rule not in rules for each in contender.doubts)
+            contender.conflicts = [each for each in contender.doubts if effect_of(each, rules) == "separates"]
         # Failing the closest member, any other: an offer that leaves a value out is no bridge between two that differ.
-        separating = [each for each in contender.doubts if effect_of(each, rules) == "separates"]
-        contender.conflicts = separating or self.conflicts(profile, contender.product)
+        if against_all and not contender.conflicts:
+            contender.conflicts = [each for each in against_all if each.attribute in rules]
 
     def conflicts(self, profile: Profile, product: ProductSummary) -> list[Difference]:
         rules = self.rules.of(profile.offer.category)
-        separating = [name for name in profile.reading.attributes if rules.get(name) == "separates"]
-        return self._against_all(profile, product, separating)
+        return [each for each in self._against_all(profile, product, rules) if each.attribute in rules]
 
-    def _against_all(self, profile: Profile, product: ProductSummary, names: Sequence[str]) -> list[Difference]:
-        own = profile.reading.attributes
+    def _against_all(self, profile: Profile, product: ProductSummary, rules: Mapping[str, Effect]) -> list[Difference]:
+        """In the attributes that separate, and those that no rule names."""
+        known = product.values
         return [
-            Difference(name, own[name], stated)
-            for name in names
-            for stated in product.values.get(name, ())
-            if self.contrast.conflict(name, own[name], stated)
+            Difference(name, own, stated)
+            for name, own in profile.reading.attributes.items()
+            if name in known and rules.get(name, "separates") == "separates"
+            for stated in known[name]
+            if own != stated and self.contrast.conflict(name, own, stated)
         ]
 
     def clash(self, left: ProductSummary, right: ProductSummary) -> list[Difference]:
@@ -126,7 +131,7 @@ class Judge:
             if name in right.values and any(rules.get(name) == "separates" for rules in scopes)
             for ours in stated
             for theirs in right.values[name]
-            if self.contrast.conflict(name, ours, theirs)
+            if ours != theirs and self.contrast.conflict(name, ours, theirs)
         ]
 
     @cached_property
@@ -135,19 +140,22 @@ class Judge:
 
     def _shortlist(self, profile: Profile, entrants: Entrants) -> list[Contender]:
         """The best few products and any that shares the barcode, those with a conflict last."""
-        entered = sorted((self._enter(profile, *each) for each in entrants), key=attrgetter("log_odds"), reverse=True)
+        entered = [self._enter(profile, product, members) for product, members in entrants]
+        entered.sort(key=_LOG_ODDS, reverse=True)
         clear: list[Contender] = []
         conflicting: list[Contender] = []
+        plain = 0
         for each in entered:
-            # Variants with one title score alike, so the right one may come late.
-            if sum(not other.other_option for other in clear) < SHOWN or each.shares_gtin:
-                if each is entered[0] or each.shares_gtin or self._could_win(each):
-                    self.examine(profile, each)
+            if plain < SHOWN or each.shares_gtin:
+                self.examine(profile, each)
                 (conflicting if each.conflicts else clear).append(each)
+                # Variants with one title score alike, so the right one may come late.
+                plain += not (each.conflicts or each.other_option)
         for each in clear:
             each.standing = _standing(each, clear, entered)
-            each.log_odds = self._weigh(each.standing)
-        clear.sort(key=lambda each: each.log_odds - OTHER_OPTION * each.other_option, reverse=True)
+            each.log_odds = sum(map(mul, self._weights, each.standing))
+        if len(clear) > 1:
+            clear.sort(key=lambda each: each.log_odds - OTHER_OPTION * each.other_option, reverse=True)
         # Where nothing is likely, the conflict is what explains the decision.
         if (
             conflicting
@@ -156,16 +164,6 @@ class Judge:
         ):
             return [conflicting[0], *clear, *conflicting[1:]]
         return clear + conflicting
-
-    def _could_win(self, contender: Contender) -> bool:
-        """The rest are only shown, and not worth examining."""
-        if contender.members[0].log_odds > HOPELESS:
-            return True
-        return probability(self._weigh(_standing(contender, (), ()))) >= self.policy.floor
-
-    def _weigh(self, standing: Standing) -> float:
-        log_odds: float = sum(map(mul, self._weights, standing))
-        return log_odds
 
     def _enter(self, profile: Profile, product: ProductSummary, members: Sequence[Candidate]) -> Contender:
         closest = members[0]

@@ -3,9 +3,9 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 from itertools import combinations
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from offermatch.services.deciding import membership
 from offermatch.services.deciding.contest import probability
@@ -20,7 +20,7 @@ STAYING = 0.5  # log-odds for two offers that share a product now, so that a tos
 _NO_SHOPS = frozenset[str]()
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class Group:
     """Offers that go together. For a product that is too large to take apart, `members` is a sample."""
 
@@ -28,10 +28,12 @@ class Group:
     whole: list[ProductSummary] = field(default_factory=list)
     apart_from: set[str] = field(default_factory=set)  # keys of offers that a verdict keeps out
     judged: set[str] = field(default_factory=set)  # keys of its own that have verdicts
+    shops: set[str] = field(init=False)
 
-    @cached_property
-    def shops(self) -> set[str]:
-        return {member.offer.shop for member in self.members}.union(*(product.shops for product in self.whole))
+    def __post_init__(self) -> None:
+        self.shops = {member.offer.shop for member in self.members}
+        for product in self.whole:
+            self.shops.update(product.shops)
 
     def summaries(self) -> list[ProductSummary]:
         sampled = {product.product_id for product in self.whole}
@@ -47,7 +49,7 @@ class Group:
         )
 
 
-class Link(NamedTuple):
+class Link(Struct, gc=False):
     """The scores of all pairs across two groups, summed up."""
 
     best: float
@@ -105,7 +107,7 @@ class Regrouper:
             for other in right.members:
                 candidate = self.scores(own, other)
                 log_odds = candidate.log_odds + STAYING * self._together(own, other)
-                best, total = max(best, log_odds), total + log_odds
+                best, total = log_odds if log_odds > best else best, total + log_odds
                 if own.offer.shop == other.offer.shop and is_relisting(own, candidate):
                     relisting |= {own.offer.shop}
         return Link(best, total, len(left.members) * len(right.members), relisting)

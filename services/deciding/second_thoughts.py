@@ -43,9 +43,6 @@ class SecondThoughts:
 
     def note(self, stored: StoredOffer, judgement: Judgement, entrants: Sequence[Sequence[Candidate]]) -> None:
         """Remembers the other products that the offer fitted, or would have but for an offer of its own shop."""
-        refused = {each.product.product_id for each in judgement.contenders if each.conflicts}
-        if judgement.placement == "review" and not judgement.contenders[0].same_shop:
-            refused.add(judgement.contenders[0].product.product_id)
         winner = judgement.contenders[0] if judgement.placement == "match" and judgement.contenders else None
         if (
             winner
@@ -54,7 +51,12 @@ class SecondThoughts:
             and winner.product.offer_count <= REPRESENTATIVES
         ):
             self._doubts.append((-math.inf, stored.key, stored.key))
-        for members in entrants:
+        if winner and len(entrants) == 1:
+            return
+        refused = {each.product.product_id for each in judgement.contenders if each.conflicts}
+        if judgement.placement == "review" and not judgement.contenders[0].same_shop:
+            refused.add(judgement.contenders[0].product.product_id)
+        for members in filter(lambda members: self._would_match(members[0]), entrants):
             other = next((each for each in members if each.profile.offer.shop != stored.offer.shop), None)
             apart = other and self.ledger.offers[other.profile.key].product_id not in (stored.product_id, *refused)
             if other and apart and self._would_match(other):

@@ -60,7 +60,7 @@ def read_fields(message: Message) -> dict[str, Any] | None:
 
 def _utf8(raw: bytes, what: str) -> str:
     try:
-        return raw.decode("utf-8-sig")
+        return raw.decode().removeprefix("\ufeff")  # the codec that does both is several times slower
     except UnicodeDecodeError as error:
         raise BadMessage("not_utf8", f"the {what} is not UTF-8, at byte {error.start}") from None
 
