@@ -109,6 +109,11 @@ class Queue:
             left = set(self.connection.scalars(select(_Q.question_id).where(_Q.question_id.in_(ids))))
             delete_rows(self.database, self.connection, _OPINION.question_id, ids - left)
 
+    def drop_unleased(self, queries: Sequence[Query]) -> None:
+        """A leased one may be moot by the very answer that is about to be recorded."""
+        leased = {each.question_id for each in self.leases()}
+        self.drop([each for each in queries if each.question_id not in leased])
+
     def rewrite(self, question_id: str, queries: Sequence[Query]) -> None:
         self.connection.execute(delete(questions).where(_Q.question_id == question_id))
         self.add(queries)
@@ -163,4 +168,4 @@ class Queue:
         counted = select(value, size).where(_OPEN, _Q.usefulness >= 0, value != "").group_by(value)
         if column == "right_shop":
             counted = counted.where(value != _Q.left_shop)
-        return dict(self.connection.execute(counted.order_by(size.desc()).limit(count)).tuples().all())
+        return dict(self.connection.execute(counted.order_by(size.desc()).limit(count)).all())

@@ -40,9 +40,7 @@ class Desk(Editor):
                 moot = queue.moot()
             if moot:
                 with self._dealer() as dealer:
-                    # A leased one may be moot by the very answer that is about to be recorded.
-                    leased = {each.question_id for each in dealer.queue.leases()}
-                    dealer.queue.drop([each for each in moot if each.question_id not in leased])
+                    dealer.queue.drop_unleased(moot)
             take_in_reviews(self.catalog, self.clock())
             self._revision = revision
 

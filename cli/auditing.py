@@ -1,0 +1,66 @@
+"""The command that looks for wrong products."""
+
+from typing import Annotated
+
+from typer import Option
+
+from offermatch.cli import display, options
+from offermatch.services.domain.errors import OffermatchError
+
+LISTED = 5
+
+
+def audit(
+    sample: Annotated[
+        int, Option(min=0, max=100_000, metavar="N", help="Automatic matches to draw, to measure precision on.")
+    ] = 200,
+    seed: Annotated[int | None, Option(metavar="N", help="Makes the draw repeatable.")] = None,
+    json: Annotated[bool, Option("--json", help="Print the summary and every finding as JSON.")] = False,
+    model: options.Model = None,
+    rates: options.Rates = None,
+    config: options.Config = None,
+    catalog: options.Catalog = None,
+    milvus: options.Milvus = None,
+) -> None:
+    """Queue for review the offers that do not belong, the products that are one, and a sample. Workers may run."""
+    from contextlib import closing
+
+    from offermatch.schemas.events import to_json
+    from offermatch.services.catalog.visiting import VisitedCatalog
+    from offermatch.services.review.audit import audit_catalog
+    from offermatch.services.review.progress import progress
+    from offermatch.services.runtime.settings import load_settings
+
+    settings = load_settings(config, model=model, rates=rates, catalog=catalog, milvus=milvus)
+    if not settings.catalog:
+        raise OffermatchError("No catalog is named", "Give --catalog: that of `match --out DIR` is DIR/catalog.db.")
+    with display.progress() as show:
+        done = audit_catalog(settings, settings.catalog, sample, show, seed)
+    with closing(VisitedCatalog.at(settings.catalog)) as visited:
+        now = progress(visited)
+    findings = {
+        name: [
+            {"left": each.left_key, "right": each.right_key, "probability": round(each.probability, 4)}
+            | {"reasons": each.reasons.splitlines()}
+            for each in sorted(found, key=lambda each: -each.usefulness)
+        ]
+        for name, found in (("strays", done.strays), ("oddities", done.oddities), ("twins", done.twins))
+    }
+    if json:
+        counts = {"offers": done.offers, "products": done.products, "drawn": len(done.sample)}
+        print(to_json(counts | {"answered": now.sampled, "precision": now.precision} | findings).decode())
+        return
+    display.say(f"Audited {done.offers:,} offers in {done.products:,} products")
+    for heading, found in (
+        ("Offers that do not seem to belong", done.strays),
+        ("Offers with one odd attribute, price or title", done.oddities),
+        ("Pairs of products that seem to be one", done.twins),
+    ):
+        display.say(f"{heading}: {len(found):,}")
+        for each in sorted(found, key=lambda each: -each.usefulness)[:LISTED]:
+            display.say(f"  {each.left_key} and {each.right_key}: {'; '.join(each.reasons.splitlines())}")
+    display.say(f"Automatic matches drawn as a sample: {len(done.sample):,}")
+    if measured := now.precision:
+        interval = f"95% interval {measured.low:.3f} to {measured.high:.3f}"
+        display.say(f"Precision on the {now.sampled:,} answered so far: {measured.value:.3f} ({interval})")
+    display.say(f"{now.size:,} pairs wait. Answer them with `offermatch serve`.")

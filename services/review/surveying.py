@@ -1,0 +1,92 @@
+"""What the audit knows of some products: their offers, the nearest in other products, and how they all score."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, field
+from statistics import fmean
+
+from offermatch.services.candidates.exact import LEAST_COSINE, PER_KEY
+from offermatch.services.deciding.contest import CLOSEST_SHARE
+from offermatch.services.deciding.membership import REPRESENTATIVES
+from offermatch.services.deciding.second_thoughts import PLACEHOLDER_PRODUCTS, Score
+from offermatch.services.domain.offers import StoredOffer, unpack_vectors
+from offermatch.services.domain.ports import Catalog, VectorIndex
+from offermatch.services.domain.products import ProductSummary
+from offermatch.services.scoring.scorer import HOPELESS, Candidate
+
+SEARCHED = 20  # an offer's own product takes many of the places
+OUTSIDERS = 6
+RIVALS = 2
+MATES = 12
+
+
+@dataclass
+class Survey:
+    catalog: Catalog
+    index: VectorIndex
+    score: Score
+    members: dict[str, list[StoredOffer]] = field(default_factory=dict)  # representatives first; of a rival, only those
+    products: dict[str, ProductSummary] = field(default_factory=dict)
+    rivals: dict[str, list[str]] = field(default_factory=dict)  # for each offer, the products that it fits next
+    _scores: dict[tuple[str, str], Candidate] = field(default_factory=dict)
+    _placeholders: set[object] = field(default_factory=set)
+
+    def take(self, product_ids: Collection[str]) -> list[str]:
+        """Returns those of them that have offers."""
+        self._add(self.catalog.members(product_ids, None).values())
+        surveyed, offers = list(self.members), [each for members in self.members.values() for each in members]
+        if offers:
+            outsiders = dict(zip((each.key for each in offers), self._outsiders(offers), strict=True))
+            self.score_all((own, other) for own in offers for other in (*self.mates(own), *outsiders[own.key]))
+            for own in offers:
+                plausible = sorted((-self(own, each).log_odds, each.product_id) for each in outsiders[own.key])
+                self.rivals[own.key] = list(dict.fromkeys(one for low, one in plausible if -low > HOPELESS))[:RIVALS]
+            rivals = {each for row in self.rivals.values() for each in row}
+            self._add(self.catalog.representatives_of(rivals - self.members.keys()).values())
+            self.products = self.catalog.products(self.members)
+            for row in self.rivals.values():  # a worker may have merged one away meanwhile
+                row[:] = filter(self.members.__contains__, row)
+            self.score_all((own, each) for own in offers for one in self.rivals[own.key] for each in self.sample(one))
+        return surveyed
+
+    def __call__(self, own: StoredOffer, other: StoredOffer) -> Candidate:
+        return self._scores[own.key, other.key]
+
+    def sample(self, product_id: str) -> list[StoredOffer]:
+        return self.members[product_id][:REPRESENTATIVES]
+
+    def mates(self, own: StoredOffer) -> list[StoredOffer]:
+        return [each for each in self.members[own.product_id][: MATES + 1] if each.key != own.key][:MATES]
+
+    def fit(self, own: StoredOffer, others: Sequence[StoredOffer]) -> float:
+        scores = [self(own, each).log_odds for each in others]
+        return CLOSEST_SHARE * max(scores) + (1 - CLOSEST_SHARE) * fmean(scores)
+
+    def score_all(self, wanted: Iterable[tuple[StoredOffer, StoredOffer]]) -> None:
+        unscored = (pair for pair in wanted if (pair[0].key, pair[1].key) not in self._scores)
+        pairs = list({frozenset((own.key, other.key)): (own, other) for own, other in unscored}.values())
+        for (own, other), scored in zip(pairs, self.score(pairs, placeholders=self._placeholders), strict=True):
+            self._scores[own.key, other.key] = scored
+            self._scores[other.key, own.key] = Candidate(own, scored.log_odds, scored.evidence)
+
+    def _add(self, offers: Iterable[StoredOffer]) -> None:
+        for stored in sorted(offers, key=lambda each: (each.entry is None, each.entry or 0)):
+            self.members.setdefault(stored.product_id, []).append(stored)
+
+    def _outsiders(self, offers: Sequence[StoredOffer]) -> list[list[StoredOffer]]:
+        cosines, entries = self.index.search(unpack_vectors([each.vector for each in offers]), SEARCHED)
+        near = [row[close].tolist() for row, close in zip(entries, cosines >= LEAST_COSINE, strict=True)]
+        holders = self.catalog.entries_with({key for each in offers for key in each.reading.keys}, PER_KEY)
+        keyed = [[entry for key in each.reading.keys for entry in holders.get(key, ())] for each in offers]
+        known = self.catalog.representatives({entry for row in (*near, *keyed) for entry in row})
+        marked: dict[object, set[str]] = defaultdict(set)
+        for stored in known.values():
+            for identifier in filter(None, (stored.reading.gtin, stored.reading.picture)):
+                marked[identifier].add(stored.product_id)
+        self._placeholders = {each for each, products in marked.items() if len(products) >= PLACEHOLDER_PRODUCTS}
+
+        def outside(own: StoredOffer, row: Sequence[int]) -> list[StoredOffer]:
+            found = filter(None, map(known.get, row))
+            return [each for each in found if each.product_id != own.product_id and each.key != own.key][:OUTSIDERS]
+
+        return [outside(own, row) + outside(own, more) for own, row, more in zip(offers, near, keyed, strict=True)]
