@@ -22,7 +22,7 @@ def with_settled_prices(rows: Rows, currency: str | None, tally: Tally) -> Rows:
     marks: set[str] = set()  # the decimal marks that the file has shown
     looked_ahead = False
     while row := next(rows, None):
-        if isinstance(row, Row):
+        if isinstance(row, Row) and row.cells:
             cells = row.cells
             if currency and "price" in cells and not cells.get("currency") and not named_currency(cells["price"]):
                 cells["currency"], row.original = currency, None

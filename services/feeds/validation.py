@@ -124,6 +124,8 @@ def required_text(name: str, value: object) -> str:
 
 
 def identifier(name: str, value: object, longest: int) -> str:
+    if type(value) is str and len(value) <= longest and value.isascii() and value.isprintable() and value.strip():
+        return value  # nearly all, and far quicker to tell
     text = required_text(name, value)
     if found := _CONTROL.search(text):
         character = "a NUL" if found[0] == "\0" else f"the control character {found[0]!r}"

@@ -1,5 +1,6 @@
 """JSON lines: offermatch's own messages, or objects under other names."""
 
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
@@ -11,6 +12,8 @@ from offermatch.services.feeds.rows import BadRow, Row, Rows
 from offermatch.services.feeds.tables import plain_name
 from offermatch.services.feeds.validation import LARGEST_MESSAGE
 
+_PRICE, _PRICE_IN_TEXT = re.compile(rb'"price"'), re.compile(rb'price"\s*:\s*"')
+
 
 def byte_lines(content: Content) -> Iterator[tuple[int, bytes]]:
     """Less blank ones. One past the size limit is cut there, and bad bytes pass as they are."""
@@ -19,10 +22,11 @@ def byte_lines(content: Content) -> Iterator[tuple[int, bytes]]:
             yield number, line.removesuffix("\n").encode(errors="surrogateescape")
 
 
-def message_rows(content: Content) -> Rows:
-    """Each line goes on as it is, unless its price is changed."""
+def message_rows(content: Content, every_price: bool) -> Rows:
+    """Each line goes on as it is, unless its price is changed. Only one in text can be in doubt."""
+    priced = (_PRICE if every_price else _PRICE_IN_TEXT).search
     for number, line in byte_lines(content):
-        yield Row(number, (_object(line) or {}) if b'"price"' in line else {}, original=line)
+        yield Row(number, (_object(line) or {}) if priced(line) else {}, original=line)
 
 
 def json_rows(content: Content) -> Rows:

@@ -54,7 +54,7 @@ def feed_rows(content: Content, hints: Hints, tally: Tally) -> Rows:
         _require_mapped(content, hints)
         return plain_offers(json_rows(content), usual, required=["offer_id"])
     tally.format = MESSAGES
-    return message_rows(content)
+    return message_rows(content, bool(hints.currency))
 
 
 def _fit(fields: set[str]) -> int:
