@@ -20,6 +20,9 @@ def compare(
     ] = None,
     policy: options.Policy = None,
     model: options.Model = None,
+    images: options.Images = None,
+    image_network: options.ImageNetwork = None,
+    image_allow: options.ImageAllow = None,
     rates: options.Rates = None,
     json: Annotated[bool, Option("--json", help="Answer two titles as JSON too.")] = False,
     explain: Annotated[bool, Option("--explain", help="Add the words and attributes that moved each score.")] = False,
@@ -32,10 +35,12 @@ def compare(
     from offermatch.services.feeds.files import Feed, read_offers
     from offermatch.services.feeds.labels import among, read_pairs
     from offermatch.services.runtime import comparing
+    from offermatch.services.runtime.connections import allow_files
     from offermatch.services.runtime.settings import load_settings
     from offermatch.services.runtime.wiring import Expert
 
-    settings = load_settings(config, policy=policy, model=model, rates=rates, triton=triton)
+    pictures = {"images": images, "image_network": image_network, "image_allow": image_allow}
+    settings = load_settings(config, policy=policy, model=model, rates=rates, triton=triton, **pictures)
     if offers and pairs and not titles:
         known = read_offers([Feed.at(offers)], display.BadLines())
         listed, positions = list(known.values()), among(read_pairs(pairs), known, pairs)
@@ -44,7 +49,9 @@ def compare(
         listed, positions = [Offer(str(at), "1", title) for at, title in enumerate(readable)], [(0, 1)]
     else:
         raise OffermatchError("There is not one thing to compare", "Give two quoted titles, or --offers and --pairs.")
-    for answer in comparing.compare(Expert.load(settings), listed, positions, explain or not pairs):
+    expert = Expert.load(settings)
+    allow_files(expert.encode, [Feed.at(offers)] if offers else [])
+    for answer in comparing.compare(expert, listed, positions, explain or not pairs):
         if json or pairs:
             print(to_json(answer).decode())
         else:

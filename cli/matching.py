@@ -23,6 +23,9 @@ def match(
     force: Annotated[bool, Option("--force", help="Take a snapshot that is empty, cut off or much changed.")] = False,
     policy: options.Policy = None,
     model: options.Model = None,
+    images: options.Images = None,
+    image_network: options.ImageNetwork = None,
+    image_allow: options.ImageAllow = None,
     rates: options.Rates = None,
     batch_size: options.BatchSize = None,
     json: Annotated[bool, Option("--json", help="Print the summary as JSON, with the time of each step.")] = False,
@@ -41,7 +44,10 @@ def match(
     from offermatch.services.runtime.settings import load_settings
 
     servers = {"catalog": catalog, "triton": triton, "milvus": milvus}
-    settings = load_settings(config, policy=policy, model=model, rates=rates, batch_size=batch_size, **servers)
+    pictures = {"images": images, "image_network": image_network, "image_allow": image_allow}
+    settings = load_settings(
+        config, policy=policy, model=model, rates=rates, batch_size=batch_size, **servers, **pictures
+    )
     if not (feeds or verdicts or reference):
         raise OffermatchError("There is nothing to read", "Give a FEED, or --verdicts FILE.")
     if force and not snapshot:

@@ -7,6 +7,7 @@ from pathlib import Path
 import faiss
 import numpy as np
 
+from offermatch.services.candidates.pictured_index import first_id
 from offermatch.services.domain.changes import Head
 from offermatch.services.domain.offers import Vectors
 from offermatch.services.domain.ports import NO_ENTRY, Entries
@@ -44,10 +45,10 @@ class FaissIndex:
         except (OSError, ValueError, EOFError, RuntimeError):
             return False
         # The file may be another catalog's, or newer than a catalog restored from a backup.
-        return self._id == head.index_id and self._newest() <= head.last_entry
+        return self._id == first_id(head) and self._newest() <= head.last_entry
 
     def reach(self, head: Head) -> tuple[str, int]:
-        return self._id, min(head.watermark, self._newest()) if head.index_id == self._id else 0
+        return self._id, min(head.watermark, self._newest()) if first_id(head) == self._id else 0
 
     def _newest(self) -> int:
         return int(self._entries[-1]) if len(self._entries) else 0

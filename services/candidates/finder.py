@@ -1,6 +1,6 @@
 """Candidates from the index, the tail, the batch itself, and the catalog's exact keys."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +14,8 @@ from offermatch.services.candidates.exact import (
     sharing_a_key,
     within_reach,
 )
+from offermatch.services.candidates.lookalikes import joined, lookalikes, placeholders
+from offermatch.services.candidates.pictured_index import PicturedIndex
 from offermatch.services.domain.errors import Unavailable
 from offermatch.services.domain.offers import Profile, Vectors, unpack_vectors
 from offermatch.services.domain.ports import NO_ENTRY, Catalog, Entries, VectorIndex
@@ -24,6 +26,7 @@ LONGEST_TAIL = 20_000
 class Found(NamedTuple):
     candidates: list[list[Profile]]  # for each profile; never another version of itself
     floors: Vectors  # for each, the cosine that a further offer would need to be among them
+    placeholders: Collection[object] = ()  # hashes of their pictures that say nothing
 
 
 def find_candidates(profiles: Sequence[Profile], catalog: Catalog, index: VectorIndex) -> Found:
@@ -49,19 +52,31 @@ def find_candidates(profiles: Sequence[Profile], catalog: Catalog, index: Vector
         for stored, earlier in zip(_key_holders(profiles, catalog), sharing_a_key(profiles), strict=True)
     ]
     batch = {_name(at): profile for at, profile in enumerate(profiles)}
-    return Found(
-        _loaded(profiles, cosines, names, keyed, catalog, batch), np.maximum(cosines.min(axis=1), LEAST_COSINE)
+    rows, floors = (
+        _loaded(profiles, cosines, names, keyed, catalog, batch),
+        np.maximum(cosines.min(axis=1), LEAST_COSINE),
     )
+    if not (isinstance(index, PicturedIndex) and any(pictured := [bool(each.reading.picture) for each in profiles])):
+        return Found(rows, floors)
+    rows = joined(rows, lookalikes(profiles, index, tail, watermark))
+    floors[pictured] = -1  # whatever its title, an offer that another worker adds meanwhile may look like these
+    return Found(rows, floors, placeholders(profiles, rows, catalog))
 
 
-def find_latecomers(profiles: Sequence[Profile], floors: Vectors, catalog: Catalog, after: int) -> list[list[Profile]]:
+def find_latecomers(
+    profiles: Sequence[Profile], floors: Vectors, catalog: Catalog, index: VectorIndex, after: int
+) -> Found:
     """The candidates that other workers have committed since the entry `after`."""
     entries, vectors = _entries_after(catalog, after)
     if not (profiles and len(entries)):
-        return [[] for _ in profiles]
+        return Found([[] for _ in profiles], floors)
     cosines, names = best(unpack_vectors([profile.vector for profile in profiles]) @ vectors.T, entries)
     keyed = [[entry for entry in row if entry > after] for row in _key_holders(profiles, catalog)]
-    return _loaded(profiles, cosines, np.where(cosines >= floors[:, None], names, NO_ENTRY), keyed, catalog, {})
+    rows = _loaded(profiles, cosines, np.where(cosines >= floors[:, None], names, NO_ENTRY), keyed, catalog, {})
+    if not isinstance(index, PicturedIndex):
+        return Found(rows, floors)
+    rows = joined(rows, lookalikes(profiles, index, entries, 0, in_batch=False))
+    return Found(rows, floors, placeholders(profiles, rows, catalog))
 
 
 def _entries_after(catalog: Catalog, entry: int) -> tuple[Entries, Vectors]:

@@ -12,6 +12,7 @@ import grpc
 import numpy as np
 from pymilvus import DataType, MilvusClient, MilvusException
 
+from offermatch.services.candidates.pictured_index import first_id
 from offermatch.services.domain.changes import Head
 from offermatch.services.domain.errors import Refused, Unavailable
 from offermatch.services.domain.offers import Vectors
@@ -111,7 +112,7 @@ class MilvusIndex:
     def reach(self, head: Head) -> tuple[str, int]:
         with self._connected() as client:
             index_id = self._reached.id = self._identify(client)
-        return index_id, head.watermark if head.index_id == index_id else 0
+        return index_id, head.watermark if first_id(head) == index_id else 0
 
     def add(self, entries: Entries, vectors: Vectors) -> None:
         rows = [{"entry": entry, "vector": row} for entry, row in zip(entries.tolist(), vectors.tolist(), strict=True)]

@@ -12,6 +12,7 @@ from offermatch.services.pricing.check import PriceCheck
 
 LISTED_WORDS = 5
 LONGEST_QUOTE = 200
+NOTICEABLE_LOOK = 1.0  # log-odds
 _ONE_SIDED = {"part": "is an accessory ({})", "made for": "is made for {}", "wording": 'says "{}"'}
 _EVIDENCE = {
     "same_words": "the titles say the same",
@@ -43,6 +44,10 @@ def _reasons(profile: Profile, judgement: Judgement, best: Contender) -> Iterato
         if each.attribute not in named and (each in best.doubts or judgement.placement != "match"):
             yield Reason("difference", _difference(each))
     yield from (Reason(code, _EVIDENCE[code]) for code in best.closest.evidence if code in _EVIDENCE)
+    if best.closest.look <= -NOTICEABLE_LOOK:
+        yield Reason("other_look", "the pictures seem to show different things")
+    elif best.closest.look >= NOTICEABLE_LOOK and "same_picture" not in best.closest.evidence:
+        yield Reason("same_look", "the pictures seem to show the same thing")
     if shared := shared_codes(own, other):
         yield Reason("same_model", f"both name the model {max(shared, key=len).upper()}")
     if agreed := [f"{name} {', '.join(own.attributes[name])}" for name in best.agreed if name in own.attributes]:

@@ -11,11 +11,17 @@ SAME_ITEM_COSINE = 0.6
 
 def reads_the_same(old: Reading, new: Reading) -> bool:
     """A new description or category alone is no reason to move an offer."""
-    return (old.text, old.attributes, old.brand, old.keys) == (new.text, new.attributes, new.brand, new.keys)
+    same_look = old.look == new.look
+    return same_look and (old.text, old.attributes, old.brand, old.keys) == (
+        new.text,
+        new.attributes,
+        new.brand,
+        new.keys,
+    )
 
 
 def is_same_item(old: Reading, new: Reading, category: str | None, judge: Judge) -> bool:
-    if reads_the_same(old, new):
+    if (old.text, old.attributes, old.brand, old.gtin) == (new.text, new.attributes, new.brand, new.gtin):
         return True
     rules = judge.rules.of(category)
     _, differences = judge.contrast.between(old, new)

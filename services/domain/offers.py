@@ -1,5 +1,6 @@
 """An offer, from the bytes that arrive to the row that the catalog keeps."""
 
+from collections.abc import Sequence
 from hashlib import blake2b
 from typing import Literal
 from urllib.parse import unquote
@@ -159,10 +160,14 @@ def exact_key(name: str) -> int:
     return int.from_bytes(blake2b(name.encode(), digest_size=8).digest(), signed=True)
 
 
+def picture_key(phash: int) -> int:
+    return exact_key(f"picture {phash}")
+
+
 def with_picture(reading: Reading, phash: int | None, look: Look | None, seen: int) -> Reading:
     """A hash that the shop gave stays."""
     if phash and not reading.picture:
-        reading = replace(reading, picture=phash, keys=(*reading.keys, exact_key(f"picture {phash}")))
+        reading = replace(reading, picture=phash, keys=(*reading.keys, picture_key(phash)))
     return replace(reading, look=look, seen=seen)
 
 
@@ -177,3 +182,13 @@ def pack_vectors(vectors: Vectors) -> list[bytes]:
 
 def unpack_vectors(packed: list[bytes]) -> Vectors:
     return np.frombuffer(b"".join(packed), "<f2").astype(np.float32).reshape(len(packed), -1 if packed else 0)
+
+
+def looks_of(readings: Sequence[Reading], space: str | None = None, dimensions: int = 0) -> Vectors:
+    """A row for each, of zeros if it has no look of this space. With none given, the first look's counts."""
+    first = next((each.look for each in readings if each.look), None)
+    if first and not space:
+        space, dimensions = first.space, len(first.vector) // 2
+    blank = bytes(2 * dimensions)
+    packed = [each.look.vector if each.look and each.look.space == space else blank for each in readings]
+    return np.frombuffer(b"".join(packed), "<f2").astype(np.float32).reshape(len(packed), dimensions)

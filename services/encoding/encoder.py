@@ -2,13 +2,13 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Generic, TypeVar
+from typing import Generic, Protocol, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from offermatch.services.domain.errors import Unavailable
-from offermatch.services.domain.offers import Offer, Profile, Reading, Vectors, offer_key, pack_vectors
+from offermatch.services.domain.offers import Offer, Profile, Reading, Vectors, looks_of, offer_key, pack_vectors
 from offermatch.services.domain.ports import Network
 from offermatch.services.encoding.ngrams import DIMENSIONS, tokens
 from offermatch.services.encoding.wordpieces import spelled_out
@@ -20,11 +20,18 @@ SENTENCE_SHARE = 0.3  # of a cosine; n-grams keep the rest, since they tell mode
 Text = TypeVar("Text", str, tuple[str, str])
 
 
+class Pictures(Protocol):
+    space: str
+
+    def __call__(self, offers: Sequence[Offer], readings: Sequence[Reading]) -> list[Reading]:
+        """The readings, with the pictures that have come."""
+
+
 def checked_run(network: Network, table: NDArray[np.int32], dimensions: int) -> Vectors:
     vectors = network.run(table)
     # A Triton whose Python backend does not fit its numpy reports ready, and returns empty tensors.
     if vectors.shape != (len(table), dimensions):
-        detail = f"it returned vectors of shape {vectors.shape} for {len(table)} texts"
+        detail = f"it returned vectors of shape {vectors.shape} for {len(table)} rows"
         raise Unavailable("The encoder", detail, "Write its repository again with `offermatch triton-repository`.")
     return vectors
 
@@ -53,6 +60,7 @@ class Encoder:
     ngrams: Network
     sentences: Transformer[str] | None = None
     classify: Callable[[Sequence[Offer], Sequence[Reading], Vectors | None], list[Reading]] | None = None
+    pictures: Pictures | None = None
 
     @property
     def dimensions(self) -> int:
@@ -67,8 +75,11 @@ class Encoder:
                 meanings = self.sentences(list(map(spelled_out, offers[batch])))
                 vectors = np.hstack([vectors * (1 - SENTENCE_SHARE) ** 0.5, meanings * SENTENCE_SHARE**0.5])
             packed += pack_vectors(vectors)
+        if self.pictures:
+            readings = self.pictures(offers, readings)
         if self.classify:
-            readings = self.classify(offers, readings, None)
+            pictured = self.pictures and any(reading.look for reading in readings)
+            readings = self.classify(offers, readings, looks_of(readings) if pictured else None)
         return [
             Profile(offer_key(offer.shop, offer.offer_id), offer, reading, vector)
             for offer, reading, vector in zip(offers, readings, packed, strict=True)

@@ -12,10 +12,9 @@ SMALL_BYTES = 5_000_000  # such a graph gains nothing from threads
 
 
 class OnnxNetwork:
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, threads: int = 0) -> None:
         options = onnxruntime.SessionOptions()
-        if path.stat().st_size < SMALL_BYTES:
-            options.intra_op_num_threads = 1
+        options.intra_op_num_threads = 1 if path.stat().st_size < SMALL_BYTES else threads  # 0 is all cores
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         self._session = onnxruntime.InferenceSession(str(path), options, providers=["CPUExecutionProvider"])
 

@@ -92,7 +92,8 @@ class FileSource:
 
     def account(self, validated: Iterable[tuple[Message, object]]) -> None:
         for message, checked in validated:
-            self.tallies[message.origin.file or ""].bad += isinstance(checked, Refusal)
+            if message.origin.file and isinstance(checked, Refusal):
+                self.tallies[message.origin.file].bad += 1
 
     def acknowledge(self, messages: Sequence[Message]) -> None:
         """Files have no lag to show."""

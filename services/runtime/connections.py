@@ -1,18 +1,24 @@
 """Picks a side of each port. A server's client is imported only if it is used."""
 
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from offermatch.services.domain.changes import Head
 from offermatch.services.domain.errors import OffermatchError
+from offermatch.services.domain.offers import Message
 from offermatch.services.domain.ports import Network, VectorIndex
+from offermatch.services.encoding.encoder import Encoder, Pictures
+from offermatch.services.feeds.feed import Feed
+from offermatch.services.matcher import Matcher
+from offermatch.services.runtime.model import Model
 from offermatch.services.runtime.settings import Settings
 
 if TYPE_CHECKING:
     from offermatch.services.candidates.milvus_index import MilvusAccess
 
 
-def open_network(settings: Settings, file: Path, fingerprint: str) -> Network:
+def open_network(settings: Settings, file: Path, fingerprint: str, threads: int = 0) -> Network:
     if settings.triton:
         from offermatch.services.encoding.triton_network import Tls, TritonNetwork
 
@@ -22,7 +28,7 @@ def open_network(settings: Settings, file: Path, fingerprint: str) -> Network:
         return TritonNetwork(settings.triton, fingerprint, tls if settings.triton_tls or any(tls) else None)
     from offermatch.services.encoding.onnx_network import OnnxNetwork
 
-    return OnnxNetwork(file)
+    return OnnxNetwork(file, threads)
 
 
 def milvus_access(settings: Settings) -> "MilvusAccess":
@@ -46,3 +52,30 @@ def open_index(settings: Settings, collection: str, dimensions: int, location: s
     from offermatch.services.candidates.faiss_index import FaissIndex
 
     return FaissIndex(dimensions, head, None if "://" in location else Path(f"{location}.index"))
+
+
+def viewer_for(settings: Settings, model: Model) -> Pictures | None:
+    if not settings.images:
+        return None
+    from offermatch.services.runtime.viewing import open_viewer
+
+    return open_viewer(settings, model)
+
+
+def allow_files(encoder: Encoder, feeds: Sequence[Feed]) -> None:
+    """With pictures on, the offers of these feeds may name files below their feed's folder."""
+    if encoder.pictures:
+        from offermatch.services.runtime import viewing
+
+        viewing.allow_files(encoder.pictures, feeds)
+
+
+def pictures_for_files(matcher: Matcher, feeds: Sequence[Feed]) -> Iterator[Message] | None:
+    """Allows the feeds' files. Returns the offers that will still wait for a picture after them."""
+    if not matcher.late:
+        return None
+    from offermatch.services.runtime.late_pictures import LatePictures
+
+    assert isinstance(matcher.late, LatePictures)
+    allow_files(matcher.encode, feeds)
+    return matcher.late.remaining()

@@ -12,6 +12,7 @@ from offermatch.services.domain.offers import Profile
 from offermatch.services.scoring.close_calls import SecondOpinion
 from offermatch.services.scoring.evidence import PICTURES, Evidence, Worth, identifier_evidence, title_evidence
 from offermatch.services.scoring.features import Pair
+from offermatch.services.scoring.looks import look_log_odds
 from offermatch.services.scoring.pair_model import PairModel
 from offermatch.services.scoring.words import WordWeights
 
@@ -29,6 +30,7 @@ class Candidate(Struct, gc=False):
     profile: Profile
     log_odds: float
     evidence: list[Evidence]
+    look: float = 0.0  # the part of the log-odds that comes from what the pictures show
 
 
 @dataclass(frozen=True)
@@ -54,17 +56,24 @@ class Scorer:
             if not (left.text and right.text):
                 log_odds = UNREADABLE
             evidence = identifier_evidence(left, right, placeholders) if left.gtin or left.picture else []
+            look = look_log_odds(left, right, placeholders) if left.look else 0.0
+            log_odds += look
             if log_odds > HOPELESS:
                 evidence += title_evidence(left, right)
-            candidates.append(Candidate(other, log_odds + self.worth.of(evidence) if evidence else log_odds, evidence))
+            log_odds += self.worth.of(evidence) if evidence else 0.0
+            candidates.append(Candidate(other, log_odds, evidence, look))
         return candidates
 
     def rank(
-        self, profiles: Sequence[Profile], found: Sequence[Sequence[Profile]], weights: WordWeights
+        self,
+        profiles: Sequence[Profile],
+        found: Sequence[Sequence[Profile]],
+        weights: WordWeights,
+        placeholders: Collection[object] = (),
     ) -> list[list[Candidate]]:
         """Each profile's candidates, best first. Hopeless ones are left out, but for a few to show."""
         pairs = [(profile, other) for profile, others in zip(profiles, found, strict=True) for other in others]
-        scored = iter(self.first_opinions(pairs, weights))
+        scored = iter(self.first_opinions(pairs, weights, placeholders))
         rows = [
             best_first(self._without_placeholders(own, list(islice(scored, len(others)))))
             for own, others in zip(profiles, found, strict=True)
@@ -94,11 +103,15 @@ class Scorer:
                 for each, kind in holders:
                     if "same_words" not in each.evidence:
                         signs["reused"] += each.profile.offer.shop == own.offer.shop
-                        signs["unrelated"] += kind in PICTURES and each.log_odds - self.worth.of([kind]) < HOPELESS
+                        signs["unrelated"] += (
+                            kind in PICTURES and each.log_odds - each.look - self.worth.of([kind]) < HOPELESS
+                        )
                 if signs["reused"] >= REUSED_BY_SHOP or signs["unrelated"] >= UNRELATED_HOLDERS:
                     for each, kind in holders:
                         each.evidence.remove(kind)
                         each.log_odds -= self.worth.of([kind])
+                        if kind in PICTURES:
+                            each.log_odds, each.look = each.log_odds - each.look, 0.0
         return candidates
 
 

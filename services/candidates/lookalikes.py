@@ -1,0 +1,89 @@
+"""Candidates by picture: near hashes and near looks, in the index, the tail and the batch."""
+
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from offermatch.services.candidates.exact import LEAST_COSINE, NEAREST, best, nearest_earlier
+from offermatch.services.candidates.pictured_index import HASH_BITS, PicturedIndex
+from offermatch.services.domain.offers import Profile, StoredOffer, Vectors, picture_key, unpack_vectors
+from offermatch.services.domain.ports import NO_ENTRY, Catalog, Entries
+
+NEAR_HASH = 1 - 2 * 10.5 / HASH_BITS  # up to 10 bits apart
+PLACEHOLDER_HOLDERS = 4
+HOLDERS_READ = 32
+SAME_BITS = 4
+
+
+def lookalikes(
+    profiles: Sequence[Profile], index: PicturedIndex, tail: Entries, watermark: int, in_batch: bool = True
+) -> list[list[Profile]]:
+    """For each profile. The index is searched up to `watermark`, and the entries of `tail` exactly."""
+    pictured = [at for at, profile in enumerate(profiles) if profile.reading.picture or profile.reading.look]
+    rows: list[list[Profile]] = [[] for _ in profiles]
+    if not pictured:
+        return rows
+    own = [profiles[at] for at in pictured]
+    recent = index.catalog.representatives(tail.tolist())
+    sides = zip(
+        index.sides,
+        index.side_vectors([each.reading for each in own]),
+        index.side_vectors([each.reading for each in recent.values()]),
+        (NEAR_HASH, LEAST_COSINE),
+        strict=False,
+    )
+    tables = []
+    for side, vectors, recent_vectors, least in sides:
+        found: list[tuple[Vectors, Entries]] = [best(vectors @ recent_vectors.T, np.array(list(recent), np.int64))]
+        if in_batch:  # named by numbers below NO_ENTRY
+            cosines, positions = nearest_earlier(vectors)
+            found.append((cosines, np.where(positions == NO_ENTRY, NO_ENTRY, NO_ENTRY - 1 - positions)))
+        if watermark:
+            cosines, entries = side.search(vectors, NEAREST)
+            found.append((np.where((entries == NO_ENTRY) | (entries > watermark), -1, cosines), entries))
+        cosines, names = best(np.hstack([each[0] for each in found]), np.hstack([each[1] for each in found]))
+        tables.append(np.where(cosines >= least, names, NO_ENTRY))
+    names = np.hstack(tables)
+    known: dict[int, Profile] = {NO_ENTRY - 1 - at: each for at, each in enumerate(own)}
+    known |= recent | index.catalog.representatives(set(names[names > 0].tolist()) - recent.keys())
+    for at, row in zip(pictured, names.tolist(), strict=True):
+        rows[at] = [known[name] for name in sorted(set(row)) if name in known and known[name].key != profiles[at].key]
+    return rows
+
+
+def joined(by_text: Sequence[list[Profile]], by_picture: Sequence[list[Profile]]) -> list[list[Profile]]:
+    """An offer that the batch changes may stand twice: as it is stored, and as it arrives."""
+    return [
+        list({(each.key, id(each) * (not isinstance(each, StoredOffer))): each for each in (*more, *row)}.values())
+        if more
+        else row
+        for row, more in zip(by_text, by_picture, strict=True)
+    ]
+
+
+def placeholders(profiles: Sequence[Profile], candidates: Sequence[Sequence[Profile]], catalog: Catalog) -> set[object]:
+    """The hashes, among these offers', of pictures that say nothing of an item."""
+    everyone = {each.key: each for row in (*candidates, profiles) for each in row if each.reading.picture}
+    keys = {picture_key(each.reading.picture or 0) for each in everyone.values()}
+    shared = [entries for entries in catalog.entries_with(keys, HOLDERS_READ).values() if len(entries) > 1]
+    stored = catalog.representatives({entry for entries in shared for entry in entries}).values()
+    holders: dict[int, list[Profile]] = defaultdict(list)
+    for each in ({each.key: each for each in stored} | everyone).values():
+        holders[each.reading.picture or 0].append(each)
+    return set(_with_copies([phash for phash, group in holders.items() if _is_placeholder(group)], holders))
+
+
+def _is_placeholder(holders: Sequence[Profile]) -> bool:
+    """Several products hold it, or several offers of one shop, or several whose titles have nothing in common."""
+    if len(holders) < PLACEHOLDER_HOLDERS:
+        return False
+    products = {each.product_id for each in holders if isinstance(each, StoredOffer)}
+    shops = Counter(shop for shop, _ in {(each.offer.shop, each.reading.text) for each in holders})
+    vectors = unpack_vectors([each.vector for each in holders[:HOLDERS_READ]])
+    unrelated = np.count_nonzero(np.tril(vectors @ vectors.T, -1).max(axis=1) < LEAST_COSINE)
+    return bool(max(len(products), *shops.values(), unrelated) >= PLACEHOLDER_HOLDERS)
+
+
+def _with_copies(found: Sequence[int], holders: Mapping[int, object]) -> list[int]:
+    return [phash for phash in holders if any((phash ^ each).bit_count() <= SAME_BITS for each in found)]

@@ -1,0 +1,85 @@
+"""The text index with two beside it, of hashes and of looks. To the indexer they are one, with one watermark."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from offermatch.services.domain.changes import Head
+from offermatch.services.domain.offers import Reading, Vectors, looks_of
+from offermatch.services.domain.ports import Catalog, Entries, VectorIndex
+
+HASH_BITS = 64
+JOINER = "+"  # between the parts of its id, of which the text index's comes first
+
+
+def first_id(head: Head) -> str:
+    """So that a text index stays whole when the catalog is opened without pictures."""
+    return head.index_id.partition(JOINER)[0]
+
+
+def space_of(head: Head) -> str | None:
+    """That of the pictures which were indexed last."""
+    return head.index_id.split(JOINER)[1] if JOINER in head.index_id else None
+
+
+def side_part(head: Head, number: int) -> Head:
+    return head._replace(index_id="".join(head.index_id.split(JOINER)[2 + number : 3 + number]))
+
+
+def hash_vectors(readings: Sequence[Reading]) -> Vectors:
+    """Each bit as plus or minus, so that a cosine counts the bits that differ. Zeros where there is no hash."""
+    hashes = np.array([reading.picture or 0 for reading in readings], np.uint64)
+    signs = np.unpackbits(hashes.view(np.uint8)).reshape(-1, HASH_BITS).astype(np.float32) * 2 - 1
+    vectors: Vectors = signs * (hashes > 0)[:, None] / np.float32(HASH_BITS**0.5)
+    return vectors
+
+
+@dataclass
+class PicturedIndex:
+    text: VectorIndex
+    sides: Sequence[VectorIndex]  # of hashes, and of looks if there is a network
+    space: str
+    dimensions: int  # of a look
+    catalog: Catalog
+
+    def side_vectors(self, readings: Sequence[Reading]) -> list[Vectors]:
+        """For each side, a row for each reading."""
+        looks = [looks_of(readings, self.space, self.dimensions)] if self.dimensions else []
+        return [hash_vectors(readings), *looks]
+
+    def reach(self, head: Head) -> tuple[str, int]:
+        text_id, watermark = self.text.reach(head)
+        ids, marks = zip(*(side.reach(side_part(head, at)) for at, side in enumerate(self.sides)), strict=True)
+        return JOINER.join([text_id, self.space, *ids]), min(watermark, *marks)
+
+    def add(self, entries: Entries, vectors: Vectors) -> None:
+        self.text.add(entries, vectors)
+        stored = self.catalog.representatives(entries.tolist())
+        live = np.isin(entries, list(stored))
+        readings = [stored[entry].reading for entry in entries[live].tolist()]
+        for side, found in zip(self.sides, self.side_vectors(readings), strict=True):
+            rows = np.zeros((len(entries), found.shape[1]), np.float32)
+            rows[live] = found
+            kept = rows.any(axis=1)
+            kept[-1] = True  # an index tells by its last entry how far it has come; nothing finds a row of zeros
+            side.add(entries[kept], rows[kept])
+
+    def search(self, vectors: Vectors, count: int) -> tuple[Vectors, Entries]:
+        return self.text.search(vectors, count)
+
+    def remove(self, entries: Entries) -> None:
+        for each in (self.text, *self.sides):
+            each.remove(entries)
+
+    def clear(self) -> None:
+        for each in (self.text, *self.sides):
+            each.clear()
+
+    def sync(self) -> None:
+        for each in (self.text, *self.sides):
+            each.sync()
+
+    def close(self) -> None:
+        for each in (self.text, *self.sides):
+            each.close()

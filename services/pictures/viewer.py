@@ -1,0 +1,90 @@
+"""Adds each offer's picture to its reading."""
+
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future, wait
+from dataclasses import dataclass
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from offermatch.services.domain.offers import (
+    Look,
+    Offer,
+    Reading,
+    exact_key,
+    pack_vectors,
+    unpack_vectors,
+    with_picture,
+)
+from offermatch.services.pictures.cache import Sight
+from offermatch.services.pictures.gallery import Gallery, Wish
+from offermatch.services.pictures.head import Head
+
+MOST_LINKS = 3  # that are tried for one offer
+LONGEST_BACKLOG = 4_096
+
+
+def links_of(offer: Offer) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(filter(None, (offer.image_url, *offer.image_urls))))[:MOST_LINKS]
+
+
+@dataclass
+class Viewer:
+    gallery: Gallery
+    head: Head | None  # None for hashes alone
+    space: str
+    folder_of: Callable[[Offer], Path | None] = lambda _: None  # only feed files have one
+    patience: float | None = None  # seconds that a batch waits; with None, until each picture has come or failed
+
+    @property
+    def dimensions(self) -> int:
+        return self.head.dimensions if self.head else 0
+
+    def __call__(self, offers: Sequence[Offer], readings: Sequence[Reading]) -> list[Reading]:
+        shown = list(readings)
+        wanted = [at for at, offer in enumerate(offers) if not readings[at].seen and links_of(offer)]
+        sights = zip(wanted, self.sights([offers[at] for at in wanted]), strict=True)
+        come = {at: sight for at, sight in sights if sight}
+        looks = self._looks({at: sight.features for at, sight in come.items() if sight.features})
+        for at, sight in come.items():
+            reading = with_picture(
+                shown[at], sight.phash, looks.get(at), 0 if sight.passing else self.stamp(offers[at])
+            )
+            if sight.problem:
+                reading = replace(reading, warnings=(*reading.warnings, f"the picture was not used: {sight.problem}"))
+            shown[at] = reading
+        return shown
+
+    def stamp(self, offer: Offer) -> int:
+        """What `Reading.seen` is once the offer's picture has been dealt with."""
+        links = links_of(offer)
+        return exact_key(ascii((self.space, links))) if links else 0
+
+    def wish(self, offer: Offer) -> Wish:
+        return links_of(offer), self.folder_of(offer)
+
+    def sights(self, offers: Sequence[Offer]) -> list[Sight | None]:
+        """None for those that did not come in time."""
+        wishes = list(map(self.wish, offers))
+        sights = {wish: self.gallery.known(wish) for wish in dict.fromkeys(wishes)}
+        missing = [wish for wish, sight in sights.items() if sight is None]
+        if self.patience is None:
+            for start in range(0, len(missing), LONGEST_BACKLOG):
+                coming = {wish: self.gallery.request(wish) for wish in missing[start : start + LONGEST_BACKLOG]}
+                sights |= {wish: future.result() for wish, future in coming.items()}
+        else:
+            backlog = self.gallery.backlog
+            coming = {wish: self.gallery.request(wish) for wish in missing[: max(LONGEST_BACKLOG - backlog, 0)]}
+            wait(coming.values(), 0 if backlog else self.patience)  # behind a backlog, waiting would gain nothing
+            sights |= {wish: future.result() for wish, future in coming.items() if has_come(future)}
+        return [sights[wish] for wish in wishes]
+
+    def _looks(self, features: dict[int, bytes]) -> dict[int, Look]:
+        if not (self.head and features):
+            return {}
+        vectors = pack_vectors(self.head(unpack_vectors(list(features.values()))))
+        return {at: Look(self.space, vector, self.head.scale) for at, vector in zip(features, vectors, strict=True)}
+
+
+def has_come(future: Future[Sight]) -> bool:
+    return future.done() and not future.exception()
