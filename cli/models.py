@@ -42,6 +42,9 @@ def train(
     general: Annotated[
         bool, Option("--general", help="For catalogs unlike these: keep the default rules, and tag only brand and mpn.")
     ] = False,
+    images: options.Images = None,
+    image_network: options.ImageNetwork = None,
+    image_allow: options.ImageAllow = None,
     config: options.Config = None,
 ) -> None:
     """Train a model on offers: from labels, from labelled pairs, or from the offers alone."""
@@ -56,13 +59,13 @@ def train(
     if cross_encoder and not (labels or pairs):
         raise OffermatchError("A cross-encoder learns from labels, and there are none", "Add --labels or --pairs.")
     recipe = Recipe(precision, base, encoder, cross_encoder, general, keep_encoder)
-    settings = load_settings(config)
+    settings = load_settings(config, images=images, image_network=image_network, image_allow=image_allow)
     with display.progress() as show:
-        known = read_offers(list(map(Feed.at, offers)), display.BadLines())
+        known = read_offers(feeds := list(map(Feed.at, offers)), display.BadLines())
         lessons = [lesson_from_labels(known, path) for path in labels or ()]
         files = [[path for path in both if path] for both in zip_longest(pairs or (), valid or ())]
         lessons += [lesson_from_pairs(known, *paths) for paths in files]
-        card = Trainer(settings, show, recipe).train(lessons or [Lesson(list(known.values()))], out)
+        card = Trainer(settings, show, recipe, feeds).train(lessons or [Lesson(list(known.values()))], out)
     for line in card.summary():
         display.say(line)
     display.say(f"Use the model with --model {out}")
@@ -71,13 +74,16 @@ def train(
 def triton_repository(
     out: Annotated[Path, Option(metavar="DIR", help="The repository. Models already in it stay.")],
     model: options.Model = None,
+    gpu: Annotated[bool, Option("--gpu", help="For a server with a GPU: transformers in half precision.")] = False,
+    images: options.Images = None,
+    image_network: options.ImageNetwork = None,
     config: options.Config = None,
 ) -> None:
     """Write a model's neural networks into a Triton model repository."""
-    from offermatch.services.encoding.triton_repository import write_repository
-    from offermatch.services.runtime.model import Model
+    from offermatch.services.runtime.repository import write_networks
     from offermatch.services.runtime.settings import load_settings
 
-    loaded = Model.load(load_settings(config, model=model).model)
-    for each in loaded.networks.values():
-        display.say(f"Wrote {write_repository(each.path, each.fingerprint, out, each.dimensions)}")
+    for folder in write_networks(
+        load_settings(config, model=model, images=images, image_network=image_network), out, gpu
+    ):
+        display.say(f"Wrote {folder}")

@@ -6,6 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 _SERVERS = "Servers"
+_PICTURES = "Pictures"
 _FEEDS = "Reading feeds (a value that starts with SHOP: is for that feed alone)"
 
 _FEED = Argument(metavar="FEED...", help="A shop's feed, a table or JSON lines: PATH or SHOP=PATH.")
@@ -30,6 +31,19 @@ Policy = Annotated[
 ]
 Rates = Annotated[
     Path | None, Option(metavar="FILE", help="Exchange rates in TOML, to check prices across currencies.")
+]
+Images = Annotated[
+    bool | None, Option("--images", help="Get offers' pictures, and use them.", rich_help_panel=_PICTURES)
+]
+ImageNetwork = Annotated[
+    str | None,
+    Option(metavar="NAME", help="On Hugging Face, or a folder; none for hashes alone.", rich_help_panel=_PICTURES),
+]
+ImageAllow = Annotated[
+    list[str] | None,
+    Option(
+        metavar="NETWORK", help="Private addresses that links may lead to, as 10.1.0.0/16.", rich_help_panel=_PICTURES
+    ),
 ]
 BatchSize = Annotated[int | None, Option(metavar="N", help="The most messages in a batch. Default: 512.")]
 Kafka = Annotated[str | None, Option(metavar="HOST:PORT", help="Kafka's brokers.", rich_help_panel=_SERVERS)]

@@ -2,7 +2,7 @@
 
 import time
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -45,6 +45,7 @@ class Matcher:
     judge: Judge
     model_name: str
     step: Stopwatch
+    late: Callable[[Changes, Work], None] | None = None  # notes the offers that still wait for a picture
 
     def prepare(self, messages: Sequence[Message]) -> Prepared:
         """Steps 1 to 4. It writes nothing, so it may run while earlier batches settle."""
@@ -73,7 +74,8 @@ class Matcher:
         with self.step("find", len(profiles)):
             found = find_candidates(profiles, self.catalog, self.index)
         with self.step("score", len(profiles)):
-            return Ranking(profiles, self.scorer.rank(profiles, found.candidates, weights), found.floors, head, weights)
+            rows = self.scorer.rank(profiles, found.candidates, weights, found.placeholders)
+            return Ranking(profiles, rows, found.floors, head, weights)
 
     def _attempt(self, prepared: Prepared, head: Head) -> Counter[str]:
         work = prepared.work if prepared.work.revision == head.revision else self._sort_out(prepared.batch)
@@ -92,6 +94,8 @@ class Matcher:
             judge = self.judge.following(head.relisted_share)
             decided = decide(work, profiles, ranked, Excerpts(self.catalog), judge, score, self.model_name)
         with self.step("commit", len(prepared.batch)):
+            if self.late:
+                self.late(decided.changes, work)
             footprint = Footprint(head.last_entry, decided.consulted, listed, ranking.floors)
             self.catalog.commit(decided.changes, head.revision, footprint)
         self.weights, prepared.committed = ranking.weights, decided.changes
@@ -100,10 +104,11 @@ class Matcher:
     def _catch_up(self, ranking: Ranking) -> Ranking:
         """Scores only what other workers have added since."""
         with self.step("find"):
-            found = find_latecomers(ranking.profiles, ranking.floors, self.catalog, ranking.head.last_entry)
+            found = find_latecomers(ranking.profiles, ranking.floors, self.catalog, self.index, ranking.head.last_entry)
             current = self.catalog.offers(ranking.stored_keys())
         with self.step("score"):
-            return ranking.joined(self.scorer.rank(ranking.profiles, found, ranking.weights), current)
+            rows = self.scorer.rank(ranking.profiles, found.candidates, ranking.weights, found.placeholders)
+            return ranking.joined(rows, current)
 
     def _sort_out(self, batch: Sequence[tuple[Message, Checked]]) -> Work:
         with self.step("sort_out", len(batch)):

@@ -39,8 +39,8 @@ class Ranking:
                 elif (
                     each.profile.key not in fresh
                     and (now := current.get(each.profile.key))
-                    and now.vector == each.profile.vector
+                    and (now.vector, now.reading.seen) == (each.profile.vector, each.profile.reading.seen)
                 ):
-                    row.append(Candidate(now, each.log_odds, each.evidence))
+                    row.append(Candidate(now, each.log_odds, each.evidence, each.look))
             rows.append(best_first(row))
         return replace(self, rows=rows)

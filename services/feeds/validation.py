@@ -31,6 +31,8 @@ class BadMessage(Exception):
 
 
 def validate(message: Message, now: float) -> Update | Refusal:
+    if message.revisit and not message.failure:
+        return message.revisit
     try:
         fields = read_fields(message)
         return _update(_tombstone(message) if fields is None else fields, message.shop, now)

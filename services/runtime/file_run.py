@@ -18,6 +18,7 @@ from offermatch.services.feeds.snapshots import Snapshot, take_snapshot
 from offermatch.services.indexer import Indexer
 from offermatch.services.matcher import Matcher
 from offermatch.services.relay import Relay
+from offermatch.services.runtime.connections import pictures_for_files
 from offermatch.services.runtime.folder import matcher_in, results_in
 from offermatch.services.runtime.second_core import WORTH_SENDING
 from offermatch.services.runtime.settings import Settings
@@ -66,7 +67,10 @@ def match_files(
         with closing(source), results_in(folder, matcher) as sink, using_two_cores(matcher, settings):
             _rewind_if_outdated(catalog, source.name)
             followers = (Indexer(catalog, matcher.index, matcher.step), Relay(catalog, sink, matcher.step))
+            late = pictures_for_files(matcher, feeds)
             messages, outcomes = _run(matcher, source, followers, settings.batch_size, progress)
+            if late:
+                outcomes += _run(matcher, FileSource([], removals=late), followers, settings.batch_size, progress)[1]
         if extras.reference:
             comparison = price_comparison.compare_prices(matcher, extras.reference, folder / COMPARISON_FILE)
     seconds, steps = time.perf_counter() - started, matcher.step.seconds

@@ -29,6 +29,7 @@ SHIPPED = Path(__file__).with_name("shipped_model")
 FORMAT = 2
 MANIFEST, ENCODER, TREES, WORDS, TAGGER = "model.json", "encoder.onnx", "trees.txt", "words.npy", "tagger.npz"
 WORDING, SENTENCES, CROSS_ENCODER, CARD = "wording.npy", "sentences.onnx", "cross-encoder.onnx", "card.md"
+PICTURES, PICTURE_HEAD = "pictures.onnx", "pictures.npz"
 _REMEDY = "Give --model a whole folder that `offermatch train` wrote."
 
 
@@ -37,7 +38,15 @@ def tokenizer_of(network: str) -> str:
 
 
 REQUIRED = (ENCODER, TREES, WORDS, TAGGER)
-OPTIONAL = (WORDING, SENTENCES, tokenizer_of(SENTENCES), CROSS_ENCODER, tokenizer_of(CROSS_ENCODER))
+OPTIONAL = (
+    WORDING,
+    SENTENCES,
+    tokenizer_of(SENTENCES),
+    CROSS_ENCODER,
+    tokenizer_of(CROSS_ENCODER),
+    PICTURES,
+    PICTURE_HEAD,
+)
 
 
 class _Versioned(msgspec.Struct):

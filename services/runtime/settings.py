@@ -6,7 +6,7 @@ import tomllib
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, Field, FilePath, SecretStr, ValidationError
+from pydantic import BeforeValidator, Field, FilePath, IPvAnyNetwork, SecretStr, ValidationError
 from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsConfigDict, SettingsError
 
 from offermatch.services.attributes.rules import Effect
@@ -63,6 +63,13 @@ class Settings(BaseSettings):
     lease_seconds: Annotated[float, Field(gt=0)] = 300
     show_pictures: bool = True
     log_format: Literal["text", "json"] = "text"
+    images: bool = False
+    image_network: str | None = None
+    image_allow: list[IPvAnyNetwork] = []
+    image_cache: Path | None = None
+    image_timeout: Annotated[float, Field(gt=0, le=300)] = 10.0
+    image_connections: Annotated[int, Field(ge=1, le=32)] = 4
+    image_wait: Annotated[float, Field(ge=0, le=10)] = 0.25
     vocabulary: list[Path] = []
     rates: Path | None = None
     rules: dict[str, Effect] = {}

@@ -18,7 +18,7 @@ from offermatch.services.encoding.wordpieces import Wordpieces
 from offermatch.services.matcher import Matcher
 from offermatch.services.pricing.check import PriceChecker
 from offermatch.services.pricing.currencies import Rates
-from offermatch.services.runtime.connections import collection_name, open_index, open_network
+from offermatch.services.runtime.connections import collection_name, open_index, open_network, viewer_for
 from offermatch.services.runtime.model import CROSS_ENCODER, ENCODER, SENTENCES, TAGGER, Model, tokenizer_of
 from offermatch.services.runtime.second_core import Outfit, on_second_core
 from offermatch.services.runtime.settings import Settings
@@ -53,7 +53,11 @@ class Expert:
         return cls(
             model,
             model.extractor(vocabulary),
-            Encoder(networks[ENCODER], _sentence_encoder(model, networks.get(SENTENCES))),
+            Encoder(
+                networks[ENCODER],
+                _sentence_encoder(model, networks.get(SENTENCES)),
+                pictures=viewer_for(settings, model),
+            ),
             Scorer(model.trees(), manifest.evidence, _second_opinion(model, networks.get(CROSS_ENCODER))),
             WordWeights(model.word_prior()),
             Judge(policy, rules, Contrast(vocabulary), PriceChecker(Rates.load(settings.rates)), manifest.contest),
@@ -95,9 +99,16 @@ def open_matcher(
 
     expert = expert or Expert.load(settings)
     fingerprint = expert.model.fingerprint
-    with closing(SqlCatalog(connect(location, team and f"{team}/{fingerprint}"), fingerprint)) as catalog:
+    viewer = expert.encode.pictures
+    team = team and f"{team}/{fingerprint}{viewer.space if viewer else ''}"
+    with closing(SqlCatalog(connect(location, team), fingerprint)) as catalog:
         collection = collection_name(catalog.catalog_id, fingerprint)
-        with closing(open_index(settings, collection, expert.encode.dimensions, location, catalog.head())) as index:
+        index, late = open_index(settings, collection, expert.encode.dimensions, location, catalog.head()), None
+        if viewer:
+            from offermatch.services.runtime.late_pictures import with_pictures
+
+            index, late = with_pictures(index, expert.encode, settings, catalog, location)
+        with closing(index):
             yield Matcher(
                 catalog=catalog,
                 index=index,
@@ -108,6 +119,7 @@ def open_matcher(
                 judge=expert.judge,
                 model_name=expert.model.name,
                 step=Stopwatch(),
+                late=late,
             )
 
 

@@ -46,7 +46,7 @@ def make_encoder(lessons: Sequence[Read], recipe: Recipe, folder: Path, progress
 
     untuned = untuned_encoder([reading.text for lesson, read in lessons if not lesson.made_up for reading in read])
     if not recipe.keep_encoder:
-        partners = Partners([reading.text for _, read in lessons for reading in read], _products(lessons))
+        partners = Partners([reading.text for _, read in lessons for reading in read], products_of(lessons))
         rate = GENERAL_LEARNING_RATE if recipe.general else LEARNING_RATE
         fit_encoder(untuned, partners, rate, folder / ENCODER, progress)
     return untuned
@@ -58,10 +58,10 @@ def make_sentence_encoder(lessons: Sequence[Read], name: str, folder: Path, prog
     from offermatch.services.training.sentence_encoder import fit_sentence_encoder
 
     titles = [spelled_out(offer) for lesson, _ in lessons for offer in lesson.offers]
-    return fit_sentence_encoder(name, Partners(titles, _products(lessons)), folder / SENTENCES, progress)
+    return fit_sentence_encoder(name, Partners(titles, products_of(lessons)), folder / SENTENCES, progress)
 
 
-def _products(lessons: Sequence[Read]) -> Indices:
+def products_of(lessons: Sequence[Read]) -> Indices:
     numberings = [lesson.products() for lesson, _ in lessons]
     starts = np.cumsum([0, *(each.max() + 1 for each in numberings)])
     return np.concatenate([each + start for each, start in zip(numberings, starts, strict=False)])

@@ -14,6 +14,7 @@ from offermatch.services.attributes.extractor import Extractor
 from offermatch.services.attributes.rules import Rules, default_rules
 from offermatch.services.attributes.vocabulary import Vocabulary
 from offermatch.services.domain.errors import OffermatchError
+from offermatch.services.feeds.feed import Feed
 from offermatch.services.runtime import model as files
 from offermatch.services.runtime.model import Manifest, Model, save_scorer, seal
 from offermatch.services.runtime.settings import Settings
@@ -21,6 +22,7 @@ from offermatch.services.runtime.wiring import Expert
 from offermatch.services.scoring.words import count_words
 from offermatch.services.training.card import Card
 from offermatch.services.training.examples import Lesson
+from offermatch.services.training.pictures import PictureTeacher, inherit_pictures
 from offermatch.services.training.reading import Progress, Read, make_encoder, make_extractor, make_sentence_encoder
 from offermatch.services.training.recipe import Recipe, has_torch
 from offermatch.services.training.studies import FOLDS, Study
@@ -40,6 +42,7 @@ class Trainer:
     settings: Settings
     progress: Progress
     recipe: Recipe
+    feeds: Sequence[Feed] = ()  # where the offers come from, for their local pictures
 
     def train(self, lessons: Sequence[Lesson], out: Path) -> Card:
         if out.exists() and any(out.iterdir()) and not (out / files.MANIFEST).exists():
@@ -72,7 +75,10 @@ class Trainer:
             manifest = msgspec.structs.replace(Model.load().manifest, cues=manifest.cues)
         self.progress("reading offers")
         catalogs = [self._with_made_up_pairs(lesson, extractor) for lesson in lessons]
-        expert = self._draft(manifest, [each for catalog in catalogs for each in catalog], base, folder)
+        parts = [each for catalog in catalogs for each in catalog]
+        if self.settings.images:
+            card.notes.append(PictureTeacher(self.settings, self.feeds, self.progress).teach(parts, base, folder))
+        expert = self._draft(manifest, parts, base, folder)
         studies = list(self._studies(catalogs, expert, labelled))
         pairs = sum(len(study.answers) for study in studies)
         self.progress(f"fitting trees to {pairs:,} pairs")
@@ -108,6 +114,7 @@ class Trainer:
         sentences = (files.SENTENCES, files.tokenizer_of(files.SENTENCES)) if files.SENTENCES in base.networks else ()
         for name in (files.TAGGER, files.ENCODER, *sentences):
             shutil.copyfile(base.folder / name, folder / name)
+        inherit_pictures(base, folder)
         return msgspec.structs.replace(base.manifest, blend=None), base.extractor(Vocabulary(self.settings.vocabulary))
 
     def _learn_attributes(self, lessons: Sequence[Lesson], folder: Path) -> tuple[Manifest, Extractor]:
