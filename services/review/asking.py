@@ -3,6 +3,7 @@
 import hashlib
 import math
 from collections.abc import Sequence
+from operator import attrgetter
 
 import msgspec
 
@@ -54,9 +55,14 @@ def query(kind: Kind, left: StoredOffer, right: StoredOffer, probability: float,
 
 
 def closest(lefts: Sequence[StoredOffer], rights: Sequence[StoredOffer]) -> tuple[StoredOffer, StoredOffer]:
-    """The two that read most alike. A datasheet speaks only for a product that has no offer."""
+    """The two that share a barcode or picture, or read most alike. A datasheet stands in where there is no offer."""
     lefts, rights = ([each for each in side if each.offer.shop != DATASHEETS] or side for side in (lefts, rights))
     cosines = unpack_vectors([each.vector for each in lefts]) @ unpack_vectors([each.vector for each in rights]).T
+    for mark in (attrgetter("reading.gtin"), attrgetter("reading.picture")):
+        theirs = list(map(mark, rights))
+        for at, own in enumerate(map(mark, lefts)):
+            if own and own in theirs:
+                cosines[at] += [each == own for each in theirs]
     left, right = divmod(int(cosines.argmax()), len(rights))
     return lefts[left], rights[right]
 

@@ -44,7 +44,7 @@ class Audit:
 def audit_catalog(
     settings: Settings, location: str, sample_size: int, progress: Callable[[str], None], seed: int | None = None
 ) -> Audit:
-    expert = Expert.load(settings.model_copy(update={"triton": None}))
+    expert = Expert.load(settings.model_copy(update={"triton": None, "images": False}))
     with closing(VisitedCatalog.at(location, expert.model.fingerprint)) as catalog:
         with _index_of(catalog, settings, expert, location) as index:
             done = _look_through(catalog, index, expert, sample_size, random.Random(seed), progress)

@@ -12,8 +12,8 @@ from offermatch.services.domain.errors import OffermatchError
 from offermatch.services.domain.offers import Profile
 from offermatch.services.scoring import wording
 from offermatch.services.scoring.evidence import PICTURES, Evidence, Worth, identifier_evidence
-from offermatch.services.scoring.features import as_table, pair_features
-from offermatch.services.scoring.pair_model import PAIRS_AT_ONCE
+from offermatch.services.scoring.features import WORDING, as_table, pair_features
+from offermatch.services.scoring.pair_model import PAIRS_AT_ONCE, Trees
 from offermatch.services.scoring.terms import Indices, Mask
 from offermatch.services.scoring.words import WordWeights
 from offermatch.services.training.examples import Lesson
@@ -80,6 +80,10 @@ class Study:
     def weight(self) -> float:
         """Of each pair. One large catalog must not drown the others."""
         return MADE_UP_WEIGHT if self.lesson.made_up else min(1.0, FULL_WEIGHT_PAIRS / len(self.answers)) ** 0.5
+
+    def as_read_by(self, trees: Trees) -> NDArray[np.float32]:
+        columns = dict(zip(self.names, self.table.T, strict=True)) | {WORDING: self.wording @ trees.wording_weights}
+        return as_table(columns, trees.booster.feature_name())
 
     def held_out(self, fold: int) -> Mask:
         held: Mask = self.folds[self.left] == fold

@@ -59,7 +59,7 @@ def fit_trees(studies: Sequence[Study], worth: Worth, base: Trees | None = None,
 
     terms = sparse.vstack([study.wording for study in studies], format="csr")
     start = base.wording_weights if base else np.zeros(wording.BUCKETS, np.float32)
-    words = [_fit_wording(terms, answers, counts * real, offsets, start) for counts in without]
+    words = [fit_wording(terms, answers, counts * real, offsets, start) for counts in without]
     worded = sum(np.where(rows, terms @ each, 0) for rows, each in zip(held, words, strict=True))
     table = np.column_stack([np.vstack([study.table for study in studies]), np.float32(worded)])
     names = [*studies[0].names, WORDING]
@@ -91,7 +91,7 @@ def fit_trees(studies: Sequence[Study], worth: Worth, base: Trees | None = None,
     )
 
 
-def _fit_wording(
+def fit_wording(
     terms: sparse.csr_array, answers: np.ndarray, counts: Floats, offsets: Floats, start: np.ndarray
 ) -> np.ndarray:
     rows = counts > 0

@@ -1,0 +1,90 @@
+"""`train --catalog`: a catalog's verdicts as a lesson, and a model that continues another on them alone."""
+
+import shutil
+from collections.abc import Sequence
+from contextlib import closing
+from pathlib import Path
+
+import msgspec
+import numpy as np
+
+from offermatch.services.catalog.visiting import VisitedCatalog
+from offermatch.services.domain.batches import batched
+from offermatch.services.domain.errors import OffermatchError
+from offermatch.services.domain.offers import StoredOffer
+from offermatch.services.runtime.model import CARD, Model, save_scorer, seal
+from offermatch.services.runtime.settings import Settings
+from offermatch.services.runtime.wiring import RECALLED_TITLES, Expert
+from offermatch.services.training.card import Card
+from offermatch.services.training.corrections import correct
+from offermatch.services.training.examples import Example, Lesson
+from offermatch.services.training.folders import draft_of
+from offermatch.services.training.recipe import Recipe
+from offermatch.services.training.rules import RuleLearner
+from offermatch.services.training.studies import Study
+from offermatch.services.training.tuning import SURE
+
+AT_ONCE = 2_000
+
+
+def lesson_from_catalog(location: str) -> Lesson:
+    with closing(VisitedCatalog.at(location)) as catalog:
+        return _lesson(*_judged(catalog))
+
+
+def continue_on_verdicts(settings: Settings, location: str, recipe: Recipe, out: Path) -> Card:
+    """People see only doubtful pairs, which cannot place a threshold. So all but the scores and rules stay."""
+    if recipe != Recipe(base=recipe.base):
+        cause = "Verdicts alone can only correct a model, so of train's options only --from applies"
+        raise OffermatchError(cause, "Leave the others out, or add --offers with --labels or --pairs.")
+    base = Model.load(recipe.base or settings.model)
+    expert = Expert.load(settings.model_copy(update={"model": base.folder, "triton": None, "images": False}))
+    with closing(VisitedCatalog.at(location, base.fingerprint)) as catalog:
+        offers, pairs = _judged(catalog)
+        weights = expert.weights.including(catalog.latest_readings(RECALLED_TITLES))
+    study = Study.of(_lesson(offers, pairs), offers, weights)
+    judged = [(offers[left], offers[right]) for left, right, _ in pairs]
+    scores = np.array([each.log_odds for each in expert.scorer.first_opinions(judged, study.words)])
+    trees, remark = correct(base.trees(), study, scores)
+
+    learner = RuleLearner(expert.judge.contrast)
+    for at in np.flatnonzero(scores >= SURE):
+        learner.see_sure_pair(*judged[at], study.answers[at])
+    rules = learner.rules(base.manifest.rules)
+    eased = [f"{name} ({now})" for name, now in rules.general.items() if base.manifest.rules.general[name] != now]
+
+    card = Card(None, [study.lesson.described(), f"the model {base.name}, which it continues"], [remark])
+    card.policies = base.manifest.policies
+    if eased:
+        card.notes.append(f"People mostly overlooked these differences, so they count for less: {', '.join(eased)}.")
+    with draft_of(out) as folder:
+        for name in base.manifest.checksums:
+            if (base.folder / name).exists():
+                shutil.copyfile(base.folder / name, folder / name)
+        save_scorer(folder, trees, base.word_prior())
+        seal(folder, msgspec.structs.replace(base.manifest, rules=rules))
+        (folder / CARD).write_text(card.markdown(), "utf-8")
+    return card
+
+
+def _judged(catalog: VisitedCatalog) -> tuple[list[StoredOffer], list[Example]]:
+    """One answer that settled duplicates counts once."""
+    offers: list[StoredOffer] = []
+    places: dict[str, int] = {}
+    pairs: dict[object, Example] = {}
+    for keys in batched(catalog.judged_keys(), AT_ONCE):
+        verdicts = catalog.verdicts(keys)
+        for key, stored in catalog.offers({key for each in verdicts for key in each.keys} - places.keys()).items():
+            places[key] = len(offers)
+            offers.append(stored)
+        for each in verdicts:
+            if each.left_key in places and each.right_key in places:
+                said = frozenset((item.text, item.gtin, item.picture) for item in (each.left_item, each.right_item))
+                pairs[said, each.same] = (places[each.left_key], places[each.right_key], each.same)
+    if not pairs:
+        raise OffermatchError("The catalog holds no verdict on live offers", "Answer reviews with `offermatch serve`.")
+    return offers, list(pairs.values())
+
+
+def _lesson(offers: Sequence[StoredOffer], pairs: Sequence[Example]) -> Lesson:
+    return Lesson([each.offer for each in offers], pairs=pairs, name="a catalog's verdicts")
