@@ -1,0 +1,1 @@
+"""Offers into a taxonomy, as deep as is sure."""
