@@ -24,8 +24,7 @@ from offermatch.streams.topics import Cluster, log
 def run_worker(settings: Settings, cluster: Cluster, catalog: str, watch: Callable[[], None] | None = None) -> None:
     """Until a signal comes, or `watch`, which runs on a thread of its own, returns."""
     _check_servers(settings)
-    # One outbox feeds one set of topics. An index in one process would miss what the other workers add.
-    team = f"{cluster.cluster_id()}/{cluster.prefix}" if settings.milvus and "://" in catalog else None
+    team = team_of(settings, cluster, catalog)
     with ExitStack() as stack:
         matcher = stack.enter_context(open_matcher(settings, catalog, team))
         cluster.create_missing(cluster.topics, settings.partitions)
@@ -36,6 +35,11 @@ def run_worker(settings: Settings, cluster: Cluster, catalog: str, watch: Callab
         followers = stack.enter_context(open_followers(matcher, cluster, shared, lambda: source.admitted, metrics))
         asyncio.run(_serve(settings, matcher, source, followers, metrics, watch))
     log.info("stopped")
+
+
+def team_of(settings: Settings, cluster: Cluster, catalog: str) -> str | None:
+    """One outbox feeds one set of topics. An index in one process would miss what the other workers add."""
+    return f"{cluster.cluster_id()}/{cluster.prefix}" if settings.milvus and "://" in catalog else None
 
 
 def _check_servers(settings: Settings) -> None:
