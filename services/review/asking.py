@@ -16,6 +16,7 @@ from offermatch.services.domain.questions import Kind, Query
 
 AT_ONCE = 500
 WRONG_MATCH = 3.0  # how much worse it is than a missed one
+LEAST_DOUBT = 0.05  # of a pair that scores as sure, and yet is asked about
 LONGEST_CATEGORY = 300
 
 
@@ -33,9 +34,9 @@ def gist(left: StoredOffer, right: StoredOffer) -> int:
 
 
 def usefulness(kind: Kind, probability: float, offers: int) -> float:
-    """How likely an answer is to change the catalog, by how many offers that concerns."""
-    harm = WRONG_MATCH * (1 - probability) if kind == "stray" else probability
-    return harm * math.log2(max(offers, 2))
+    """The harm that an answer may end, or else what it would teach, by how many offers it concerns."""
+    worth = WRONG_MATCH * (1 - probability) if kind == "stray" else probability * (1 - probability + LEAST_DOUBT)
+    return worth * math.log2(max(offers, 2))
 
 
 def query(kind: Kind, left: StoredOffer, right: StoredOffer, probability: float, worth: float) -> Query:

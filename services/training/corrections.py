@@ -3,46 +3,59 @@
 import lightgbm
 import numpy as np
 
+from offermatch.services.deciding.contest import Contest, probability
+from offermatch.services.deciding.policy import Policy
 from offermatch.services.scoring.pair_model import Trees
+from offermatch.services.scoring.terms import Mask
 from offermatch.services.training.boosting import Shape, chained, settings_for
 from offermatch.services.training.logistic import Floats, fit_logistic, log_loss
 from offermatch.services.training.studies import FOLDS, Study
 from offermatch.services.training.trees import fit_wording
 
 SHAPE = Shape(100, 0.06, 6, 15, 0.3, 10)
-CURVE_PULL = 30.0
+ANSWERS_A_TREE = 5
 FEWEST_PAIRS = 4 * SHAPE.min_data_in_leaf
+CURVE_PULL = 30.0
+# The held-out loss of a few hundred answers is too noisy to choose the number of trees, but it shows real harm.
+HARMFUL = 1.05
+FEWEST_SURE = 30
 
 
 def correct(base: Trees, study: Study, scores: Floats) -> tuple[Trees, str]:
-    """Small monotone trees, as many as lower the loss on held-out products, and then the word weights.
+    """Small monotone trees, and then the word weights.
 
-    The answers are no fair sample. So whatever a pair's score alone explains of them is taken out first, and
-    thresholds keep their meaning.
+    The answers are no fair sample. So whatever a pair's score alone explains of them is taken out first.
     """
     names, answers = base.booster.feature_name(), study.answers
     curve = np.column_stack([scores, np.logaddexp(0, scores + 1), np.ones(len(scores))])
     offsets = curve @ fit_logistic(curve, answers, np.array([1.0, 0, 0]), CURVE_PULL)
     table, settings = study.as_read_by(base), settings_for(SHAPE, names, monotone=True)
 
-    def grown(rows: np.ndarray, rounds: int) -> lightgbm.Booster:
+    def grown(rows: Mask) -> lightgbm.Booster:
         given = lightgbm.Dataset(table[rows], answers[rows], init_score=offsets[rows], feature_name=names)
-        return lightgbm.train(settings, given, rounds)
+        return lightgbm.train(settings, given, min(len(answers) // ANSWERS_A_TREE, SHAPE.most_rounds))
 
-    tried = range(0, SHAPE.most_rounds + 1, 10)
-    held_out = np.tile(offsets, (len(tried), 1))
+    held_out = offsets.copy()
     for held in map(study.held_out, range(FOLDS)):
         if held.any() and (~held).sum() >= FEWEST_PAIRS:
-            booster = grown(~held, SHAPE.most_rounds)
-            for at, rounds in enumerate(tried[1:], 1):
-                held_out[at, held] += booster.predict(table[held], raw_score=True, num_iteration=rounds)
-    losses = log_loss(held_out, answers).mean(axis=1)
-    best = int(losses.argmin())
+            held_out[held] += grown(~held).predict(table[held], raw_score=True)
+    before, after = (log_loss(each, answers).mean() for each in (offsets, held_out))
+    booster, remark = base.booster, "They bore out no new tree, so only word weights moved."
+    if before != after < HARMFUL * before:
+        added = grown(np.ones(len(answers), bool))
+        booster = chained(booster, added)
+        remark = f"{added.num_trees()} more trees took their held-out loss from {before:.3f} to {after:.3f}."
+    else:
+        held_out = offsets
+    words = fit_wording(study.wording, answers, np.ones(len(answers)), held_out, np.zeros_like(base.wording_weights))
+    learned = f"Learned from {len(answers):,} verdicts, {answers.sum():,} of them 'same'. {remark}"
+    return Trees(booster, base.wording_weights + words), learned
 
-    words = fit_wording(study.wording, answers, np.ones(len(answers)), held_out[best], 0 * base.wording_weights)
-    learned = f"Learned from {len(answers):,} verdicts, {answers.sum():,} of them 'same'"
-    if not best:
-        return Trees(base.booster, base.wording_weights + words), f"{learned}. Only word weights moved: no tree helped."
-    added = grown(np.ones(len(answers), bool), tried[best])
-    gain = f"{added.num_trees()} more trees took the held-out loss from {losses[0]:.3f} to {losses[best]:.3f}"
-    return Trees(chained(base.booster, added), base.wording_weights + words), f"{learned}. {gain}."
+
+def no_bolder(careful: Policy, contest: Contest, before: Floats, after: Floats) -> Policy:
+    """The threshold rises until no more of a catalog's pairs pass it than did: few answers vouch for no precision."""
+    old, new = (np.array([probability(contest.between_offers(one)) for one in each]) for each in (before, after))
+    sure = int((old >= careful.match_at).sum())
+    if sure < FEWEST_SURE:
+        return careful
+    return Policy(max(careful.match_at, round(float(np.sort(new)[-sure]), 4)), careful.review_at)

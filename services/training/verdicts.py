@@ -3,28 +3,36 @@
 import shutil
 from collections.abc import Sequence
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 
 import msgspec
 import numpy as np
 
 from offermatch.services.catalog.visiting import VisitedCatalog
+from offermatch.services.deciding.policy import Policies
 from offermatch.services.domain.batches import batched
 from offermatch.services.domain.errors import OffermatchError
 from offermatch.services.domain.offers import StoredOffer
 from offermatch.services.runtime.model import CARD, Model, save_scorer, seal
 from offermatch.services.runtime.settings import Settings
 from offermatch.services.runtime.wiring import RECALLED_TITLES, Expert
+from offermatch.services.scoring.features import Pair
+from offermatch.services.scoring.scorer import Scorer
+from offermatch.services.scoring.words import WordWeights
 from offermatch.services.training.card import Card
-from offermatch.services.training.corrections import correct
-from offermatch.services.training.examples import Example, Lesson
+from offermatch.services.training.corrections import correct, no_bolder
+from offermatch.services.training.examples import Example, Lesson, earlier_candidates
 from offermatch.services.training.folders import draft_of
+from offermatch.services.training.logistic import Floats
 from offermatch.services.training.recipe import Recipe
 from offermatch.services.training.rules import RuleLearner
 from offermatch.services.training.studies import Study
 from offermatch.services.training.tuning import SURE
+from offermatch.services.training.unlabelled import corrected, identified_pairs
 
 AT_ONCE = 2_000
+GAUGED = 5_000  # of the catalog's latest offers, whose candidates are its usual pairs
 
 
 def lesson_from_catalog(location: str) -> Lesson:
@@ -33,7 +41,7 @@ def lesson_from_catalog(location: str) -> Lesson:
 
 
 def continue_on_verdicts(settings: Settings, location: str, recipe: Recipe, out: Path) -> Card:
-    """People see only doubtful pairs, which cannot place a threshold. So all but the scores and rules stay."""
+    """People see only doubtful pairs, which cannot place a threshold. So the model is only corrected."""
     if recipe != Recipe(base=recipe.base):
         cause = "Verdicts alone can only correct a model, so of train's options only --from applies"
         raise OffermatchError(cause, "Leave the others out, or add --offers with --labels or --pairs.")
@@ -42,10 +50,20 @@ def continue_on_verdicts(settings: Settings, location: str, recipe: Recipe, out:
     with closing(VisitedCatalog.at(location, base.fingerprint)) as catalog:
         offers, pairs = _judged(catalog)
         weights = expert.weights.including(catalog.latest_readings(RECALLED_TITLES))
+        last = catalog.head().last_entry
+        latest = list(catalog.representatives(range(max(last - GAUGED, 0) + 1, last + 1)).values())
     study = Study.of(_lesson(offers, pairs), offers, weights)
     judged = [(offers[left], offers[right]) for left, right, _ in pairs]
-    scores = np.array([each.log_odds for each in expert.scorer.first_opinions(judged, study.words)])
-    trees, remark = correct(base.trees(), study, scores)
+    trees = base.trees()
+    if identified := identified_pairs(latest):
+        trees = corrected(trees, [Study.of(_lesson(latest, identified), latest, weights)])
+    scores = _scores(replace(expert.scorer, model=trees), judged, study.words)
+    trees, remark = correct(trees, study, scores)
+
+    usual = [(latest[left], latest[right]) for left, right in earlier_candidates(latest)]
+    gauged = (_scores(each, usual, weights) for each in (expert.scorer, replace(expert.scorer, model=trees)))
+    known = base.manifest.policies
+    policies = Policies(no_bolder(known.careful, base.manifest.contest, *gauged), known.best_guess)
 
     learner = RuleLearner(expert.judge.contrast)
     for at in np.flatnonzero(scores >= SURE):
@@ -54,7 +72,9 @@ def continue_on_verdicts(settings: Settings, location: str, recipe: Recipe, out:
     eased = [f"{name} ({now})" for name, now in rules.general.items() if base.manifest.rules.general[name] != now]
 
     card = Card(None, [study.lesson.described(), f"the model {base.name}, which it continues"], [remark])
-    card.policies = base.manifest.policies
+    card.policies = policies
+    if identified:
+        card.notes.append(f"{len(identified):,} pairs of its latest offers taught by their barcodes or pictures too.")
     if eased:
         card.notes.append(f"People mostly overlooked these differences, so they count for less: {', '.join(eased)}.")
     with draft_of(out) as folder:
@@ -62,9 +82,13 @@ def continue_on_verdicts(settings: Settings, location: str, recipe: Recipe, out:
             if (base.folder / name).exists():
                 shutil.copyfile(base.folder / name, folder / name)
         save_scorer(folder, trees, base.word_prior())
-        seal(folder, msgspec.structs.replace(base.manifest, rules=rules))
+        seal(folder, msgspec.structs.replace(base.manifest, rules=rules, policies=policies))
         (folder / CARD).write_text(card.markdown(), "utf-8")
     return card
+
+
+def _scores(scorer: Scorer, pairs: Sequence[Pair], weights: WordWeights) -> Floats:
+    return np.array([each.log_odds for each in scorer.first_opinions(pairs, weights)])
 
 
 def _judged(catalog: VisitedCatalog) -> tuple[list[StoredOffer], list[Example]]:
