@@ -25,9 +25,11 @@ test: install
 	$(BIN)/pytest -q -m 'not servers and not torch and not browser'
 
 test-all: stack .venv/with-torch
+	infra/tools.sh
 	$(STACK) run $(BIN)/pytest -q
 
 test-rest: stack .venv/with-torch
+	infra/tools.sh
 	$(STACK) run $(BIN)/pytest -q -m 'servers or torch or browser'
 
 test-wheel:
@@ -41,6 +43,7 @@ lint: install .venv/with-lint .venv/with-torch
 
 schemas: install
 	$(BIN)/python -m offermatch.schemas.generate
+	$(BIN)/python -m offermatch.streams.watching.reference docs/metrics.md
 
 STREAMS := pricerunner israel-grocery altosight polish-household
 PAIRS := amazon-google walmart-amazon wdc-products wdc-computers wdc-cameras wdc-watches wdc-shoes

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from offermatch.services.attributes.extractor import Reader
-from offermatch.services.candidates.finder import find_candidates, find_latecomers
+from offermatch.services.candidates.finder import Searched, find_candidates, find_latecomers, search
 from offermatch.services.deciding.batch import decide
 from offermatch.services.deciding.excerpt import Excerpts
 from offermatch.services.deciding.judge import Judge
@@ -15,7 +15,7 @@ from offermatch.services.deciding.ranking import Ranking
 from offermatch.services.deciding.sorting import Checked, Work, sort_out
 from offermatch.services.domain.changes import Changes, Footprint, Head
 from offermatch.services.domain.errors import OffermatchError, Overtaken
-from offermatch.services.domain.offers import Message, Offer, Profile, Update
+from offermatch.services.domain.offers import Message, Profile, Update
 from offermatch.services.domain.ports import Catalog, VectorIndex
 from offermatch.services.domain.steps import Stopwatch
 from offermatch.services.encoding.encoder import Encoder
@@ -29,7 +29,8 @@ from offermatch.services.scoring.words import WordWeights
 class Prepared:
     batch: list[tuple[Message, Checked]]
     work: Work
-    profiles: dict[int, Profile]
+    profiles: dict[int, Profile] = field(default_factory=dict)
+    searched: Searched | None = None
     ranking: Ranking | None = field(default=None, init=False)  # kept from an attempt that was overtaken
     committed: Changes | None = field(default=None, init=False)
 
@@ -48,12 +49,30 @@ class Matcher:
     late: Callable[[Changes, Work], None] | None = None  # notes the offers that still wait for a picture
 
     def prepare(self, messages: Sequence[Message]) -> Prepared:
-        """Steps 1 to 4. It writes nothing, so it may run while earlier batches settle."""
+        """Steps 1 to 4, and the start of 5. It writes nothing, so it may run while earlier batches settle."""
+        prepared = self.sort_out(messages)
+        self.understand(prepared)
+        self.search_ahead(prepared)
+        return prepared
+
+    def sort_out(self, messages: Sequence[Message]) -> Prepared:
         with self.step("validate", len(messages)):
             now = time.time()
             batch = [(each, read_ruling(each) if each.verdict else validate(each, now)) for each in messages]
-        work = self._sort_out(batch)
-        return Prepared(batch, work, self._understand(work.to_match))
+        return Prepared(batch, self._work_in(batch))
+
+    def understand(self, prepared: Prepared) -> None:
+        """Extracts and encodes those that have no profile yet."""
+        if offers := {at: offer for at, offer in prepared.work.to_match.items() if at not in prepared.profiles}:
+            with self.step("extract", len(offers)):
+                readings = self.extractor.read(list(offers.values()))
+            with self.step("encode", len(offers)):
+                prepared.profiles |= zip(offers, self.encode(list(offers.values()), readings), strict=True)
+
+    def search_ahead(self, prepared: Prepared) -> None:
+        if prepared.profiles:
+            with self.step("find"):
+                prepared.searched = search(list(prepared.profiles.values()), self.catalog, self.index)
 
     def settle(self, prepared: Prepared) -> Counter[str]:
         """Steps 5 to 7, one batch at a time and in order. Returns how many messages came to each end."""
@@ -68,23 +87,25 @@ class Matcher:
         with self.catalog.turn():
             return self._attempt(prepared, self.catalog.head())
 
-    def rank(self, profiles: Sequence[Profile], head: Head) -> Ranking:
+    def rank(self, profiles: Sequence[Profile], head: Head, searched: Searched | None = None) -> Ranking:
         """Steps 5 and 6, read-only: each profile's candidates, best first."""
         weights = self.weights.including([profile.reading for profile in profiles])
         with self.step("find", len(profiles)):
-            found = find_candidates(profiles, self.catalog, self.index)
+            found = find_candidates(profiles, self.catalog, self.index, searched)
         with self.step("score", len(profiles)):
             rows = self.scorer.rank(profiles, found.candidates, weights, found.placeholders)
             return Ranking(profiles, rows, found.floors, head, weights)
 
     def _attempt(self, prepared: Prepared, head: Head) -> Counter[str]:
-        work = prepared.work if prepared.work.revision == head.revision else self._sort_out(prepared.batch)
-        unforeseen = {at: offer for at, offer in work.to_match.items() if at not in prepared.profiles}
-        prepared.profiles |= self._understand(unforeseen)
+        if prepared.work.revision != head.revision:
+            prepared.work = self._work_in(prepared.batch)
+        self.understand(prepared)
+        work, ranking = prepared.work, prepared.ranking
         profiles = {at: prepared.profiles[at] for at in work.to_match}
-        ranking, listed = prepared.ranking, list(profiles.values())
+        # A search serves once: after a wait for the indexer, its tail would still be too long.
+        listed, searched, prepared.searched = list(profiles.values()), prepared.searched, None
         prepared.ranking = ranking = (
-            self._catch_up(ranking) if ranking and ranking.profiles == listed else self.rank(listed, head)
+            self._catch_up(ranking) if ranking and ranking.profiles == listed else self.rank(listed, head, searched)
         )
         with self.step("decide", len(work.updates)):
             ranked, score = (
@@ -110,15 +131,9 @@ class Matcher:
             rows = self.scorer.rank(ranking.profiles, found.candidates, ranking.weights, found.placeholders)
             return ranking.joined(rows, current)
 
-    def _sort_out(self, batch: Sequence[tuple[Message, Checked]]) -> Work:
+    def _work_in(self, batch: Sequence[tuple[Message, Checked]]) -> Work:
         with self.step("sort_out", len(batch)):
             revision = self.catalog.head().revision
             positions = self.catalog.positions({message.source for message, _ in batch if message.source})
             last_seen = self.catalog.last_seen({each.key for _, each in batch if isinstance(each, Update)})
             return sort_out(batch, revision, positions, last_seen)
-
-    def _understand(self, offers: dict[int, Offer]) -> dict[int, Profile]:
-        with self.step("extract", len(offers)):
-            readings = self.extractor.read(list(offers.values()))
-        with self.step("encode", len(offers)):
-            return dict(zip(offers, self.encode(list(offers.values()), readings), strict=True))

@@ -5,11 +5,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from rapidfuzz.distance import Levenshtein, Postfix, Prefix
 
+from offermatch.services import loops
 from offermatch.services.domain.offers import Offer
 from offermatch.services.encoding.ngrams import ngram_buckets
 from offermatch.services.runtime.settings import Settings
 from offermatch.services.runtime.wiring import Expert
-from offermatch.services.scoring import loops
 from offermatch.services.scoring.code_features import CLOSEST_COLUMNS, closest_codes
 from offermatch.services.scoring.features import pair_features
 from offermatch.services.scoring.forest import Forest, walk

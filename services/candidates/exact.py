@@ -6,31 +6,55 @@ import numpy as np
 
 from offermatch.services.domain.offers import Profile, Vectors
 from offermatch.services.domain.ports import NO_ENTRY, Entries
+from offermatch.services.loops import compile_from_now, loop
 
 NEAREST = 10
 PER_KEY = 4
-LEAST_COSINE = 0.2  # unrelated titles reach about this by chance
-REACH = 0.3
+LEAST_COSINE = 0.25  # unrelated titles reach about this by chance
+REACH = 0.22
+_WORTH_COMPILING = 100_000  # cosines
 _ROWS_AT_ONCE = 512
 
 
 def best(cosines: Vectors, names: Entries) -> tuple[Vectors, Entries]:
-    """The highest few of each row, in no order. `names` has one row for all, or one for each."""
-    names = np.broadcast_to(names, cosines.shape)
-    if cosines.shape[1] > NEAREST:
-        columns = np.argpartition(cosines, -NEAREST, axis=1)[:, -NEAREST:]
-        cosines, names = np.take_along_axis(cosines, columns, 1), np.take_along_axis(names, columns, 1)
-    return cosines, np.where(cosines >= LEAST_COSINE, names, NO_ENTRY)
+    """The highest few of each row, best first. `names` has one row for all, or one for each."""
+    if cosines.size >= _WORTH_COMPILING:
+        compile_from_now()
+    highest, columns = _highest(np.ascontiguousarray(cosines, np.float32), LEAST_COSINE)
+    if not cosines.size:
+        return highest, columns
+    named = np.take_along_axis(np.broadcast_to(names, cosines.shape), columns, 1)
+    return highest, np.where(columns == NO_ENTRY, NO_ENTRY, named)
+
+
+@loop
+def _highest(cosines: Vectors, least: float) -> tuple[Vectors, Entries]:
+    highest = np.full((len(cosines), NEAREST), -1, np.float32)
+    columns = np.full((len(cosines), NEAREST), NO_ENTRY, np.int64)
+    for row in range(len(cosines)):
+        floor = np.float32(least)
+        for column, cosine in enumerate(cosines[row]):
+            if cosine > floor:
+                at = NEAREST - 1
+                while at and highest[row, at - 1] < cosine:
+                    highest[row, at], columns[row, at] = highest[row, at - 1], columns[row, at - 1]
+                    at -= 1
+                highest[row, at], columns[row, at] = cosine, column
+                floor = max(floor, highest[row, NEAREST - 1])
+    return highest, columns
 
 
 def within_reach(
     own: Profile, cosines: Sequence[float], names: Sequence[int], known: Mapping[int, Profile]
-) -> list[int]:
-    """Not those far behind the nearest offer of another shop: they are seldom worth a score."""
-    near = [(cosine, name) for cosine, name in zip(cosines, names, strict=True) if name in known]
-    shop = own.offer.shop
-    least = max((cosine for cosine, name in near if known[name].offer.shop != shop), default=0) - REACH
-    return [name for cosine, name in near if cosine >= least]
+) -> Sequence[int]:
+    """Of a row that is best first: not those far behind the nearest known offer of another shop."""
+    shop, least = own.offer.shop, LEAST_COSINE
+    for at, cosine in enumerate(cosines):
+        if cosine < least:
+            return names[:at]
+        if (other := known.get(names[at])) and other.offer.shop != shop and cosine - REACH > least:
+            least = cosine - REACH
+    return names
 
 
 def nearest_earlier(vectors: Vectors, hidden: Sequence[int] = ()) -> tuple[Vectors, Entries]:
@@ -43,7 +67,7 @@ def nearest_earlier(vectors: Vectors, hidden: Sequence[int] = ()) -> tuple[Vecto
         end = min(start + _ROWS_AT_ONCE, len(vectors))
         block = vectors[start:end] @ findable[:end].T
         block[:, start:][~np.tri(end - start, k=-1, dtype=bool)] = -1
-        cosines[start:end, :end], positions[start:end, :end] = best(block, np.arange(end))
+        cosines[start:end], positions[start:end] = best(block, np.arange(end))
     return cosines, positions
 
 

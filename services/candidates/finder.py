@@ -1,6 +1,7 @@
 """Candidates from the index, the tail, the batch itself, and the catalog's exact keys."""
 
 from collections.abc import Collection, Mapping, Sequence
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -29,24 +30,46 @@ class Found(NamedTuple):
     placeholders: Collection[object] = ()  # hashes of their pictures that say nothing
 
 
-def find_candidates(profiles: Sequence[Profile], catalog: Catalog, index: VectorIndex) -> Found:
-    """Stored offers, and earlier ones of the batch."""
-    if not profiles:
-        return Found([], np.empty(0, np.float32))
+class Searched(NamedTuple):
+    """What needs nothing that earlier batches are still to commit: the index, and the batch itself.
+
+    One table names both kinds: a stored offer by its entry, and one of this batch by a number below NO_ENTRY.
+    """
+
+    profiles: Sequence[Profile]
+    vectors: Vectors
+    watermark: int
+    cosines: Vectors
+    names: Entries
+
+
+def search(profiles: Sequence[Profile], catalog: Catalog, index: VectorIndex) -> Searched:
     vectors = unpack_vectors([profile.vector for profile in profiles])
     # The watermark is read before the search, so whatever the index hides is in the tail.
     _, watermark = index.reach(catalog.head())
-    tail, tail_vectors = _entries_after(catalog, watermark)
-
-    # One table names both kinds: a stored offer by its entry, and one of this batch by a number below NO_ENTRY.
     cosines, positions = nearest_earlier(vectors)
-    found = [(cosines, np.where(positions == NO_ENTRY, NO_ENTRY, _name(0) - positions))]
+    names = np.where(positions == NO_ENTRY, NO_ENTRY, _name(0) - positions)
     if watermark:
-        cosines, entries = index.search(vectors, NEAREST)
-        found.append((np.where((entries == NO_ENTRY) | (entries > watermark), -1, cosines), entries))
+        indexed, entries = index.search(vectors, NEAREST)
+        indexed = np.where((entries == NO_ENTRY) | (entries > watermark), -1, indexed)
+        cosines, names = np.hstack([cosines, indexed]), np.hstack([names, entries])
+    return Searched(profiles, vectors, watermark, cosines, names)
+
+
+def find_candidates(
+    profiles: Sequence[Profile], catalog: Catalog, index: VectorIndex, searched: Searched | None = None
+) -> Found:
+    """Stored offers, and earlier ones of the batch."""
+    if not profiles:
+        return Found([], np.empty(0, np.float32))
+    if not (searched and searched.profiles == profiles):
+        searched = search(profiles, catalog, index)
+    _, vectors, watermark, cosines, names = searched
+    tail, tail_vectors = _entries_after(catalog, watermark)
     if len(tail):
-        found.append(best(vectors @ tail_vectors.T, tail))
-    cosines, names = best(np.hstack([each[0] for each in found]), np.hstack([each[1] for each in found]))
+        recent, entries = best(vectors @ tail_vectors.T, tail)
+        cosines, names = np.hstack([cosines, recent]), np.hstack([names, entries])
+    cosines, names = best(cosines, names)
     keyed = [
         [*stored, *map(_name, earlier)]
         for stored, earlier in zip(_key_holders(profiles, catalog), sharing_a_key(profiles), strict=True)
@@ -99,15 +122,19 @@ def _loaded(
     catalog: Catalog,
     batch: Mapping[int, Profile],
 ) -> list[list[Profile]]:
-    entries = {*names[names > 0].tolist(), *(name for row in keyed for name in row if name > 0)}
-    known = {**batch, **catalog.representatives(entries)}
+    """Each row's nearest is read first, since it tells which of the others are worth reading."""
+    asked = {*names[:, 0].tolist(), *chain.from_iterable(keyed)}
+    known = {**batch, **catalog.representatives([name for name in asked if name > 0])}
+    rows = list(zip(profiles, cosines.tolist(), names.tolist(), strict=True))
+    wanted = {name for row in rows for name in within_reach(*row, known)}
+    known |= catalog.representatives([name for name in wanted - asked if name > 0])
     return [
         [
-            known[name]
-            for name in sorted({*within_reach(profile, closeness, near, known), *sharers})
-            if name in known and known[name].key != profile.key
+            other
+            for name in sorted({*within_reach(*row, known), *sharers})
+            if (other := known.get(name)) and other.key != row[0].key
         ]
-        for profile, closeness, near, sharers in zip(profiles, cosines.tolist(), names.tolist(), keyed, strict=True)
+        for row, sharers in zip(rows, keyed, strict=True)
     ]
 
 

@@ -3,12 +3,11 @@
 import time
 from collections import Counter
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
-from offermatch.services.bisecting import Batch, Bisector
+from offermatch.services.bisecting import Bisector
 from offermatch.services.domain.changes import Changes
 from offermatch.services.domain.ports import Catalog
 from offermatch.services.domain.steps import Step
@@ -19,12 +18,13 @@ from offermatch.services.indexer import Indexer
 from offermatch.services.matcher import Matcher
 from offermatch.services.relay import Relay
 from offermatch.services.runtime.connections import pictures_for_files
+from offermatch.services.runtime.conveyor import growing_batches, settled_batches
 from offermatch.services.runtime.folder import matcher_in, results_in
-from offermatch.services.runtime.second_core import WORTH_SENDING
 from offermatch.services.runtime.settings import Settings
 from offermatch.services.runtime.wiring import using_two_cores
 
 COMPARISON_FILE = "comparison.xlsx"
+LARGE_BYTES = 100_000  # of feeds that repay a second process and compiled loops
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,7 @@ def match_files(
     extras: Extras | None = None,
 ) -> Summary:
     extras, comparison = extras or Extras(), None
-    with matcher_in(folder, settings) as matcher:
+    with matcher_in(folder, settings) as matcher, using_two_cores(matcher, settings, now=_are_large(feeds)):
         started, catalog = time.perf_counter(), matcher.catalog
         # Whatever can refuse the run comes before its first commit.
         answers = [answer for file in extras.verdicts for answer in answers_in(file.path)]
@@ -64,17 +64,22 @@ def match_files(
             price_comparison.protect_answers(folder / COMPARISON_FILE, catalog, answers)
         snapshot = take_snapshot(feeds, catalog, extras.force) if extras.snapshot else Snapshot(list(feeds))
         source = FileSource(snapshot.feeds, extras.verdicts, snapshot.removals())
-        with closing(source), results_in(folder, matcher) as sink, using_two_cores(matcher, settings):
+        with closing(source), results_in(folder, matcher) as sink:
             _rewind_if_outdated(catalog, source.name)
             followers = (Indexer(catalog, matcher.index, matcher.step), Relay(catalog, sink, matcher.step))
+            size = settings.batch_size if "batch_size" in settings.model_fields_set else None
             late = pictures_for_files(matcher, feeds)
-            messages, outcomes = _run(matcher, source, followers, settings.batch_size, progress)
+            messages, outcomes = _run(matcher, source, followers, size, progress)
             if late:
-                outcomes += _run(matcher, FileSource([], removals=late), followers, settings.batch_size, progress)[1]
+                outcomes += _run(matcher, FileSource([], removals=late), followers, size, progress)[1]
         if extras.reference:
             comparison = price_comparison.compare_prices(matcher, extras.reference, folder / COMPARISON_FILE)
     seconds, steps = time.perf_counter() - started, matcher.step.seconds
     return Summary(messages, dict(outcomes), seconds, steps, source.tallies, snapshot.warnings, comparison)
+
+
+def _are_large(feeds: Sequence[Feed]) -> bool:
+    return sum(feed.path.stat().st_size for feed in feeds) >= LARGE_BYTES
 
 
 def _rewind_if_outdated(catalog: Catalog, source: str | None) -> None:
@@ -88,7 +93,7 @@ def _run(
     matcher: Matcher,
     source: FileSource,
     followers: Sequence[Indexer | Relay],
-    batch_size: int,
+    batch_size: int | None,
     progress: Callable[[int], None],
 ) -> tuple[int, Counter[str]]:
     def follow() -> None:
@@ -99,22 +104,8 @@ def _run(
     messages, outcomes = 0, Counter[str]()
     bisector = Bisector(matcher, lambda prepared: source.explain(prepared.batch))
 
-    def prepare() -> Batch | None:
-        batch = source.read(batch_size)
-        return bisector.prepare(batch) if batch else None
-
-    with ThreadPoolExecutor(2) as background:
-        following = background.submit(follow)
-        upcoming: Callable[[], Batch | None] = prepare
-        while batch := upcoming():
-            # Repeats and prices gain nothing from being prepared ahead, and would be sorted out twice.
-            ahead = (first := batch.parts[0].prepared) and len(first.profiles) >= WORTH_SENDING
-            upcoming = background.submit(prepare).result if ahead else prepare
-            following.result()  # so that every run finds the same candidates
-            outcomes += bisector.settle(batch)
-            source.account(each for part in batch.settled for each in part.batch)
-            following = background.submit(follow)
-            messages += len(batch.messages)
-            progress(messages)
-        following.result()
+    for batch in settled_batches(bisector, growing_batches(source, batch_size), follow):
+        source.account(each for part in batch.settled for each in part.batch)
+        messages, outcomes = messages + len(batch.messages), outcomes + batch.outcomes
+        progress(messages)
     return messages, outcomes

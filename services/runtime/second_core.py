@@ -1,9 +1,10 @@
 """Extraction in a process of its own, since Python runs one thread at a time. This file is also that process."""
 
+import gc
 import subprocess
 import sys
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any, cast
@@ -43,12 +44,17 @@ class _Offloaded:
     def read(self, offers: Sequence[Offer]) -> list[Reading]:
         if len(offers) >= WORTH_SENDING:
             if not self._process:
-                command, pipe = [sys.executable, "-P", "-m", __name__], subprocess.PIPE
-                self._process = subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL)
-                threading.Thread(target=self._ask, args=[self._outfit], daemon=True).start()
+                self.start()
             elif self._free.acquire(blocking=False) and (reply := self._ask(offers)):
                 return msgspec.msgpack.decode(reply, type=list[Reading])
         return self._own.read(offers)
+
+    def start(self) -> threading.Thread:
+        """The thread ends once the process is ready."""
+        command, pipe = [sys.executable, "-P", "-m", __name__], subprocess.PIPE
+        self._process = subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL)
+        (outfitting := threading.Thread(target=self._ask, args=[self._outfit], daemon=True)).start()
+        return outfitting
 
     def _ask(self, request: object) -> bytes:
         """Frees the process for the next request only if it answers."""
@@ -68,9 +74,14 @@ class _Offloaded:
 
 
 @contextmanager
-def on_second_core(own: Reader, outfit: Outfit) -> Iterator[Reader]:
+def on_second_core(own: Reader, outfit: Outfit, meanwhile: Callable[[], None] | None = None) -> Iterator[Reader]:
+    """Given something to do meanwhile, it starts the process at once and waits for it."""
     offloaded = _Offloaded(own, outfit)
     try:
+        if meanwhile:
+            outfitting = offloaded.start()
+            meanwhile()
+            outfitting.join()
         yield offloaded
     finally:
         offloaded.close()
@@ -96,4 +107,5 @@ def _serve(requests: IO[bytes], replies: IO[bytes]) -> None:
 
 
 if __name__ == "__main__":
+    gc.set_threshold(100_000)
     _serve(sys.stdin.buffer, sys.stdout.buffer)

@@ -3,18 +3,21 @@
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
+from functools import partial
 from typing import Self
 
 from offermatch.services.attributes.differences import Contrast
 from offermatch.services.attributes.extractor import Extractor
 from offermatch.services.attributes.rules import respelled
 from offermatch.services.attributes.vocabulary import Vocabulary
+from offermatch.services.candidates.exact import nearest_earlier
 from offermatch.services.deciding.judge import Judge
-from offermatch.services.domain.offers import Offer, Profile
+from offermatch.services.domain.offers import Offer, Profile, unpack_vectors
 from offermatch.services.domain.ports import Network
 from offermatch.services.domain.steps import Stopwatch
 from offermatch.services.encoding.encoder import Encoder, Transformer
 from offermatch.services.encoding.wordpieces import Wordpieces
+from offermatch.services.loops import compile_from_now
 from offermatch.services.matcher import Matcher
 from offermatch.services.pricing.check import PriceChecker
 from offermatch.services.pricing.currencies import Rates
@@ -23,7 +26,6 @@ from offermatch.services.runtime.model import CROSS_ENCODER, ENCODER, SENTENCES,
 from offermatch.services.runtime.second_core import Outfit, on_second_core
 from offermatch.services.runtime.settings import Settings
 from offermatch.services.scoring.close_calls import SecondOpinion
-from offermatch.services.scoring.loops import compile_from_now
 from offermatch.services.scoring.scorer import Scorer
 from offermatch.services.scoring.words import WordWeights
 
@@ -68,11 +70,12 @@ class Expert:
 
 
 def warm_up(matcher: Matcher) -> None:
-    """Compiles scoring's loops now, so that no batch or request waits for that. It asks no server."""
+    """Compiles the loops now, so that no batch or request waits for that. It asks no server."""
     compile_from_now()
     offer = Offer("", "", "Sample SK-1700 kettle")
     sample = Profile("", offer, matcher.extractor.read([offer])[0], bytes(2 * matcher.encode.dimensions))
     matcher.scorer.model([(sample, sample)], matcher.weights)
+    nearest_earlier(unpack_vectors([sample.vector]))
 
 
 def _sentence_encoder(model: Model, network: Network | None) -> Transformer[str] | None:
@@ -124,12 +127,12 @@ def open_matcher(
 
 
 @contextmanager
-def using_two_cores(matcher: Matcher, settings: Settings) -> Iterator[None]:
-    """For a caller that prepares one batch on a thread while it settles another."""
+def using_two_cores(matcher: Matcher, settings: Settings, now: bool = False) -> Iterator[None]:
+    """For a caller that prepares one batch on a thread while it settles another. With `now`, all is made ready."""
     model, own = Model.load(settings.model), matcher.extractor
     outfit = Outfit(list(map(str, settings.vocabulary)), str(model.folder / TAGGER), model.manifest.cues)
     try:
-        with on_second_core(own, outfit) as matcher.extractor:
+        with on_second_core(own, outfit, partial(warm_up, matcher) if now else None) as matcher.extractor:
             yield
     finally:
         matcher.extractor = own

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from offermatch.services.scoring.loops import loop, step
+from offermatch.services.loops import loop, step
 from offermatch.services.scoring.terms import Indices, Letters, Table, Terms, Texts, contains, holds, is_letter
 
 NUMBER_COLUMNS = ("found_digits", "lacks_numbers", "lacks_longest_number")

@@ -8,7 +8,7 @@ from zlib import crc32
 import numpy as np
 
 from offermatch.services.attributes.differences import MARKS
-from offermatch.services.scoring.loops import loop
+from offermatch.services.loops import loop
 from offermatch.services.scoring.terms import Indices, Table, bounds_of, holds
 from offermatch.services.scoring.wording import Wording, bucket_of
 

@@ -13,10 +13,10 @@ from rapidfuzz.process import cpdist
 from offermatch.services.attributes.text import without_umlauts
 from offermatch.services.domain.offers import Profile, Reading, unpack_vectors
 from offermatch.services.encoding.ngrams import DIMENSIONS
+from offermatch.services.loops import compile_from_now
 from offermatch.services.scoring import code_features as coded
 from offermatch.services.scoring.evidence import SIMILAR_PICTURE_BITS
 from offermatch.services.scoring.fact_features import FACT_COLUMNS, compare_facts
-from offermatch.services.scoring.loops import compile_from_now
 from offermatch.services.scoring.sketches import ngram_cosines
 from offermatch.services.scoring.terms import Column, Indices, Terms, Texts
 from offermatch.services.scoring.word_features import WORD_COLUMNS, compare_words

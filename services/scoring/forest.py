@@ -5,7 +5,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from offermatch.services.scoring.loops import loop
+from offermatch.services.loops import loop
 from offermatch.services.scoring.terms import Indices, Mask, bounds_of
 
 _PAIRS_AT_ONCE = 512  # their columns stay in the processor's cache

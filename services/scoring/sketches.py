@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from offermatch.services.encoding.ngrams import LONGEST_TEXT, bucket_of_gram
-from offermatch.services.scoring.loops import loop, step
+from offermatch.services.loops import loop, step
 from offermatch.services.scoring.terms import Indices, Letters, Terms
 
 SKETCH = 512  # dimensions

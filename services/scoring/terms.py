@@ -8,7 +8,7 @@ from zlib import crc32
 import numpy as np
 from numpy.typing import NDArray
 
-from offermatch.services.scoring.loops import loop, step
+from offermatch.services.loops import loop, step
 
 Indices = NDArray[np.int64]
 Mask = NDArray[np.bool_]

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from offermatch.services.scoring.loops import loop, step
+from offermatch.services.loops import loop, step
 from offermatch.services.scoring.terms import (
     Indices,
     Letters,

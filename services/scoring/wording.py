@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from offermatch.services.scoring.loops import step
+from offermatch.services.loops import step
 from offermatch.services.scoring.terms import Column, Indices
 
 BUCKETS = 1 << 19
