@@ -11,8 +11,8 @@ from offermatch.services.domain.errors import OffermatchError
 
 
 def train(
-    offers: Annotated[list[Path], Option(metavar="FILE", help="Offers, as JSON lines. May be repeated.")],
     out: Annotated[Path, Option(metavar="DIR", help="The model folder to write.")],
+    offers: Annotated[list[Path] | None, Option(metavar="FILE", help="Offers, as JSON lines. May be repeated.")] = None,
     labels: Annotated[
         list[Path] | None, Option(metavar="FILE", help="CSV: shop, offer_id, label. One file for each catalog.")
     ] = None,
@@ -22,6 +22,9 @@ def train(
     ] = None,
     valid: Annotated[
         list[Path] | None, Option(metavar="FILE", help="More pairs of the same catalog. They join those of --pairs.")
+    ] = None,
+    catalog: Annotated[
+        str | None, Option(metavar="PATH_OR_URL", help="Learn from this catalog's verdicts. Its workers may run.")
     ] = None,
     base: Annotated[
         Path | None, Option("--from", metavar="MODEL", help="Continue this model, and keep its encoder.")
@@ -47,13 +50,16 @@ def train(
     image_allow: options.ImageAllow = None,
     config: options.Config = None,
 ) -> None:
-    """Train a model on offers: from labels, from labelled pairs, or from the offers alone."""
+    """Train a model on offers: from labels, labelled pairs or a catalog's verdicts, or from the offers alone."""
     from offermatch.services.feeds.files import Feed, read_offers
     from offermatch.services.runtime.settings import load_settings
     from offermatch.services.training.examples import Lesson, lesson_from_labels, lesson_from_pairs
     from offermatch.services.training.recipe import Recipe
     from offermatch.services.training.trainer import Trainer
+    from offermatch.services.training.verdicts import continue_on_verdicts, lesson_from_catalog
 
+    if not (offers or catalog):
+        raise OffermatchError("There is nothing to learn from", "Give --offers, or --catalog for its verdicts.")
     if valid and not (labels or pairs):
         raise OffermatchError("--valid comes with nothing to train on", "Add --pairs or --labels.")
     if cross_encoder and not (labels or pairs):
@@ -61,11 +67,15 @@ def train(
     recipe = Recipe(precision, base, encoder, cross_encoder, general, keep_encoder)
     settings = load_settings(config, images=images, image_network=image_network, image_allow=image_allow)
     with display.progress() as show:
-        known = read_offers(feeds := list(map(Feed.at, offers)), display.BadLines())
+        known = read_offers(feeds := list(map(Feed.at, offers or ())), display.BadLines())
         lessons = [lesson_from_labels(known, path) for path in labels or ()]
         files = [[path for path in both if path] for both in zip_longest(pairs or (), valid or ())]
         lessons += [lesson_from_pairs(known, *paths) for paths in files]
-        card = Trainer(settings, show, recipe, feeds).train(lessons or [Lesson(list(known.values()))], out)
+        if catalog and not offers:
+            card = continue_on_verdicts(settings, catalog, recipe, out)
+        else:
+            lessons = (lessons or [Lesson(list(known.values()))]) + ([lesson_from_catalog(catalog)] if catalog else [])
+            card = Trainer(settings, show, recipe, feeds).train(lessons, out)
     for line in card.summary():
         display.say(line)
     display.say(f"Use the model with --model {out}")
