@@ -45,26 +45,34 @@ def train(
     general: Annotated[
         bool, Option("--general", help="For catalogs unlike these: keep the default rules, and tag only brand and mpn.")
     ] = False,
+    taxonomy: Annotated[
+        Path | None, Option(metavar="FILE", help="Categories, listed as Google's are. Default: the offers' own.")
+    ] = None,
     images: options.Images = None,
     image_network: options.ImageNetwork = None,
     image_allow: options.ImageAllow = None,
     config: options.Config = None,
 ) -> None:
     """Train a model on offers: from labels, labelled pairs or a catalog's verdicts, or from the offers alone."""
+    from offermatch.services.categories.taxonomy_file import read_taxonomy
     from offermatch.services.feeds.files import Feed, read_offers
     from offermatch.services.runtime.settings import load_settings
+    from offermatch.services.training.categories import copy_with_taxonomy
     from offermatch.services.training.examples import Lesson, lesson_from_labels, lesson_from_pairs
     from offermatch.services.training.recipe import Recipe
     from offermatch.services.training.trainer import Trainer
     from offermatch.services.training.verdicts import continue_on_verdicts, lesson_from_catalog
 
-    if not (offers or catalog):
+    if not (offers or catalog or taxonomy):
         raise OffermatchError("There is nothing to learn from", "Give --offers, or --catalog for its verdicts.")
     if valid and not (labels or pairs):
         raise OffermatchError("--valid comes with nothing to train on", "Add --pairs or --labels.")
     if cross_encoder and not (labels or pairs):
         raise OffermatchError("A cross-encoder learns from labels, and there are none", "Add --labels or --pairs.")
-    recipe = Recipe(precision, base, encoder, cross_encoder, general, keep_encoder)
+    if taxonomy and catalog and not offers:
+        raise OffermatchError("Verdicts teach no categories", "Give --taxonomy with --offers, or in a run of its own.")
+    listed = read_taxonomy(taxonomy) if taxonomy else None
+    recipe = Recipe(precision, base, encoder, cross_encoder, general, keep_encoder, listed)
     settings = load_settings(config, images=images, image_network=image_network, image_allow=image_allow)
     with display.progress() as show:
         known = read_offers(feeds := list(map(Feed.at, offers or ())), display.BadLines())
@@ -73,6 +81,8 @@ def train(
         lessons += [lesson_from_pairs(known, *paths) for paths in files]
         if catalog and not offers:
             card = continue_on_verdicts(settings, catalog, recipe, out)
+        elif not offers:
+            card = copy_with_taxonomy(settings, recipe, out)
         else:
             lessons = (lessons or [Lesson(list(known.values()))]) + ([lesson_from_catalog(catalog)] if catalog else [])
             card = Trainer(settings, show, recipe, feeds).train(lessons, out)

@@ -1,11 +1,11 @@
 """Extraction on its own: what `offermatch extract` prints."""
 
 from collections.abc import Iterable, Iterator
-from itertools import islice
 
 from msgspec import Struct
 
 from offermatch.services.attributes.vocabulary import Vocabulary
+from offermatch.services.domain.batches import batched
 from offermatch.services.domain.offers import Update
 from offermatch.services.runtime.model import Model
 from offermatch.services.runtime.settings import Settings
@@ -22,12 +22,16 @@ class Extracted(Struct):
 
 def extract_offers(settings: Settings, updates: Iterable[Update]) -> Iterator[Extracted]:
     """Deletions have nothing to read, and are passed over."""
-    extractor = Model.load(settings.model).extractor(Vocabulary(settings.vocabulary))
-    offers = ((update.offer, update.warnings) for update in updates if update.offer)
-    while listed := list(islice(offers, settings.batch_size)):
-        for (offer, warnings), spans in zip(listed, extractor.tagger.tag([offer for offer, _ in listed]), strict=True):
-            reading = extractor.read_tagged(offer, spans)
+    model, vocabulary = Model.load(settings.model), Vocabulary(settings.vocabulary)
+    extractor, classify = model.extractor(vocabulary), model.classifier(vocabulary)
+    for batch in batched(((update.offer, update.warnings) for update in updates if update.offer), settings.batch_size):
+        offers = [offer for offer, _ in batch]
+        tagged = extractor.tagger.tag(offers)
+        readings = list(map(extractor.read_tagged, offers, tagged))
+        readings = classify(offers, readings) if classify else readings
+        for (offer, warnings), spans, reading in zip(batch, tagged, readings, strict=True):
             found = [span._asdict() for span in spans]
+            category = (reading.category or None) if classify else offer.category
             yield Extracted(
-                offer.shop, offer.offer_id, reading.shown(), found, offer.category, [*warnings, *reading.warnings]
+                offer.shop, offer.offer_id, reading.shown(), found, category, [*warnings, *reading.warnings]
             )

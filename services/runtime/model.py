@@ -15,6 +15,7 @@ from offermatch.services.attributes.extractor import Extractor
 from offermatch.services.attributes.rules import Rules
 from offermatch.services.attributes.tagging.tagger import Tagger
 from offermatch.services.attributes.vocabulary import Vocabulary
+from offermatch.services.categories.classifier import Classifier
 from offermatch.services.deciding.contest import Contest
 from offermatch.services.deciding.policy import Policies
 from offermatch.services.domain.errors import OffermatchError
@@ -30,6 +31,7 @@ FORMAT = 2
 MANIFEST, ENCODER, TREES, WORDS, TAGGER = "model.json", "encoder.onnx", "trees.txt", "words.npy", "tagger.npz"
 WORDING, SENTENCES, CROSS_ENCODER, CARD = "wording.npy", "sentences.onnx", "cross-encoder.onnx", "card.md"
 PICTURES, PICTURE_HEAD = "pictures.onnx", "pictures.npz"
+CATEGORIES = "categories.npz"
 _REMEDY = "Give --model a whole folder that `offermatch train` wrote."
 
 
@@ -46,6 +48,7 @@ OPTIONAL = (
     tokenizer_of(CROSS_ENCODER),
     PICTURES,
     PICTURE_HEAD,
+    CATEGORIES,
 )
 
 
@@ -96,8 +99,8 @@ class Model:
 
     def _used_files(self) -> list[str]:
         transformers = [name for name in self._network_dimensions() if name != ENCODER]
-        weighs_words = [WORDING] if WORDING in self.manifest.checksums else []
-        return [*REQUIRED, *weighs_words, *transformers, *map(tokenizer_of, transformers)]
+        held = [name for name in (WORDING, CATEGORIES) if name in self.manifest.checksums]
+        return [*REQUIRED, *held, *transformers, *map(tokenizer_of, transformers)]
 
     def _network_dimensions(self) -> dict[str, int]:
         manifest = self.manifest
@@ -127,6 +130,9 @@ class Model:
 
     def extractor(self, vocabulary: Vocabulary) -> Extractor:
         return Extractor(vocabulary, Tagger.load(self.folder / TAGGER), self.manifest.cues)
+
+    def classifier(self, vocabulary: Vocabulary) -> Classifier | None:
+        return Classifier.load(self.folder / CATEGORIES, vocabulary) if CATEGORIES in self.manifest.checksums else None
 
     def word_prior(self) -> NDArray[np.float32]:
         return self._array(WORDS)

@@ -58,6 +58,7 @@ class Expert:
             Encoder(
                 networks[ENCODER],
                 _sentence_encoder(model, networks.get(SENTENCES)),
+                classify=model.classifier(vocabulary),
                 pictures=viewer_for(settings, model),
             ),
             Scorer(model.trees(), manifest.evidence, _second_opinion(model, networks.get(CROSS_ENCODER))),

@@ -4,6 +4,7 @@ import importlib.util
 from dataclasses import dataclass
 from pathlib import Path
 
+from offermatch.services.categories.taxonomy import Taxonomy
 from offermatch.services.domain.errors import OffermatchError
 
 USUAL_PRECISION = 0.98
@@ -21,6 +22,7 @@ class Recipe:
     cross_encoder: str | None = None
     general: bool = False  # for catalogs unlike these: whole catalogs are held out, and the default rules stay
     keep_encoder: bool = False  # the shipped one
+    taxonomy: Taxonomy | None = None  # in place of the offers' own categories
 
     @property
     def wanted_precision(self) -> float | None:

@@ -1,7 +1,6 @@
 """From lessons to a model folder."""
 
 import shutil
-import tempfile
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -21,7 +20,9 @@ from offermatch.services.runtime.settings import Settings
 from offermatch.services.runtime.wiring import Expert
 from offermatch.services.scoring.words import count_words
 from offermatch.services.training.card import Card
+from offermatch.services.training.categories import add_classifier
 from offermatch.services.training.examples import Lesson
+from offermatch.services.training.folders import draft_of
 from offermatch.services.training.pictures import PictureTeacher, inherit_pictures
 from offermatch.services.training.reading import Progress, Read, make_encoder, make_extractor, make_sentence_encoder
 from offermatch.services.training.recipe import Recipe, has_torch
@@ -45,8 +46,6 @@ class Trainer:
     feeds: Sequence[Feed] = ()  # where the offers come from, for their local pictures
 
     def train(self, lessons: Sequence[Lesson], out: Path) -> Card:
-        if out.exists() and any(out.iterdir()) and not (out / files.MANIFEST).exists():
-            raise OffermatchError(f"{out} holds other files than a model's", "Give --out an empty or new folder.")
         if sum(len(lesson.offers) for lesson in lessons) < FEWEST_OFFERS:
             raise OffermatchError("There are too few offers to learn from", f"Give at least {FEWEST_OFFERS}.")
         if len({same for lesson in lessons for *_, same in lesson.pairs}) == 1 and not (
@@ -54,14 +53,8 @@ class Trainer:
         ):
             raise OffermatchError("The pairs hold only one answer", "Give some that match and some that do not.")
         base = Model.load(self.recipe.base) if self.recipe.base else None
-        out.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory() as scratch:  # an older model in `out` stays whole until this one is
-            card = self._train(lessons, base, Path(scratch))
-            for name in files.OPTIONAL:
-                (out / name).unlink(missing_ok=True)
-            for file in Path(scratch).iterdir():
-                shutil.copyfile(file, out / file.name)
-        return card
+        with draft_of(out) as folder:
+            return self._train(lessons, base, folder)
 
     def _train(self, lessons: Sequence[Lesson], base: Model | None, folder: Path) -> Card:
         card = Card(self.recipe.wanted_precision, [lesson.described() for lesson in lessons])
@@ -93,6 +86,8 @@ class Trainer:
         else:
             trees, remark = corrected(expert.model.trees(), studies), "all unlabelled, so no precision is assured"
         card.notes.insert(0, f"Fitted {trees.booster.num_trees()} trees to {pairs:,} pairs, {remark}.")
+        self.progress("learning categories")
+        card.notes += add_classifier(catalogs, self.recipe, base, Vocabulary(self.settings.vocabulary), folder)
         card.policies = manifest.policies
         save_scorer(folder, trees, expert.weights.prior)
         seal(folder, manifest)
