@@ -1,0 +1,1 @@
+"""Variants and substitutes of a product, and groups in a catalog."""

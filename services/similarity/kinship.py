@@ -1,0 +1,84 @@
+"""What tells two products apart, and whether they are of one line."""
+
+from typing import Literal
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from offermatch.services.attributes.codes import sibling_codes
+from offermatch.services.attributes.differences import Contrast, Difference
+from offermatch.services.domain.offers import Reading
+from offermatch.services.domain.products import ProductSummary, commonest
+
+Kinship = Literal["variant", "substitute", "companion"]
+
+SHARED_WORDS, FEWEST_SHARED = 0.7, 2
+_SHORTEST_CODE = 5  # that may be another's start
+_OF_A_COMPANION = ("part", "made for", "accessory")
+
+
+class Distinction(Struct, frozen=True):
+    """A side that says nothing is empty."""
+
+    name: str
+    own: str
+    other: str
+
+    def __str__(self) -> str:
+        return f"{self.name}: {self.own or '-'} / {self.other or '-'}"
+
+
+def portrait(product: ProductSummary, namer: Reading) -> Reading:
+    """The reading of the record's title, with the record's attributes."""
+    attributes = {name: product.agreed.get(name) or commonest(stated) for name, stated in product.values.items()}
+    return replace(namer, attributes=attributes, hints={})
+
+
+def compare(own: Reading, other: Reading, contrast: Contrast) -> tuple[Kinship, list[Distinction]]:
+    _, differences = contrast.between(own, other)
+    distinctions = [Distinction(each.attribute, ", ".join(each.left), ", ".join(each.right)) for each in differences]
+    if any(each.attribute in _OF_A_COMPANION for each in differences):
+        return "companion", distinctions
+    is_variant = any(map(_makes_a_variant, differences)) and _of_one_line(own, other, differences)
+    return "variant" if is_variant else "substitute", distinctions
+
+
+def _makes_a_variant(difference: Difference) -> bool:
+    """A word more on one side is only another way to say it."""
+    return difference.attribute != "wording" or difference.kind == "stated"
+
+
+def _of_one_line(own: Reading, other: Reading, differences: list[Difference]) -> bool:
+    if any(each.attribute == "brand" for each in differences) or not _of_one_maker(own, other):
+        return False
+    if own.codes and other.codes:
+        return _share_a_code(own, other) or sibling_codes(own.codes, other.codes)
+    ours, theirs = _name(own, differences), _name(other, differences)
+    fewer, more = sorted((ours, theirs), key=len)
+    numbered = [{word for word in each if not word.isalpha()} for each in (ours, theirs)]
+    if all(numbered) and not (numbered[0] <= numbered[1] or numbered[1] <= numbered[0]):
+        return False  # "Edge 7" and "Edge 8"
+    least = max(SHARED_WORDS * len(fewer), min(FEWEST_SHARED, len(more)), 1)
+    return len(ours & theirs) >= least
+
+
+def _of_one_maker(own: Reading, other: Reading) -> bool:
+    """With no brand given, a title's first word most often is one."""
+    return any(
+        word in right.words for left, right in ((own, other), (other, own)) for word in (left.brand, *left.words[:1])
+    )
+
+
+def _share_a_code(own: Reading, other: Reading) -> bool:
+    pairs = (sorted((ours, theirs), key=len) for ours in own.codes for theirs in other.codes)
+    return any(short == long or (len(short) >= _SHORTEST_CODE and long.startswith(short)) for short, long in pairs)
+
+
+def _name(reading: Reading, differences: list[Difference]) -> set[str]:
+    """Its words, less those that only spell out an attribute or a difference."""
+    stated = [value for name, values in reading.attributes.items() if name != "model" for value in values]
+    worded = [
+        value for each in differences if each.attribute in ("wording", "option") for value in each.left + each.right
+    ]
+    spelled = {word for value in stated for word in value.lower().split()}
+    return set(reading.words) - spelled - {word for value in worded for word in value.split() if word.isalpha()}
