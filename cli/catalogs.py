@@ -5,13 +5,14 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option, Typer
 
-from offermatch.cli import display, options
+from offermatch.cli import auditing, display, options
 from offermatch.services.domain.errors import OffermatchError
 
 if TYPE_CHECKING:
     from offermatch.services.runtime.settings import Settings
 
-app = Typer(no_args_is_help=True, help="Import, export or reindex a catalog. Its workers must be stopped.")
+app = Typer(no_args_is_help=True, help="Work on a catalog as a whole.")
+app.command()(auditing.audit)
 
 
 @app.command("import")

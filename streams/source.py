@@ -115,7 +115,11 @@ class KafkaSource:
         topic, partition, offset = record.topic() or "", record.partition() or 0, record.offset() or 0
         origin, source = Origin(topic, partition, offset), self._source(topic, partition)
         shop, verdict = self._cluster.shop_of(topic), topic == self._cluster.topic("verdicts")
-        return Message(record.value(), origin, source, offset, record.key(), shop, verdict=verdict)
+        sent_at = max(record.timestamp()[1], 0) / 1000
+        return Message(record.value(), origin, source, offset, record.key(), shop, verdict=verdict, sent_at=sent_at)
+
+    def assigned(self) -> list[Partition]:
+        return self._member.assigned or []
 
     def acknowledge(self, messages: Sequence[Message]) -> None:
         ends = {(each.origin.topic or "", each.origin.partition or 0): each.offset + 1 for each in messages}

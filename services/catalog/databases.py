@@ -82,7 +82,7 @@ def connect(location: str, team: str | None = None) -> Database:
 def _taken(name: str) -> OffermatchError:
     return OffermatchError(
         f"Another offermatch process is using the catalog {name}",
-        "Stop it, or use another catalog. Only workers can share one, on PostgreSQL and Milvus, "
+        "Stop it, or use another catalog. Only workers and `serve` can share one, on PostgreSQL and Milvus, "
         "with the same Kafka, topic prefix and encoder.",
     )
 
@@ -99,9 +99,10 @@ class Sqlite:
 
     @staticmethod
     def _configure(connection: Any, _: object) -> None:
-        for pragma in ("page_size=8192", "journal_mode=WAL", "synchronous=FULL", "wal_autocheckpoint=8000"):
+        for pragma in ("page_size=4096", "journal_mode=WAL", "synchronous=FULL", "wal_autocheckpoint=16000"):
             connection.execute(f"PRAGMA {pragma}")
         connection.execute("PRAGMA cache_size=-32000")
+        connection.execute("PRAGMA mmap_size=268435456")
 
     def own(self) -> None:
         try:

@@ -1,4 +1,4 @@
-"""Work that one worker does for all: the relay, and the indexer.
+"""Work that one worker does for all: the relay, the indexer, and the census for the metrics.
 
 A duty is a lock that PostgreSQL frees when its holder dies or falls silent. A worker that was frozen may finish
 the round that it had begun, so each round must be safe beside its successor's.
@@ -13,7 +13,7 @@ from offermatch.services.catalog.databases import Database
 from offermatch.services.catalog.sql import explained
 
 LEASE_SECONDS = 10
-_LOCKS = {"relay": 0x6F66666572_01, "index": 0x6F66666572_02}
+_LOCKS = {"relay": 0x6F66666572_01, "index": 0x6F66666572_02, "census": 0x6F66666572_10}
 
 
 def catalog_id(database: Database) -> str:
@@ -23,7 +23,7 @@ def catalog_id(database: Database) -> str:
 
 
 class Duty:
-    def __init__(self, database: Database, name: Literal["relay", "index"]) -> None:
+    def __init__(self, database: Database, name: Literal["relay", "index", "census"]) -> None:
         self._database, self._lock = database, _LOCKS[name]
         self._connection: Connection | None = None
         self._held = False

@@ -14,7 +14,7 @@ from offermatch.services.deciding.moving import Mover
 from offermatch.services.deciding.rulings import Rulings
 from offermatch.services.deciding.second_thoughts import Score, SecondThoughts
 from offermatch.services.deciding.sorting import Work
-from offermatch.services.domain.changes import Changes
+from offermatch.services.domain.changes import Changes, place_of
 from offermatch.services.domain.ids import fresh_ids
 from offermatch.services.domain.offers import Profile
 from offermatch.services.scoring.scorer import Candidate
@@ -39,6 +39,7 @@ def decide(
     ledger = Ledger(read, changes, fresh_ids())
     judged = {key for ruling in work.rulings.values() for key in (ruling.left, ruling.right)}
     ledger.recall(read.offers({update.key for update in work.updates.values()} | judged, ranked.values()))
+    changes.as_read = {key: place_of(ledger.offers[key]) for key in work.keys if key in ledger.offers}
     ledger.verdicts.recall({profile.key for profile in profiles.values()} | judged)
 
     announce = Announcer(changes.decisions, model, datetime.now(UTC).isoformat(timespec="milliseconds"))

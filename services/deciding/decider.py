@@ -44,15 +44,11 @@ class Decider:
         self.ledger.finish(self.announce)
 
     def _update(self, stored: StoredOffer, offer: Offer, reading: Reading, warnings: list[str]) -> None:
-        stored.offer, stored.reading = offer, reading
-        product = self.ledger.change(stored.product_id)
+        product = self.ledger.revise(stored, offer, reading)
         product.quotes.pop(stored.key, None)
         check = self.judge.check_price(offer, product.quotes.values())
         stored.price_status = check.status
         membership.quote(product, stored, check.status)
-        if product.headline.key == stored.key:
-            product.headline = membership.headline(stored)
-        self.ledger.keep(stored)
         outlier = [price_warning(offer, check)] if check.status == "outlier" else []
         self.announce(stored, "updated", [*warnings, *reading.warnings, *outlier])
 

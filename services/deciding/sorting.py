@@ -53,6 +53,10 @@ def sort_out(
 
 
 def _sort_update(work: Work, at: int, update: Update, last: LastSeen) -> None:
+    if update.again:
+        if update.offer and update.offer == last.offer:
+            work.updates[at], work.to_match[at] = update, update.offer
+        return
     time = last.updated_at if update.updated_at is None else update.updated_at
     if time is not None and last.updated_at is not None and time < last.updated_at:
         work.skipped["stale"] += 1

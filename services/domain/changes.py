@@ -62,6 +62,11 @@ class Footprint(NamedTuple):
     floors: Vectors  # for each profile, the cosine from which a new offer would have been its candidate
 
 
+def place_of(stored: StoredOffer) -> tuple[object, ...]:
+    """All that a change of price leaves alone."""
+    return stored.product_id, stored.placement, stored.review_id, stored.entry, stored.reading, stored.vector
+
+
 class Outgoing(NamedTuple):
     """An event in the outbox."""
 
@@ -89,6 +94,7 @@ class Changes:
     reviews: dict[str, Review | None] = field(default_factory=dict)  # None for a closed one
     verdicts: dict[tuple[str, str], StandingVerdict | None] = field(default_factory=dict)  # None once it has gone
     retired: dict[int, tuple[int, ...]] = field(default_factory=dict)  # index entries, with their exact keys
+    as_read: dict[str, tuple[object, ...]] = field(default_factory=dict)  # offers' places, so as to write less
     decisions: list[Decision] = field(default_factory=list)
     refusals: list[Refusal] = field(default_factory=list)
     positions: dict[str, int] = field(default_factory=dict)

@@ -36,11 +36,9 @@ class Load:
         product = ledger.change(product_id)
         product.imported, product.merged_into = product.imported or not state or state.imported, None
         is_datasheet, founds = profile.offer.shop == DATASHEETS, not product.offer_count
-        if is_datasheet:
-            product.headline = membership.headline(profile)
         stored = ledger.place(profile, product_id, place.placement, place.price_status)
         if state:
-            _restore(product, state)
+            ledger.adopt_record(product_id, state.headline, state.attributes)
             if state.review and state.review.key == stored.key:
                 ledger.add_review(stored, state.review)
                 product.contested = state.contested
@@ -80,11 +78,3 @@ class Load:
     def commit(self) -> None:
         self.ledger.finish(self._announce)
         self._catalog.commit(self.changes, self._revision)
-
-
-def _restore(product: ProductSummary, state: ProductState) -> None:
-    product.headline = state.headline
-    for name, stated in product.values.items():
-        # Of values that are stated equally often, a record shows the first.
-        shown = {values: 0 for values in stated if ", ".join(values) == state.attributes.get(name)}
-        product.values[name] = shown | stated

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from offermatch.services.catalog.sql import UNFINISHED
 from offermatch.services.catalog.whole import WholeCatalog
-from offermatch.services.deciding import membership
+from offermatch.services.deciding.election import recount
 from offermatch.services.domain.batches import batched
 from offermatch.services.domain.changes import Changes
 from offermatch.services.domain.offers import UNNUMBERED, StoredOffer
@@ -82,8 +82,8 @@ def _read_again(catalog: Catalog, product_ids: Sequence[str], expert: Expert) ->
         members.setdefault(stored.product_id, []).append(stored)
     products = catalog.products(members)
     for product_id, product in products.items():
-        before, counted = product.record(), membership.summary_of(members[product_id])
-        product.gtins, product.values = counted.gtins, counted.values
+        before = product.record()
+        recount(product, members[product_id])
         changes.products.append((product, None if (record := product.record()) == before else record))
     # Or a verdict would lapse at its offer's next edit, only because this model reads it differently.
     readings = {stored.key: stored.reading for stored in offers}
