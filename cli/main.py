@@ -7,7 +7,18 @@ from typing import Annotated
 
 import typer
 
-from offermatch.cli import catalogs, comparing, converting, display, doctor, evaluating, matching, models, streaming
+from offermatch.cli import (
+    catalogs,
+    comparing,
+    converting,
+    display,
+    doctor,
+    evaluating,
+    matching,
+    models,
+    similar,
+    streaming,
+)
 from offermatch.services.domain.errors import OffermatchError
 
 app = typer.Typer(
@@ -29,6 +40,8 @@ for command in (
     doctor.doctor,
 ):
     app.command()(command)
+for command in (similar.similar, similar.groups):
+    catalogs.app.command()(command)
 app.add_typer(catalogs.app, name="catalog")
 
 
