@@ -4,8 +4,15 @@ import json
 import os
 import subprocess
 import sys
+import tempfile
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+
+import psutil
 
 TOOLS = Path(__file__).parent.parent / "tools"
 OFFERMATCH = Path(sys.executable).with_name("offermatch")
@@ -16,18 +23,45 @@ class Run:
     output: str
     cpu_seconds: float
     peak_megabytes: float
+    seconds: float
 
     def json(self) -> dict:
         return json.loads(self.output.splitlines()[-1])
 
 
+def megabytes(pid: int) -> float:
+    """Resident now, with the processes that it has started."""
+    try:
+        parent = psutil.Process(pid)
+        return sum(each.memory_info().rss for each in (parent, *parent.children(recursive=True))) / 2**20
+    except psutil.Error:
+        return 0
+
+
 def run(*command: object) -> Run:
+    peak, ended, started = 0.0, threading.Event(), time.perf_counter()
+
+    def watch() -> None:
+        nonlocal peak
+        while not ended.wait(0.25):
+            peak = max(peak, megabytes(process.pid))
+
     with subprocess.Popen(list(map(str, command)), stdout=subprocess.PIPE, text=True) as process:
+        threading.Thread(target=watch, daemon=True).start()
         output = process.stdout.read()
         _, status, usage = os.wait4(process.pid, 0)
+        ended.set()
     if status:
         sys.exit(f"failed: {' '.join(map(str, command))}")
-    return Run(output, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)
+    seconds = time.perf_counter() - started
+    return Run(output, usage.ru_utime + usage.ru_stime, max(peak, usage.ru_maxrss / 1024), seconds)
+
+
+@contextmanager
+def scratch_folder() -> Iterator[Path]:
+    """Beside the checkout: the system's temporary folder may be in memory, and make commits free."""
+    with tempfile.TemporaryDirectory(dir=".", prefix=".bench-") as folder:
+        yield Path(folder)
 
 
 def offermatch(*arguments: object) -> Run:

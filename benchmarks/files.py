@@ -1,59 +1,111 @@
-"""`match` beside the textbook matcher, on the same offers in one run: `files.py DATA`."""
+"""`match` beside its peers, on the same offers in one run: `files.py DATA`."""
 
 import gzip
-import json
-import statistics
+import random
+import shutil
 import sys
-import tempfile
+from collections.abc import Callable
+from itertools import islice
 from pathlib import Path
 
-from common import TOOLS, Run, Stream, offermatch, print_table, run
+from common import TOOLS, Run, Stream, offermatch, print_table, run, scratch_folder
+from generator import Generator, write_feed
 
 RUNS = 3
+STORED = 50_000
+SPLINK_WEIGHTS = {"pricerunner": 5, "shopee": 5}  # the best of 0, 2.5, 5, 7.5 and 10 on the train split
+FEW = 300  # offers, for a run that is nearly all start-up
+
+Contestant = Callable[[Path, Path], tuple[float, Run]]  # offers and a new folder for assignments.jsonl; gives its rate
 
 
-def row(name: str, rate: float, finished: Run, **more: object) -> dict:
-    return {"work": name, "messages a second": round(rate), "peak MB": round(finished.peak_megabytes), **more}
-
-
-def match(feed: Path, out: Path) -> tuple[float, Run]:
-    finished = offermatch("match", feed, "--out", out, "--policy", "best-guess", "--json")
+def match(offers: Path, out: Path, policy: str = "best-guess") -> tuple[float, Run]:
+    finished = offermatch("match", offers, "--out", out, "--policy", policy, "--json")
     return finished.json()["messages"] / finished.json()["seconds"], finished
 
 
-def priced(source: Path, target: Path, price: float, reverse: bool = False) -> Path:
-    with gzip.open(source, "rt") as file:
-        lines = [json.dumps(json.loads(line) | {"price": price}) for line in file]
-    target.write_text("\n".join(lines[::-1] if reverse else lines))
-    return target
+def peer(script: str, before: tuple = (), after: tuple = ()) -> Contestant:
+    def contestant(offers: Path, out: Path) -> tuple[float, Run]:
+        out.mkdir()
+        finished = run(sys.executable, TOOLS / script, *before, offers, out / "assignments.jsonl", *after)
+        return finished.json()["offers_per_second"], finished
+
+    return contestant
 
 
-def main(data: Path, scratch: Path) -> None:
-    stream = Stream(data, "pricerunner")
-    peer = run(sys.executable, TOOLS / "textbook_matcher.py", stream.offers, scratch / "textbook.jsonl")
-    peer_rate = peer.json()["offers_per_second"]
-    runs = [match(stream.offers, scratch / str(number)) for number in range(RUNS)]
-    rate, median = statistics.median_low((rate, at) for at, (rate, _) in enumerate(runs))
-    out, finished = scratch / str(median), runs[median][1]
-    accuracy = stream.score(out / "assignments.jsonl")["mean_f1"]
+def side_by_side(data: Path, name: str, scratch: Path) -> float:
+    """Returns Splink's rate."""
+    stream, train = Stream(data, name), Stream(data, name, "train")
+    with gzip.open(stream.offers) as file:
+        lines = file.readlines()
+    few = scratch / "few.jsonl.gz"
+    few.write_bytes(gzip.compress(b"".join(each[:-1] + b" " * 400 + b"\n" for each in lines[:FEW]), compresslevel=0))
+    contestants = {
+        "Splink": (peer("splink_matcher.py", (train.offers, train.labels), (SPLINK_WEIGHTS[name],)), RUNS),
+        "textbook matcher": (peer("textbook_matcher.py"), 1),
+        "match, best-guess": (match, RUNS),
+        "match, careful": (lambda offers, out: match(offers, out, "careful"), RUNS),
+    }
+    rows = []
+    for label, (contestant, runs) in contestants.items():
+        folders = [scratch / f"{name} {label} {number}" for number in range(runs + 1)]
+        starting = contestant(few, folders.pop())[1].cpu_seconds
+        rate, finished, out = sorted(((*contestant(stream.offers, out), out) for out in folders), key=lambda r: r[0])[
+            runs // 2
+        ]
+        rows.append(
+            {
+                name: label,
+                "offers a second": round(rate),
+                "times Splink": rate / rows[0]["offers a second"] if rows else 1.0,
+            }
+            | {"CPU µs an offer": round((finished.cpu_seconds - starting) / (len(lines) - FEW) * 1e6)}
+            | {"peak MB": round(finished.peak_megabytes), "mean F1": stream.score(out / "assignments.jsonl")["mean_f1"]}
+        )
+    print_table(rows)
+    steps = finished.json()["steps"]
+    print_table(
+        [{"µs a new offer": "careful"} | {step: round(each / len(lines) * 1e6) for step, each in steps.items()}]
+    )
+    return rows[0]["offers a second"]
+
+
+def on_a_catalog(data: Path, splink_rate: float, scratch: Path) -> None:
+    generator = Generator(data)
+    offers = list(islice(generator.offers(), STORED))
+    dearer = [offer | {"price": round(offer["price"] * 1.02 + 0.01, 2)} for offer in offers]
+    works = {
+        "new offers": offers,
+        "price changes": dearer,
+        "price changes, shuffled": random.Random(0).sample(dearer, STORED),
+        "repeats": offers[1:],  # the very same file would be skipped unread
+        "repeats, shuffled": random.Random(0).sample(offers, STORED),
+        "a day's mix": islice(generator.traffic(STORED), 4 * STORED),
+    }
+    rows, stored = [], scratch / "stored"
+    for work, messages in works.items():
+        out = shutil.copytree(stored, scratch / work) if rows else stored
+        rate, finished = match(write_feed(messages, scratch / "feed.jsonl"), out, "careful")
+        rows.append(
+            {f"{STORED:,} offers": work, "messages a second": round(rate), "times Splink": rate / splink_rate}
+            | {"peak MB": round(finished.peak_megabytes)}
+        )
+    print_table(rows)
+
+
+def starting_up() -> None:
+    titles = ("Bosch SMS46MI08E dishwasher 60 cm silver", "bosch serie 4 sms46mi08e freestanding dishwasher")
+    commands = {"--help": ["--help"], "compare": ["compare", *titles]}
     print_table(
         [
-            row(
-                "textbook matcher", peer_rate, peer, **{"mean F1": stream.score(scratch / "textbook.jsonl")["mean_f1"]}
-            ),
-            row("match: new offers", rate, finished, **{"mean F1": accuracy, "times textbook": rate / peer_rate}),
-            row("match: price changes", *match(priced(stream.offers, scratch / "priced.jsonl", 10), out)),
-            # In another order, since the very same file is skipped unread.
-            row("match: repeats", *match(priced(stream.offers, scratch / "again.jsonl", 10, reverse=True), out)),
+            {"offermatch": name, "seconds": sorted(offermatch(*command).seconds for _ in range(RUNS))[RUNS // 2]}
+            for name, command in commands.items()
         ]
-    )
-    summary = finished.json()
-    print_table(
-        [{"µs a new offer": "match"} | {k: round(v / summary["messages"] * 1e6) for k, v in summary["steps"].items()}]
     )
 
 
 if __name__ == "__main__":
-    # Beside the checkout, not in the system's temporary folder, which may be in memory and make commits free.
-    with tempfile.TemporaryDirectory(dir=".", prefix=".bench-") as folder:
-        main(Path(sys.argv[1]), Path(folder))
+    with scratch_folder() as folder:
+        rates = [side_by_side(Path(sys.argv[1]), name, folder) for name in SPLINK_WEIGHTS]
+        on_a_catalog(Path(sys.argv[1]), rates[0], folder)
+    starting_up()

@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 
 from offermatch.cli import (
+    auditing,
     catalogs,
     comparing,
     converting,
@@ -40,7 +41,7 @@ for command in (
     doctor.doctor,
 ):
     app.command()(command)
-for command in (similar.similar, similar.groups):
+for command in (auditing.audit, similar.similar, similar.groups):
     catalogs.app.command()(command)
 app.add_typer(catalogs.app, name="catalog")
 

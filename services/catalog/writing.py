@@ -1,6 +1,7 @@
 """One commit: state, events and input positions, all or nothing."""
 
 import secrets
+from collections import defaultdict
 from collections.abc import Sequence
 
 import msgspec
@@ -10,15 +11,17 @@ from offermatch.schemas.events import Event, to_json
 from offermatch.services.catalog import history, tables
 from offermatch.services.catalog.databases import Database, Rows, Values
 from offermatch.services.catalog.overlap import log_commit, overlaps
-from offermatch.services.domain.changes import Changes, Footprint, Topic
+from offermatch.services.domain.changes import Changes, Footprint, Topic, place_of
 from offermatch.services.domain.errors import Overtaken
 from offermatch.services.domain.offers import UNNUMBERED, offer_key
 from offermatch.services.domain.products import StandingVerdict
 from offermatch.services.domain.steps import lock_wait
 
 _pack = msgspec.msgpack.Encoder().encode
-_PLACE = ("key", "product_id", "placement", "price_status", "review_id", "entry", "offer", "reading", "vector")
-_PLACE_AND_PAST = (*_PLACE, *history.COLUMNS)
+_PRICE = ("key", "offer", "price_status")
+_PLACE = ("product_id", "placement", "review_id", "entry", "reading", "vector")
+_REPRICED, _WHOLE = (*_PRICE, *history.COLUMNS), (*_PRICE, *_PLACE, *history.COLUMNS)
+_REMOVED: tuple[object, ...] = (None,) * (len(_PRICE) + len(_PLACE) - 1)
 
 
 class Commit:
@@ -69,24 +72,27 @@ class Commit:
 
     def _write_offers(self, last_entry: int) -> int:
         changes = self._changes
-        timed, untimed, keys = [], [], list[tuple[int, int]]()
-        traces = history.traces(changes.decisions)
+        written: dict[tuple[str, ...], list[tuple[object, ...]]] = defaultdict(list)  # by their columns
+        traces, keys = history.traces(changes.decisions), list[tuple[int, int]]()
         for key, stored in changes.offers.items():
-            row: tuple[object, ...] = (key, *[None] * (len(_PLACE) - 1))
-            if stored:
+            columns, row = _WHOLE, (key, *_REMOVED)
+            if stored and changes.as_read.get(key) == place_of(stored):
+                # Naming an indexed column would rewrite its index too, although it is the same.
+                columns, row = _REPRICED, (key, _pack(stored.offer), stored.price_status)
+            elif stored:
                 entry = stored.entry
                 if entry == UNNUMBERED:
                     entry = last_entry = last_entry + 1
                     keys += ((exact_key, entry) for exact_key in stored.reading.keys)
-                place = (key, stored.product_id, stored.placement, stored.price_status, stored.review_id, entry)
-                row = (*place, _pack(stored.offer), _pack(stored.reading), stored.vector)
+                row = (key, _pack(stored.offer), stored.price_status, stored.product_id, stored.placement)
+                row += (stored.review_id, entry, _pack(stored.reading), stored.vector)
             row += traces.get(key, history.NO_TRACE)
-            if key in changes.seen:
-                timed.append((*row, changes.seen[key].updated_at))
+            if seen := changes.seen.get(key):
+                written[*columns, "updated_at"].append((*row, seen.updated_at))
             else:
-                untimed.append(row)
-        self._upsert(tables.offers, (*_PLACE_AND_PAST, "updated_at"), timed)
-        self._upsert(tables.offers, _PLACE_AND_PAST, untimed)
+                written[columns].append(row)
+        for columns, rows in written.items():
+            self._upsert(tables.offers, columns, rows)
         repeats = [(key, seen.updated_at) for key, seen in changes.seen.items() if key not in changes.offers]
         self._upsert(tables.offers, ("key", "updated_at"), repeats)
 

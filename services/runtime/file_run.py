@@ -40,6 +40,7 @@ class Summary:
     messages: int
     outcomes: dict[str, int]
     seconds: float  # from the first read to the last write, without loading the model
+    writing_seconds: float  # the part of those that came after the last decision
     steps: dict[Step, float]
     feeds: Tallies
     warnings: list[str]
@@ -72,10 +73,13 @@ def match_files(
             messages, outcomes = _run(matcher, source, followers, size, progress)
             if late:
                 outcomes += _run(matcher, FileSource([], removals=late), followers, size, progress)[1]
+            decided = time.perf_counter()
         if extras.reference:
             comparison = price_comparison.compare_prices(matcher, extras.reference, folder / COMPARISON_FILE)
-    seconds, steps = time.perf_counter() - started, matcher.step.seconds
-    return Summary(messages, dict(outcomes), seconds, steps, source.tallies, snapshot.warnings, comparison)
+    ended, steps = time.perf_counter(), matcher.step.seconds
+    return Summary(
+        messages, dict(outcomes), ended - started, ended - decided, steps, source.tallies, snapshot.warnings, comparison
+    )
 
 
 def _are_large(feeds: Sequence[Feed]) -> bool:
