@@ -1,42 +1,30 @@
 """The embedded matcher, for Python programs. Only the names in `__all__` are kept stable."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self
 
 import msgspec
 import numpy as np
 
-from offermatch.schemas.events import DeadLetter, Decision, Origin
+from offermatch.schemas.events import DeadLetter, Origin
 from offermatch.schemas.inputs import OfferReference, Verdict
-from offermatch.services.bisecting import Bisector
-from offermatch.services.domain.batches import batched
-from offermatch.services.domain.changes import Outgoing
 from offermatch.services.domain.errors import OffermatchError
 from offermatch.services.domain.offers import DATASHEETS, Message, offer_key
-from offermatch.services.domain.ports import Sink
 from offermatch.services.feeds.converting import as_message
 from offermatch.services.feeds.files import Feed, updates
 from offermatch.services.feeds.hints import hints_for
 from offermatch.services.indexer import Indexer
 from offermatch.services.relay import Relay
 from offermatch.services.runtime.folder import matcher_in, results_in
+from offermatch.services.runtime.intake import Intake, Results
 from offermatch.services.runtime.settings import Settings, load_settings
 
 __all__ = ["Matcher", "OffermatchError", "Results", "read_feed"]
 
 OfferName = tuple[str, str]  # a shop and an offer id
-
-
-@dataclass
-class Results:
-    """Of one call, in order. A repeat or a stale version gives neither."""
-
-    decisions: list[Decision] = field(default_factory=list)
-    dead_letters: list[DeadLetter] = field(default_factory=list)
 
 
 class Matcher:
@@ -46,11 +34,12 @@ class Matcher:
         """The keywords are the settings, such as `policy`, `model` and `catalog`."""
         if unknown := settings.keys() - Settings.model_fields.keys() - {"config"}:
             raise OffermatchError(f"There is no setting {min(unknown)}", "See docs/settings.md.")
-        self._settings = load_settings(**settings)
+        loaded = load_settings(**settings)
         with ExitStack() as stack:
-            self._matcher = stack.enter_context(matcher_in(Path(folder), self._settings))
+            self._matcher = stack.enter_context(matcher_in(Path(folder), loaded))
             self._sink = stack.enter_context(results_in(Path(folder), self._matcher))
-            self._follow(self._sink)
+            self._intake = Intake(self._matcher, loaded.batch_size)
+            self._follow()
             self._open: ExitStack | None = stack.pop_all()
 
     def match(self, offers: Iterable[Mapping[str, Any]]) -> Results:
@@ -92,16 +81,12 @@ class Matcher:
 
     def _apply(self, messages: Iterable[Message]) -> Results:
         self._require_open()
-        bisector, copier = Bisector(self._matcher), _Copier(self._sink, Results())
-        for batch in batched(messages, self._settings.batch_size):
-            bisector.settle(bisector.prepare(batch))
-            self._follow(copier)
-        return copier.results
+        return self._intake.apply(messages, self._follow)
 
-    def _follow(self, sink: Sink) -> None:
+    def _follow(self) -> None:
         matcher = self._matcher
         Indexer(matcher.catalog, matcher.index, matcher.step).catch_up()
-        relay = Relay(matcher.catalog, sink, matcher.step)
+        relay = Relay(matcher.catalog, self._sink, matcher.step)
         while relay.advance():
             pass
 
@@ -140,20 +125,3 @@ def _encoded(value: object) -> bytes:
         return _ENCODER.encode(dict(value) if isinstance(value, Mapping) else value)
     except (TypeError, ValueError, RecursionError):
         return ascii(value).encode()  # it becomes a dead letter that shows it
-
-
-@dataclass
-class _Copier:
-    sink: Sink
-    results: Results
-
-    def send(self, events: Sequence[Outgoing]) -> None:
-        self.sink.send(events)
-        for event in events:
-            if event.topic == "decisions":
-                self.results.decisions.append(msgspec.json.decode(event.value, type=Decision))
-            elif event.topic == "dead-letters":
-                self.results.dead_letters.append(msgspec.json.decode(event.value, type=DeadLetter))
-
-    def close(self) -> None:
-        """The sink outlives it."""

@@ -1,7 +1,6 @@
 """What an offer's row keeps of its decisions. It rides on the row's own upsert, so it costs no read and no index."""
 
 from collections.abc import Iterable
-from typing import NamedTuple
 
 import msgspec
 from msgspec import UNSET
@@ -21,7 +20,7 @@ ASSIGNMENTS = {
 }
 
 
-class Happening(NamedTuple):
+class Happening(msgspec.Struct):
     at: str  # ISO 8601 in UTC, to the second
     outcome: Outcome
     price: float | None
@@ -29,7 +28,7 @@ class Happening(NamedTuple):
     previous_product_id: str | None
 
 
-class Grounds(NamedTuple):
+class Grounds(msgspec.Struct):
     """Of the latest decision that gave any."""
 
     at: str
@@ -38,7 +37,7 @@ class Grounds(NamedTuple):
 
 
 _json, _pack = msgspec.json.Encoder().encode, msgspec.msgpack.Encoder().encode
-_happening = msgspec.json.Decoder(Happening).decode
+_happening = msgspec.json.Decoder(tuple[str, Outcome, float | None, str | None, str | None]).decode
 _grounds = msgspec.msgpack.Decoder(tuple[str, float | None, list[tuple[str, str]]]).decode
 
 
@@ -58,7 +57,7 @@ def traces(decisions: Iterable[Decision]) -> dict[str, tuple[str, bytes | None]]
 
 def read_history(lines: str | None) -> list[Happening]:
     """Latest first. What follows the last line break was cut short."""
-    return [_happening(line) for line in (lines or "").split("\n")[:-1]]
+    return [Happening(*_happening(line)) for line in (lines or "").split("\n")[:-1]]
 
 
 def read_grounds(packed: bytes | None) -> Grounds | None:

@@ -1,0 +1,74 @@
+"""What the pages read of a catalog beyond the port. It takes no lock, and writes nothing."""
+
+from collections.abc import Collection, Sequence
+from typing import Any, NamedTuple
+
+import msgspec
+from sqlalchemy import Select, func, select
+
+from offermatch.services.catalog import tables
+from offermatch.services.catalog.databases import Database
+from offermatch.services.catalog.history import Grounds, Happening, read_grounds, read_history
+from offermatch.services.catalog.sql import explained
+
+_O = tables.offers.c
+
+
+class Listing(msgspec.Struct, gc=False):
+    """The fields of a stored offer that people search by."""
+
+    shop: str
+    title: str
+    brand: str | None = None
+    mpn: str | None = None
+    gtin: str | None = None
+
+
+class Past(NamedTuple):
+    history: list[Happening]
+    grounds: Grounds | None
+
+
+_listing = msgspec.msgpack.Decoder(Listing).decode
+
+
+class Browsing:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def listings_after(self, entry: int, count: int) -> list[tuple[int, Listing]]:
+        """Of the offers that represent their products, by rising entry."""
+        query = select(_O.entry, _O.offer).where(_O.entry > entry).order_by(_O.entry).limit(count)
+        return [(number, _listing(packed)) for number, packed in self._rows(query)]
+
+    def products_at(self, entries: Collection[int]) -> dict[int, str]:
+        if not entries:
+            return {}
+        query = select(_O.entry, _O.product_id).where(_O.entry.in_(select(self._database.values(entries))))
+        return dict(self._rows(query))
+
+    def latest_products(self, count: int) -> list[str]:
+        """Those that offers have last joined. A product may be there several times."""
+        query = select(_O.product_id).where(_O.entry > 0).order_by(_O.entry.desc()).limit(count)
+        return [product_id for (product_id,) in self._rows(query)]
+
+    def member_keys(self, product_id: str, start: int, count: int) -> list[str]:
+        query = select(_O.key).where(_O.product_id == product_id).order_by(_O.key).offset(start).limit(count)
+        return [key for (key,) in self._rows(query)]
+
+    def pasts(self, keys: Collection[str]) -> dict[str, Past]:
+        if not keys:
+            return {}
+        query = select(_O.key, _O.history, _O.reasons).where(_O.key.in_(select(self._database.values(keys))))
+        return {key: Past(read_history(lines), read_grounds(packed)) for key, lines, packed in self._rows(query)}
+
+    def unsent(self) -> int:
+        """Events in the outbox, whose numbers have no gaps."""
+        sequence = tables.outbox.c.sequence
+        ends = (select(end(sequence)).scalar_subquery() for end in (func.min, func.max))
+        [(first, last)] = self._rows(select(*ends))
+        return 0 if first is None else int(last - first + 1)
+
+    def _rows(self, query: Select[*tuple[Any, ...]]) -> Sequence[Any]:
+        with explained(self._database), self._database.engine.connect() as connection:
+            return connection.execute(query).all()

@@ -1,0 +1,73 @@
+"""Search, a product's page, and what a reviewer changes there."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Form, Query, Request, Response
+
+from offermatch.services.similarity.neighbours import similar_products
+from offermatch.services.web.plot import price_plots
+from offermatch.services.web.problems import Problem
+from offermatch.services.web.products import member_named, product_named, product_view
+from offermatch.services.web.rendering import page, product_link, see
+from offermatch.services.web.site import Reviewer, Served
+
+PRODUCTS_A_PAGE = 24
+SHOWN_HAPPENINGS = 40
+SHOWN_NEIGHBOURS = 6
+
+router = APIRouter()
+Text = Annotated[str, Form()]
+Words = Annotated[str, Query(max_length=2_000, description="Words, a barcode, a product id, an offer id or SHOP/ID.")]
+Page = Annotated[int, Query(alias="page", ge=1, le=100_000)]
+
+
+@router.get("/products")
+def search(request: Request, site: Served, q: Words = "", number: Page = 1, merge: str = "") -> Response:
+    """With `merge`, it looks for that product's other half."""
+    found = site.search(q, (number - 1) * PRODUCTS_A_PAGE, PRODUCTS_A_PAGE)
+    merging = product_named(site, merge).record() if merge else None
+    products = [each for each in found.products if each.product_id != merge]
+    values = {"products": products, "more": found.more, "behind": site.search.behind}
+    return page(request, "search", 200, q=q, number=number, merge=merge, merging=merging, **values)
+
+
+@router.get("/offers/{key:path}")
+def offer(site: Served, key: str) -> Response:
+    return see(product_link(member_named(site, key).product_id))
+
+
+@router.get("/products/{product_id:path}")
+def product(request: Request, site: Served, product_id: str, number: Page = 1) -> Response:
+    view = product_view(site, product_id, number)
+    if view.product.merged_into:
+        return see(product_link(view.product.merged_into, done=request.query_params.get("done", "redirected")))
+    history = [(happening, member) for member in view.offers for happening in member.history]
+    history.sort(key=lambda each: each[0].at, reverse=True)
+    similar = similar_products(site.matcher, product_id, SHOWN_NEIGHBOURS) if view.sources else None
+    values = {"plots": price_plots(view.offers), "history": history[:SHOWN_HAPPENINGS], "similar": similar}
+    return page(request, "product", 200, view=view, number=number, **values)
+
+
+@router.post("/merge")
+def merge(site: Served, reviewer: Reviewer, product: Text, other: Text) -> Response:
+    return see(product_link(site.desk.merge(product, other, reviewer), done="merged"))
+
+
+@router.post("/split")
+def split(site: Served, reviewer: Reviewer, key: Annotated[list[str] | None, Form()] = None) -> Response:
+    if not key:
+        raise Problem(422, "Tick the offers that are another product.")
+    return see(product_link(site.desk.split(key, reviewer), done="split"))
+
+
+@router.post("/retract")
+def retract(site: Served, reviewer: Reviewer, product: Text, left: Text, right: Text) -> Response:
+    site.desk.rule(left, right, None, reviewer)
+    return see(product_link(product, done="retracted"))
+
+
+@router.post("/undo")
+def undo(site: Served, reviewer: Reviewer, key: Text) -> Response:
+    """`key` is an offer to go back to, since its product's id may not last."""
+    site.desk.undo(reviewer)
+    return see(product_link(member_named(site, key).product_id, done="undo-change"))

@@ -1,0 +1,69 @@
+"""Which products an offer would compete for, and why. Nothing is written."""
+
+import time
+from collections.abc import Mapping
+
+import msgspec
+
+from offermatch.schemas.events import Origin, Product, Reason
+from offermatch.services.deciding import membership
+from offermatch.services.deciding.excerpt import Excerpts
+from offermatch.services.deciding.judge import Judgement
+from offermatch.services.deciding.ledger import Ledger
+from offermatch.services.deciding.reasons import reasons
+from offermatch.services.domain.changes import Changes, Refusal
+from offermatch.services.domain.offers import Message, Placement, Profile
+from offermatch.services.feeds.validation import validate
+from offermatch.services.matcher import Matcher
+from offermatch.services.web.problems import Problem
+
+MOST_RANKED = 10
+_NOBODY = "(look-up)"
+_PLAIN_TO_SEE = ("similar", "uncertain", "dissimilar", "other_words")  # beside two titles with their words marked
+
+
+class Ranked(msgspec.Struct):
+    """A product that competes for the offer."""
+
+    product: Product
+    probability: float
+    reasons: list[Reason]
+
+
+class LookUp(msgspec.Struct):
+    """What the policy would make of the offer, if it were new, and the products, best first."""
+
+    outcome: Placement
+    products: list[Ranked]
+    attributes: dict[str, str]
+    warnings: list[str]
+
+
+def look_up(matcher: Matcher, fields: Mapping[str, object]) -> LookUp:
+    named = {**fields, "shop": fields.get("shop") or _NOBODY, "offer_id": _NOBODY, "deleted": False}
+    update = validate(Message(msgspec.json.encode(named), Origin()), time.time())
+    if isinstance(update, Refusal):
+        raise Problem(422, f"The offer cannot be read: {update.letter.detail}.")
+    assert update.offer
+    head, offers = matcher.catalog.head(), [update.offer]
+    [profile] = matcher.encode(offers, matcher.extractor.read(offers))
+    rows, read = matcher.rank([profile], head).rows, Excerpts(matcher.catalog)
+    ledger = Ledger(read, Changes(), iter(()))
+    ledger.recall(read.offers((), rows))
+    judgement = matcher.judge.following(head.relisted_share)(profile, ledger.entrants(rows[0]))
+    ranked = [
+        Ranked(
+            each.product.record(),
+            round(each.probability, 4),
+            reasons(profile, Judgement("new", [each]) if place else judgement),
+        )
+        for place, each in enumerate(judgement.contenders[:MOST_RANKED])
+    ]
+    return LookUp(judgement.placement, ranked, profile.reading.shown(), [*update.warnings, *profile.reading.warnings])
+
+
+def explain_pair(matcher: Matcher, left: Profile, right: Profile) -> list[Reason]:
+    """`left` is "this offer"."""
+    scored = matcher.scorer.score([(left, right)], matcher.weights)
+    judgement = matcher.judge(left, [(membership.summary_of([right]), scored)])
+    return [each for each in reasons(left, judgement) if each.code not in _PLAIN_TO_SEE]

@@ -1,0 +1,70 @@
+"""Templates, and the only ways in which a shop's text becomes a link."""
+
+import hashlib
+import re
+from pathlib import Path
+from urllib.parse import quote, urlencode
+
+from fastapi import Request
+from fastapi.responses import HTMLResponse, RedirectResponse
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+
+from offermatch.services.domain.offers import offer_key
+
+STATIC = Path(__file__).with_name("static")
+_WEB_LINK = re.compile(r"https?://[^\s\x00-\x1f]+( [^\s\x00-\x1f]+)*", re.IGNORECASE)
+
+
+def web_link(url: str | None) -> str | None:
+    """None for any other scheme, such as javascript: and data:."""
+    return url if url and _WEB_LINK.fullmatch(url) else None
+
+
+def link(path: str, **query: object) -> str:
+    given = urlencode({name: value for name, value in query.items() if value})
+    return f"{path}?{given}" if given else path
+
+
+def product_link(product_id: str, **query: object) -> str:
+    return link(f"/products/{quote(product_id, safe='')}", **query)
+
+
+def money(price: float | None, currency: str | None = None) -> str:
+    return "no price" if price is None else f"{price:,.2f} {currency or ''}".strip()
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def percent(share: float) -> str:
+    """Nothing is certain."""
+    return "over 99%" if share > 0.99 else "under 1%" if 0 < share < 0.01 else f"{share:.0%}"
+
+
+_templates = Environment(
+    loader=FileSystemLoader(Path(__file__).with_name("templates")),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    auto_reload=False,
+)
+_templates.globals |= {each.__name__: each for each in (web_link, link, product_link, money, counted, offer_key)}
+_templates.globals["edition"] = hashlib.sha256(b"".join(map(Path.read_bytes, sorted(STATIC.iterdir())))).hexdigest()[:8]
+_templates.filters["percent"] = percent
+
+
+def page(request: Request, template: str, status: int = 200, **values: object) -> HTMLResponse:
+    state = request.app.state
+    common = {
+        "reviewer": request.state.reviewer,
+        "with_tokens": state.accounts is not None,
+        "show_pictures": state.site.settings.show_pictures,
+        "done": request.query_params.get("done"),
+    }
+    return HTMLResponse(_templates.get_template(f"{template}.html").render(common | values), status)
+
+
+def see(address: str) -> RedirectResponse:
+    return RedirectResponse(address, 303)

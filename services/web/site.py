@@ -1,0 +1,120 @@
+"""All that the pages and the API work with, on one open catalog."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated
+
+from fastapi import Depends, Request
+
+from offermatch.schemas.events import Origin
+from offermatch.services.catalog.browsing import Browsing
+from offermatch.services.catalog.databases import connect
+from offermatch.services.domain.offers import Message
+from offermatch.services.domain.ports import Sink
+from offermatch.services.indexer import Indexer
+from offermatch.services.matcher import Matcher
+from offermatch.services.relay import Relay
+from offermatch.services.review.desk import Desk, Facets
+from offermatch.services.runtime.folder import results_in
+from offermatch.services.runtime.intake import Intake, Results
+from offermatch.services.runtime.settings import Settings
+from offermatch.services.runtime.wiring import open_matcher
+from offermatch.services.web.chores import Chore, running
+from offermatch.services.web.problems import Problem
+from offermatch.services.web.search import Search
+
+QUEUE_REST = 50  # tidying reads the whole queue, and takes that time from the answers
+
+
+@dataclass(frozen=True)
+class Outlet:
+    """Where events go. With none of these they wait in the outbox, for the catalog's next owner."""
+
+    team: str | None = None  # of the workers that share the catalog, and relay for all
+    topics: Sink | None = None
+    fence: Callable[[], None] = lambda: None
+    folder: Path | None = None
+
+
+class Site:
+    def __init__(self, settings: Settings, matcher: Matcher, browsing: Browsing, owner: bool) -> None:
+        self.settings, self.matcher, self.browsing, self.owner = settings, matcher, browsing, owner
+        self.search = Search(matcher.catalog, browsing)
+        self.desk = Desk(matcher.catalog, self._settle, settings.opinions, settings.lease_seconds)
+        self._facets = Facets({}, {})
+        self.chores = {"search": Chore("search", self.search.advance), "queue": Chore("queue", self._tidy, QUEUE_REST)}
+        if owner:
+            self.chores["index"] = Chore("index", Indexer(matcher.catalog, matcher.index, matcher.step).advance)
+        if owner and matcher.late:
+            self.chores["pictures"] = Chore("pictures", self._revisit)
+        self._intake = Intake(matcher, settings.batch_size)
+
+    def match(self, offers: Iterable[bytes]) -> Results:
+        if not self.owner:
+            raise Problem(409, "Workers share this catalog. Send offers to their topic, with `offermatch publish`.")
+
+        def follow() -> None:
+            self._wake_relay()
+            self.chores["index"].catch_up()  # or a long feed would outrun it
+
+        messages = (Message(each, Origin(line=line)) for line, each in enumerate(offers, start=1))
+        return self._intake.apply(messages, follow)
+
+    def facets(self) -> Facets:
+        """As they were last counted."""
+        if not self._facets.shops:
+            self._facets = self.desk.facets()
+        return self._facets
+
+    def _tidy(self) -> None:
+        self.desk.refresh()
+        self._facets = self.desk.facets()
+
+    def _settle(self, messages: Sequence[Message]) -> Results:
+        return self._intake.apply(messages, self._wake_relay)
+
+    def _revisit(self) -> bool:
+        """Offers that were decided without their picture, which has now come."""
+        from offermatch.services.runtime.late_pictures import LatePictures
+
+        assert isinstance(self.matcher.late, LatePictures)
+        self._settle(arrived := self.matcher.late.arrived(self.settings.batch_size))
+        return bool(arrived)
+
+    def _wake_relay(self) -> None:
+        if relay := self.chores.get("relay"):
+            relay.wake()
+
+
+@contextmanager
+def open_site(settings: Settings, location: str, outlet: Outlet) -> Iterator[Site]:
+    with ExitStack() as stack:
+        matcher = stack.enter_context(open_matcher(settings, location, outlet.team))
+        browsing = Browsing(stack.enter_context(closing(connect(location))))
+        site, sink = Site(settings, matcher, browsing, owner=not outlet.team), outlet.topics
+        # A worker's consumers would never see what went to files.
+        if not sink and outlet.folder and not matcher.catalog.has_read("kafka:"):
+            sink = stack.enter_context(results_in(outlet.folder, matcher))
+        if sink:
+            relay = Relay(matcher.catalog, sink, matcher.step, outlet.fence)
+            site.chores["relay"] = Chore("relay", relay.advance)
+            stack.callback(Chore("relay", relay.advance).catch_up)
+        stack.enter_context(running(site.chores))
+        yield site
+
+
+async def _site(request: Request) -> Site:
+    site: Site = request.app.state.site
+    return site
+
+
+async def _reviewer(request: Request) -> str:
+    if request.state.reviewer:
+        return str(request.state.reviewer)
+    raise Problem(401, "Writes carry the reviewer's name: send it in the header X-Reviewer.")
+
+
+Served = Annotated[Site, Depends(_site)]
+Reviewer = Annotated[str, Depends(_reviewer)]

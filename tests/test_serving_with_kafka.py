@@ -1,0 +1,69 @@
+"""An answer on a page reaches the topics."""
+
+import json
+import re
+import subprocess
+from contextlib import ExitStack
+
+import pytest
+from kafka_support import produce, read_topic
+from support import DRILL, OFFERMATCH, eventually, offer, run, server
+from web_support import command, doubt
+
+pytestmark = pytest.mark.servers
+
+
+@pytest.fixture(autouse=True)
+def on_kafka(no_outside_settings, cluster, monkeypatch):
+    for name, value in {"KAFKA": cluster.address, "TOPIC_PREFIX": cluster.prefix, "PARTITIONS": "2"}.items():
+        monkeypatch.setenv(f"OFFERMATCH_{name}", value)
+
+
+def answer_on_the_page(client, action):
+    asked = eventually(lambda: re.search(r'name="question" value="(.+?)"', client.get("/review").text))
+    assert client.post("/review", data={"question": asked[1], "action": action}).status_code == 303
+
+
+def decision_on(cluster, shop, wanted=lambda _: True):
+    def found():
+        return [each for each in read_topic(cluster, "decisions") if each["shop"] == shop and wanted(each)]
+
+    return eventually(found)[-1]
+
+
+def is_verdict(decision):
+    return any(each["text"].startswith("ann says") for each in decision.get("reasons", ()))
+
+
+def test_beside_workers_an_answer_reaches_decisions_and_keeps_later_offers_from_joining_the_two(cluster, postgres):
+    def send(*offers):
+        produce(cluster, "offers", [("one partition", json.dumps(each)) for each in offers])
+
+    cluster.create_missing(cluster.topics, 2)
+    shared = ["--catalog", postgres, "--milvus", server("MILVUS"), "--policy", "careful"]
+    with ExitStack() as stack:
+        for _ in range(2):
+            worker = stack.enter_context(subprocess.Popen([OFFERMATCH, "worker", "--metrics", "off", *shared]))
+            stack.callback(worker.kill)
+        client = stack.enter_context(command(*shared))
+        send(*doubt(DRILL, "a", "b"))
+        answer_on_the_page(client, "different")
+        assert decision_on(cluster, "b", is_verdict)["review_id"] is None
+        assert eventually(lambda: len(cluster.members()) == 2)
+
+        # Each of these fits both, and the two now have one price.
+        send(offer("b", f"{DRILL} new", price=120), *(offer(shop, DRILL, price=120) for shop in "cde"))
+        decision_on(cluster, "e")
+        places = {each["shop"]: each["product_id"] for each in read_topic(cluster, "decisions")}
+        assert places["a"] != places["b"]
+        assert not client.together("a", "b")
+        assert client.call("lookup", {"title": DRILL})["products"][0]["product"]["product_id"] in places.values()
+        assert client.post("/api/offers", json=[offer("f", DRILL)]).status_code == 409
+        assert "Stop the worker" in run("serve", "--port", "0", "--catalog", postgres, status=1).stderr
+
+
+def test_an_embedded_catalog_relays_to_the_topics_itself(cluster):
+    with command("--catalog", "own.db") as client:
+        client.call("offers", doubt(DRILL, "a", "b"))
+        answer_on_the_page(client, "same")
+        assert decision_on(cluster, "b", is_verdict)["product_id"] == client.product_of("a")
