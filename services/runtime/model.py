@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple, Self
 
-import lightgbm
 import msgspec
 import numpy as np
 from numpy.typing import NDArray
@@ -126,7 +125,7 @@ class Model:
 
     def trees(self) -> Trees:
         weights = self._array(WORDING) if WORDING in self.manifest.checksums else np.zeros(wording.BUCKETS, np.float32)
-        return Trees(lightgbm.Booster(model_str=(self.folder / TREES).read_text()), weights)
+        return Trees((self.folder / TREES).read_text(), weights)
 
     def extractor(self, vocabulary: Vocabulary) -> Extractor:
         return Extractor(vocabulary, Tagger.load(self.folder / TAGGER), self.manifest.cues)
@@ -143,7 +142,7 @@ class Model:
 
 
 def save_scorer(folder: Path, trees: Trees, word_prior: NDArray[np.float32]) -> None:
-    (folder / TREES).write_bytes(trees.booster.model_to_string().encode())
+    (folder / TREES).write_bytes(trees.text.encode())
     for name, array in ((WORDS, word_prior), (WORDING, trees.wording_weights)):
         np.save(folder / name, array.astype(np.float16))
 

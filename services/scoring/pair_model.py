@@ -3,15 +3,17 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
-import lightgbm
 import numpy as np
 from numpy.typing import NDArray
 
 from offermatch.services.scoring.features import TUNED_COSINE, WORDING, Pair, pair_features
 from offermatch.services.scoring.forest import Forest, feature_names, walk
 from offermatch.services.scoring.words import WordWeights
+
+if TYPE_CHECKING:
+    import lightgbm
 
 PAIRS_AT_ONCE = 10_000
 
@@ -25,7 +27,7 @@ class PairModel(Protocol):
 
 @dataclass(frozen=True)
 class Trees:
-    booster: lightgbm.Booster
+    source: "str | lightgbm.Booster"  # only training needs LightGBM, which is slow to import
     wording_weights: NDArray[np.float32]
 
     def __call__(self, pairs: Sequence[Pair], weights: WordWeights) -> LogOdds:
@@ -44,6 +46,15 @@ class Trees:
         return walk(forest, np.stack([columns[name] for name in names], dtype=np.float32))
 
     @cached_property
+    def text(self) -> str:
+        return self.source if isinstance(self.source, str) else self.source.model_to_string()
+
+    @cached_property
+    def booster(self) -> "lightgbm.Booster":
+        import lightgbm
+
+        return lightgbm.Booster(model_str=self.source) if isinstance(self.source, str) else self.source
+
+    @cached_property
     def _forest(self) -> tuple[Forest, list[str]]:
-        text = self.booster.model_to_string()
-        return Forest.read(text), feature_names(text)
+        return Forest.read(self.text), feature_names(self.text)
