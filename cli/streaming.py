@@ -1,6 +1,5 @@
 """Commands that work on Kafka: worker, publish and demo."""
 
-import logging
 from typing import Annotated
 
 from typer import Option
@@ -14,10 +13,14 @@ WORKER_CATALOG = "offermatch.db"
 def worker(
     policy: options.Policy = None,
     model: options.Model = None,
+    images: options.Images = None,
+    image_network: options.ImageNetwork = None,
+    image_allow: options.ImageAllow = None,
     rates: options.Rates = None,
     batch_size: options.BatchSize = None,
     batch_wait: Annotated[float | None, Option(metavar="SECONDS", help="For a batch to fill. Default: 0.05.")] = None,
     metrics: Annotated[str | None, Option(metavar="HOST:PORT", help="Or off. Default: 127.0.0.1:9464.")] = None,
+    log_format: Annotated[str | None, Option(metavar="FORM", help="text (the default) or json.")] = None,
     config: options.Config = None,
     kafka: options.Kafka = None,
     topic_prefix: options.TopicPrefix = None,
@@ -28,14 +31,14 @@ def worker(
 ) -> None:
     """Match offers from Kafka until stopped. Without --catalog, it keeps offermatch.db in this folder."""
     flags = dict(locals())
+    from offermatch.cli.logs import logged
     from offermatch.services.runtime.settings import load_settings
     from offermatch.streams.topics import Cluster
     from offermatch.streams.worker import run_worker
 
     settings = load_settings(**flags)
-    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
-    logging.getLogger("offermatch.worker").setLevel(logging.INFO)
-    run_worker(settings, Cluster.of(settings), settings.catalog or WORKER_CATALOG)
+    with logged(settings.log_format):
+        run_worker(settings, Cluster.of(settings), settings.catalog or WORKER_CATALOG)
 
 
 def publish(
@@ -90,6 +93,6 @@ def demo(policy: options.Policy = None, model: options.Model = None) -> None:
             display.show_decision(event, names.setdefault(product_id, f"product {len(names) + 1}"))
 
     # Whatever is set, made-up offers must not reach a real server.
-    alone = {"triton": None, "milvus": None, "metrics": "off", "batch_wait": 0.01}
+    alone = {"triton": None, "milvus": None, "images": False, "metrics": "off", "batch_wait": 0.01}
     display.warn("Starting a broker and a worker in this process...")
     run_demo(load_settings(policy=policy, model=model).model_copy(update=alone), show)

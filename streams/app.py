@@ -7,6 +7,7 @@ acknowledge a batch whose handling failed.
 import asyncio
 import itertools
 import random
+import time
 from collections.abc import AsyncIterable, Awaitable, Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
@@ -21,8 +22,8 @@ from offermatch.services.domain.offers import Message
 from offermatch.services.domain.ports import Source
 from offermatch.services.matcher import Matcher
 from offermatch.services.runtime.settings import Settings
-from offermatch.streams.metrics import Metrics
 from offermatch.streams.topics import log
+from offermatch.streams.watching.watch import Watch
 
 Result = TypeVar("Result")
 Round = Callable[[], bool]  # of the relay or the indexer; returns whether more is waiting
@@ -69,9 +70,9 @@ class Pipeline:
     """Build it inside the event loop that runs it."""
 
     def __init__(
-        self, settings: Settings, matcher: Matcher, source: Source, followers: Mapping[str, Round], metrics: Metrics
+        self, settings: Settings, matcher: Matcher, source: Source, followers: Mapping[str, Round], watch: Watch
     ) -> None:
-        self._settings, self._matcher, self._source, self._metrics = settings, Bisector(matcher), source, metrics
+        self._settings, self._matcher, self._source, self._watch = settings, Bisector(matcher), source, watch
         self.stopping = asyncio.Event()
         self._threads = ThreadPoolExecutor(5, "agent")
         self._app = _App("offermatch", web_enabled=False, loop=asyncio.get_running_loop())
@@ -79,6 +80,7 @@ class Pipeline:
         self._received = self._agent("prepare", QUEUED_BATCHES, self._prepare)
         self._prepared = self._agent("settle", QUEUED_BATCHES, self._settle)
         self._followers = [self._agent(name, 1, partial(self._follow, name, each)) for name, each in followers.items()]
+        self._in_flight = asyncio.Queue[None]()  # a mark for each batch that is read and not settled
         self._woken: set[int] = set()
 
     async def run(self) -> None:
@@ -117,15 +119,24 @@ class Pipeline:
 
     async def _look(self) -> None:
         while True:
+            self._watch.health.beat()
             await self._wake()
             await asyncio.sleep(LOOK_EVERY)
 
     async def _read(self) -> None:
-        read = partial(self._source.read, self._settings.batch_size, self._settings.batch_wait)
-        while not self.stopping.is_set() and (batch := await self._patiently("read", read)) is not None:
+        """Only a backlog is read ahead. Otherwise many small batches would queue, each with its fixed costs."""
+        size, last_read = self._settings.batch_size, time.monotonic()
+        while not self.stopping.is_set():
+            wait = max(0.0, last_read + self._settings.batch_wait - time.monotonic())
+            if (batch := await self._patiently("read", partial(self._source.read, size, wait))) is None:
+                break
+            last_read = time.monotonic()
             if batch:
-                self._metrics.batch_size.observe(len(batch))
+                self._watch.metrics.batch_size.observe([len(batch)])
+                self._in_flight.put_nowait(None)
                 await self._received.put(batch)
+                if len(batch) < size:
+                    await self._in_flight.join()
         await self._received.put(END)
 
     async def _prepare(self, batch: list[Message] | str) -> None:
@@ -139,11 +150,12 @@ class Pipeline:
             for follower in self._followers:
                 await follower.put(END)
             return
-        outcomes = await self._patiently("settle", partial(self._matcher.settle, batch))
-        for outcome, count in outcomes.items():
-            self._metrics.messages.labels(outcome).inc(count)
-        self._source.acknowledge(batch.messages)
+        await self._patiently("settle", partial(self._matcher.settle, batch))
+        self._in_flight.get_nowait()
+        self._in_flight.task_done()
         await self._wake()
+        self._source.acknowledge(batch.messages)
+        self._watch.tally(batch)
 
     async def _wake(self) -> None:
         """One waiting call is enough: a follower does all that there is."""
@@ -159,18 +171,16 @@ class Pipeline:
 
     async def _patiently(self, agent: str, call: Callable[[], Result]) -> Result:
         """Runs a blocking call off the loop, and again for as long as a dependency is down."""
-        waiting = self._metrics.waiting.labels(agent)
         for attempt in itertools.count():
             try:
-                result = await asyncio.get_running_loop().run_in_executor(self._threads, call)
+                with self._watch.health.calling(agent):
+                    result = await asyncio.get_running_loop().run_in_executor(self._threads, call)
                 break
             except Unavailable as error:
                 if self.stopping.is_set() and attempt:
                     raise
-                waiting.set(1)
-                log.warning("%s waits: %s", agent, error)
+                log.warning("%s waits: %s", agent, error, extra={"agent": agent, "dependency": error.server})
             await asyncio.sleep(pause(attempt))
-        waiting.set(0)
         if attempt:
-            log.info("%s goes on", agent)
+            log.info("%s goes on", agent, extra={"agent": agent})
         return result

@@ -10,7 +10,6 @@ from offermatch.services.indexer import Indexer
 from offermatch.services.matcher import Matcher
 from offermatch.services.relay import Relay
 from offermatch.streams.app import Round
-from offermatch.streams.metrics import Metrics
 from offermatch.streams.sink import KafkaSink
 from offermatch.streams.topics import Cluster, log
 
@@ -21,14 +20,13 @@ class Follower:
     advance: Round
     duty: Duty | None  # None for a worker that is alone
     admitted: Callable[[], bool]
-    metrics: Metrics
+    duties: dict[str, bool]  # which ones this worker has
     step_down: Callable[[], None] = lambda: None
-    on_duty: bool = False
 
     def __call__(self) -> bool:
         try:
             self._note(self.admitted() and (self.duty is None or self.duty.claim()))
-            return self.on_duty and self.advance()
+            return self.duties[self.name] and self.advance()
         except Exception:
             if self.duty:  # another worker may reach what this one cannot
                 self.duty.close()
@@ -36,17 +34,16 @@ class Follower:
             raise
 
     def _note(self, on_duty: bool) -> None:
-        if on_duty != self.on_duty:
-            log.info("%s the %s duty", "takes" if on_duty else "leaves", self.name)
+        if on_duty != self.duties.get(self.name, False):
+            log.info("%s the %s duty", "takes" if on_duty else "leaves", self.name, extra={"duty": self.name})
         if not on_duty:
             self.step_down()
-        self.on_duty = on_duty
-        self.metrics.on_duty.labels(self.name).set(on_duty)
+        self.duties[self.name] = on_duty
 
 
 @contextmanager
 def open_followers(
-    matcher: Matcher, cluster: Cluster, shared: Database | None, admitted: Callable[[], bool], metrics: Metrics
+    matcher: Matcher, cluster: Cluster, shared: Database | None, admitted: Callable[[], bool], duties: dict[str, bool]
 ) -> Iterator[dict[str, Round]]:
     with ExitStack() as stack:
         relaying = stack.enter_context(closing(Duty(shared, "relay"))) if shared else None
@@ -55,6 +52,6 @@ def open_followers(
         relay = Relay(matcher.catalog, sink, matcher.step, sink.fence)
         indexer = Indexer(matcher.catalog, matcher.index, matcher.step)
         yield {
-            "relay": Follower("relay", relay.advance, relaying, admitted, metrics, sink.close),
-            "index": Follower("index", indexer.advance, indexing, admitted, metrics),
+            "relay": Follower("relay", relay.advance, relaying, admitted, duties, sink.close),
+            "index": Follower("index", indexer.advance, indexing, admitted, duties),
         }

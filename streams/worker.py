@@ -12,28 +12,33 @@ from offermatch.services.domain.errors import Refused, Unavailable
 from offermatch.services.domain.ports import Source
 from offermatch.services.matcher import Matcher
 from offermatch.services.runtime.checks import check_encoder, check_index
+from offermatch.services.runtime.late_pictures import with_late_pictures
 from offermatch.services.runtime.settings import Settings
-from offermatch.services.runtime.wiring import open_matcher
+from offermatch.services.runtime.wiring import open_matcher, warm_up
 from offermatch.streams.app import Pipeline, Round
 from offermatch.streams.followers import open_followers
-from offermatch.streams.metrics import Metrics
 from offermatch.streams.source import KafkaSource
 from offermatch.streams.topics import Cluster, log
+from offermatch.streams.watching.rounds import watched
+from offermatch.streams.watching.watch import Watch
 
 
-def run_worker(settings: Settings, cluster: Cluster, catalog: str, watch: Callable[[], None] | None = None) -> None:
-    """Until a signal comes, or `watch`, which runs on a thread of its own, returns."""
+def run_worker(settings: Settings, cluster: Cluster, catalog: str, errand: Callable[[], None] | None = None) -> None:
+    """Until a signal comes, or `errand`, which runs on a thread of its own, returns."""
     _check_servers(settings)
     team = team_of(settings, cluster, catalog)
     with ExitStack() as stack:
         matcher = stack.enter_context(open_matcher(settings, catalog, team))
+        warm_up(matcher)
         cluster.create_missing(cluster.topics, settings.partitions)
         shared = stack.enter_context(closing(connect(catalog))) if team else None
         badge = catalog_id(shared) if shared else secrets.token_hex(8)
         source = stack.enter_context(closing(KafkaSource(cluster, matcher.catalog, f"-{badge}")))
-        metrics = Metrics(matcher.step)
-        followers = stack.enter_context(open_followers(matcher, cluster, shared, lambda: source.admitted, metrics))
-        asyncio.run(_serve(settings, matcher, source, followers, metrics, watch))
+        watch = Watch(matcher.step)
+        followers = stack.enter_context(open_followers(matcher, cluster, shared, lambda: source.admitted, watch.duties))
+        if settings.metrics != "off":
+            stack.enter_context(watched(watch, settings, matcher, source, cluster, catalog))
+        asyncio.run(_serve(settings, matcher, source, followers, watch, errand))
     log.info("stopped")
 
 
@@ -59,25 +64,25 @@ async def _serve(
     matcher: Matcher,
     source: Source,
     followers: Mapping[str, Round],
-    metrics: Metrics,
-    watch: Callable[[], None] | None,
+    watch: Watch,
+    errand: Callable[[], None] | None,
 ) -> None:
-    pipeline = Pipeline(settings, matcher, source, followers, metrics)
+    pipeline = Pipeline(settings, matcher, with_late_pictures(source, matcher, settings.image_wait), followers, watch)
     loop = asyncio.get_running_loop()
 
     def drain(received: signal.Signals) -> None:
         log.info("draining; a second signal stops at once, and loses nothing either")
         loop.remove_signal_handler(received)
         signal.signal(received, signal.SIG_DFL)
+        watch.health.excuse = "it is draining"
         pipeline.stopping.set()
 
     for each in (signal.SIGTERM, signal.SIGINT):
         loop.add_signal_handler(each, drain, each)
-    with metrics.served(settings.metrics):
-        log.info("ready: policy %s, model %s, metrics %s", settings.policy, matcher.model_name, settings.metrics)
-        if watch:
-            watching = loop.run_in_executor(None, watch)
-            watching.add_done_callback(lambda _: pipeline.stopping.set())
-        await pipeline.run()
-        if watch:
-            await watching
+    log.info("ready: policy %s, model %s, metrics %s", settings.policy, matcher.model_name, settings.metrics)
+    if errand:
+        running = loop.run_in_executor(None, errand)
+        running.add_done_callback(lambda _: pipeline.stopping.set())
+    await pipeline.run()
+    if errand:
+        await running

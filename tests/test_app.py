@@ -15,7 +15,7 @@ from offermatch.services.relay import Relay
 from offermatch.services.runtime.settings import Settings
 from offermatch.services.runtime.wiring import open_matcher
 from offermatch.streams.app import LONGEST_PAUSE, QUEUED_BATCHES, Pipeline, pause
-from offermatch.streams.metrics import Metrics
+from offermatch.streams.watching.watch import Watch
 
 FEED = made_up_feed(40)
 BATCH = 5
@@ -29,7 +29,7 @@ def app(tmp_path):
 
 class App:
     def __init__(self, matcher, sink):
-        self.matcher, self.sink, self.metrics = matcher, sink, Metrics(matcher.step)
+        self.matcher, self.sink, self.watch = matcher, sink, Watch(matcher.step)
 
     def run(self):
         async def main():
@@ -37,7 +37,7 @@ class App:
             catalog, step = self.matcher.catalog, self.matcher.step
             relay, indexer = Relay(catalog, self.sink, step), Indexer(catalog, self.matcher.index, step)
             followers = {"relay": relay.advance, "index": indexer.advance}
-            pipeline = Pipeline(Settings(batch_size=BATCH), self.matcher, source, followers, self.metrics)
+            pipeline = Pipeline(Settings(batch_size=BATCH), self.matcher, source, followers, self.watch)
             loop = asyncio.get_running_loop()
             self.stop = lambda: loop.call_soon_threadsafe(pipeline.stopping.set)
             await asyncio.wait_for(pipeline.run(), 60)
@@ -45,7 +45,7 @@ class App:
         asyncio.run(main())
 
     def metric(self, name, **labels):
-        return self.metrics.registry.get_sample_value(f"offermatch_{name}", labels)
+        return self.watch.metrics.registry.get_sample_value(f"offermatch_{name}", labels)
 
     def decided(self):
         return [(each["shop"], each["offer_id"]) for each in read_lines("decisions.jsonl")]

@@ -1,5 +1,19 @@
 """Errors that mean something to the caller."""
 
+from typing import Literal
+
+Server = Literal["kafka", "triton", "milvus", "postgres", "sqlite", "index", "other"]
+
+# By how a dependency's name starts. The rest of it is an address, which no label may hold.
+_SERVERS: dict[tuple[str, ...], Server] = {
+    ("Kafka", "The relay"): "kafka",
+    ("Triton", "The encoder"): "triton",
+    ("Milvus",): "milvus",
+    ("The catalog postgres://", "The catalog postgresql://", "The catalog postgresql+"): "postgres",
+    ("The catalog",): "sqlite",
+    ("The index",): "index",
+}
+
 
 class OffermatchError(Exception):
     """Something that the user can mend. Commands print it without a traceback."""
@@ -19,6 +33,10 @@ class Unavailable(OffermatchError):
         first_line = str(detail).strip().partition("\n")[0]
         super().__init__(f"{dependency} is unavailable: {first_line}", remedy)
         self.dependency = dependency
+
+    @property
+    def server(self) -> Server:
+        return next((server for starts, server in _SERVERS.items() if self.dependency.startswith(starts)), "other")
 
 
 class Refused(Unavailable):

@@ -1,5 +1,6 @@
 """What `doctor` asks of each dependency. A check returns a description, or raises an error with the remedy."""
 
+from collections.abc import Callable
 from contextlib import closing
 from pathlib import Path
 
@@ -7,12 +8,16 @@ import numpy as np
 
 from offermatch.services.catalog.databases import connect
 from offermatch.services.catalog.sql import inspect_catalog
+from offermatch.services.domain.changes import Head
 from offermatch.services.domain.errors import OffermatchError
 from offermatch.services.encoding.onnx_network import OnnxNetwork
+from offermatch.services.matcher import Matcher
 from offermatch.services.runtime.connections import milvus_access, open_network
 from offermatch.services.runtime.model import Model
 from offermatch.services.runtime.settings import Settings
 from offermatch.services.runtime.wiring import Expert
+
+_TOKENS = np.array([[11, 12, 13], [14, 15, 0]], np.int32)
 
 
 def check_model(settings: Settings) -> str:
@@ -21,10 +26,9 @@ def check_model(settings: Settings) -> str:
 
 
 def check_encoder(settings: Settings) -> str:
-    sample = np.array([[11, 12, 13], [14, 15, 0]], np.int32)
     for path, fingerprint, _ in Model.load(settings.model).networks.values():
-        local = OnnxNetwork(path).run(sample)
-        served = open_network(settings, path, fingerprint).run(sample) if settings.triton else local
+        local = OnnxNetwork(path).run(_TOKENS)
+        served = open_network(settings, path, fingerprint).run(_TOKENS) if settings.triton else local
         if served.shape != local.shape or not np.allclose(served, local, atol=1e-3):
             cause = f"Triton at {settings.triton} gives other vectors than this process does"
             raise OffermatchError(cause, "Write its repository again with `offermatch triton-repository`.")
@@ -53,3 +57,13 @@ def check_catalog(settings: Settings) -> str:
                 raise OffermatchError(f"The folder of the catalog {location} does not exist", "Create it.")
             return f"{location} will be created"
         return f"{database.name}; {inspect_catalog(database, Model.load(settings.model).fingerprint)}"
+
+
+def probes(settings: Settings, matcher: Matcher, catalog: str) -> dict[str, Callable[[], object]]:
+    """By server: the cheapest real request, on the connection that the matcher itself uses."""
+    asks: dict[str, Callable[[], object]] = {"postgres" if "://" in catalog else "sqlite": matcher.catalog.head}
+    if settings.triton:
+        asks["triton"] = lambda: matcher.encode.ngrams.run(_TOKENS)
+    if settings.milvus:
+        asks["milvus"] = lambda: matcher.index.reach(Head(0, "", 0, 0))
+    return asks

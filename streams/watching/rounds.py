@@ -1,0 +1,83 @@
+"""The probes, the lag and the census: each on a thread of its own, so that one silent server hides no other."""
+
+import threading
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager, suppress
+from dataclasses import replace
+from importlib.metadata import version
+
+from confluent_kafka import KafkaException
+
+from offermatch.services.catalog.databases import connect
+from offermatch.services.catalog.duties import Duty
+from offermatch.services.domain.errors import OffermatchError
+from offermatch.services.matcher import Matcher
+from offermatch.services.runtime.checks import probes
+from offermatch.services.runtime.model import Model
+from offermatch.services.runtime.settings import Settings
+from offermatch.streams.followers import Follower
+from offermatch.streams.source import KafkaSource
+from offermatch.streams.topics import Cluster, log
+from offermatch.streams.watching.census import Census
+from offermatch.streams.watching.endpoint import served
+from offermatch.streams.watching.health import Probe
+from offermatch.streams.watching.lag import lag, open_onlooker
+from offermatch.streams.watching.watch import Watch
+
+EVERY_SECONDS = 2  # well within a duty's lease
+LAST_ROUND_SECONDS = 3
+
+
+@contextmanager
+def watched(
+    watch: Watch, settings: Settings, matcher: Matcher, source: KafkaSource, cluster: Cluster, catalog: str
+) -> Iterator[None]:
+    metrics, health = watch.metrics, watch.health
+    model = Model.load(settings.model)
+    running = (model.name, model.fingerprint, settings.policy, version("offermatch"))
+    metrics.model.read = lambda: {running: 1}
+    onlooker = open_onlooker(cluster)  # closed once its thread has let go of it
+    probed = replace(cluster)  # with a client of its own, or their errors would mix
+    asks = probes(settings, matcher, catalog) | {"kafka": lambda: probed.topic_ids([probed.topic("offers")])}
+    health.probes = [Probe(server, ask) for server, ask in asks.items()]
+
+    def measure_lag() -> None:
+        try:
+            metrics.lag.set(lag(onlooker, source.assigned()))
+        except KafkaException:
+            metrics.lag.forget()
+
+    with ExitStack() as stack:
+        database = stack.enter_context(closing(connect(catalog)))
+        duty = stack.enter_context(closing(Duty(database, "census"))) if "://" in catalog else None
+        census = Census(database, matcher.catalog, metrics, watch.tally.shops)
+        counting = Follower("census", census.take, duty, lambda: True, watch.duties, census.withdraw)
+        stack.enter_context(served(settings.metrics, metrics, health))
+        stack.enter_context(_repeating([*health.probes, measure_lag, census.name_shops, counting]))
+        yield
+
+
+@contextmanager
+def _repeating(rounds: Sequence[Callable[[], object]]) -> Iterator[None]:
+    stopped = threading.Event()
+
+    def repeat(each: Callable[[], object]) -> None:
+        while not stopped.is_set():
+            try:
+                with suppress(OffermatchError):  # the probes report an outage
+                    each()
+            except Exception:
+                log.exception("gathering metrics failed")  # which is no reason to stop matching
+            stopped.wait(EVERY_SECONDS)
+
+    threads = [threading.Thread(target=repeat, args=[each], daemon=True) for each in rounds]
+    for thread in threads:
+        thread.start()
+    try:
+        yield
+    finally:
+        stopped.set()
+        deadline = time.monotonic() + LAST_ROUND_SECONDS
+        for thread in threads:
+            thread.join(max(0, deadline - time.monotonic()))
