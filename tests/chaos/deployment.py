@@ -12,6 +12,7 @@ import psycopg
 from confluent_kafka import Producer
 from kafka_support import read_records
 from support import OFFERMATCH, eventually, server
+from watch_support import free_address
 
 from chaos.evidence import Record, read_catalog
 from chaos.traffic import OWN_TOPIC
@@ -27,6 +28,7 @@ class Worker:
     name: str
     process: subprocess.Popen
     log: Path
+    metrics: str
 
 
 class Deployment:
@@ -45,19 +47,22 @@ class Deployment:
         self.cluster.create_missing(topics, PARTITIONS)
         eventually(lambda: not self.cluster.missing(topics))
 
-    def start_worker(self):
-        name = f"worker{len(self._started)}"
+    def environment(self, client):
         settings = {
             **{each: server(each) for each in ("KAFKA", "TRITON", "MILVUS")},
             "CATALOG": self.catalog,
             "TOPIC_PREFIX": self.cluster.prefix,
-            "KAFKA_OPTIONS": json.dumps({"client.id": name}),
+            "KAFKA_OPTIONS": json.dumps({"client.id": client}),
         }
-        command = ["worker", "--policy", "best-guess", "--metrics", "off", "--batch-size", str(self._batch_size)]
-        environment = os.environ | {f"OFFERMATCH_{each}": value for each, value in settings.items()}
+        return os.environ | {f"OFFERMATCH_{each}": value for each, value in settings.items()}
+
+    def start_worker(self):
+        name, metrics = f"worker{len(self._started)}", free_address()
+        command = ["worker", "--policy", "best-guess", "--metrics", metrics, "--batch-size", str(self._batch_size)]
         log = self._folder / f"{name}.log"
         with log.open("w") as file:
-            worker = Worker(name, subprocess.Popen([OFFERMATCH, *command], env=environment, stderr=file), log)
+            process = subprocess.Popen([OFFERMATCH, *command], env=self.environment(name), stderr=file)
+        worker = Worker(name, process, log, metrics)
         self.workers.append(worker)
         self._started.append(worker)
         self.wait(lambda: "ready" in log.read_text())

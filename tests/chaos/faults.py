@@ -8,12 +8,14 @@ from functools import partial
 import psycopg
 from kafka_support import make_again
 from pymilvus import MilvusClient
-from support import ROOT, server
+from support import OFFERMATCH, ROOT, server
+from watch_support import scrape, troubles
 
 from chaos.deployment import PARTITIONS
 from chaos.traffic import OWN_TOPIC
 
 _CALLED = {"kafka": "Kafka", "triton": "Triton", "milvus": "Milvus", "postgres": "The catalog"}
+_CHECK = {"kafka": "kafka", "triton": "encoder", "milvus": "index", "postgres": "catalog"}
 
 
 def stack(*arguments):
@@ -60,19 +62,35 @@ def join_worker(run):
 
 @contextmanager
 def crash_server(name, run):
+    run.site.wait(lambda: not any(map(_down, run.site.workers)))
     run.load()
     complaints = run.site.complaints(_CALLED[name])
     stack("kill", name)
+    doctor = subprocess.Popen([OFFERMATCH, "doctor"], env=run.site.environment("doctor"), stdout=subprocess.PIPE)
     try:
         if name != "postgres":
             yield
         if name in ("triton", "milvus"):
             run.send(run.traffic.planted())  # a change of price needs neither
         run.site.wait(lambda: run.site.complaints(_CALLED[name]) > complaints)
+        _see_it_named(name, run.site, doctor)
     finally:
         stack("start", name)
     if name == "postgres":
         yield  # only now can it say what was unfinished
+
+
+def _down(worker):
+    return {name for name, up in scrape(worker.metrics, "dependency_up").items() if not up}
+
+
+def _see_it_named(name, site, doctor):
+    """By every worker's probe and metrics, and by `doctor`; and no other server is."""
+    site.wait(lambda: all(_down(each) == {name} and name in troubles(each.metrics) for each in site.workers))
+    assert not any(troubles(each.metrics, "healthz") for each in site.workers)
+    assert any(scrape(each.metrics, "dependency_errors_total")[name] for each in site.workers)
+    lines = doctor.communicate()[0].decode().splitlines()
+    assert [line.split()[1] for line in lines if line.startswith("FAILED")] == [_CHECK[name]]
 
 
 @contextmanager
