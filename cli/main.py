@@ -17,6 +17,7 @@ from offermatch.cli import (
     evaluating,
     matching,
     models,
+    serving,
     similar,
     streaming,
 )
@@ -35,6 +36,7 @@ for command in (
     converting.convert,
     streaming.worker,
     streaming.publish,
+    serving.serve,
     models.train,
     evaluating.evaluate,
     models.triton_repository,
@@ -44,6 +46,7 @@ for command in (
 for command in (auditing.audit, similar.similar, similar.groups):
     catalogs.app.command()(command)
 app.add_typer(catalogs.app, name="catalog")
+app.add_typer(serving.reviewers, name="reviewer")
 
 
 def _show_version(asked: bool) -> None:
