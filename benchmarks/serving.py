@@ -4,6 +4,7 @@ Times are wall-clock, taken by a client on the same machine, one request at a ti
 """
 
 import json
+import os
 import random
 import re
 import shutil
@@ -13,6 +14,7 @@ import tempfile
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from itertools import islice
 from pathlib import Path
 
@@ -41,6 +43,7 @@ def serving(*arguments: object) -> Iterator[httpx.Client]:
             address, hooks = process.stdout.readline().split()[-1], {"response": [_require_success]}
             options = {"follow_redirects": True, "trust_env": False, "timeout": 600, "event_hooks": hooks}
             with httpx.Client(base_url=address, headers={"X-Reviewer": "bench"}, **options) as client:
+                client.pid = process.pid
                 yield client
             peak = re.search(r"VmHWM:\s+(\d+)", Path(f"/proc/{process.pid}/status").read_text())[1]
             print(f"Peak memory: {int(peak) / 1024:,.0f} MB\n")
@@ -51,6 +54,10 @@ def serving(*arguments: object) -> Iterator[httpx.Client]:
 def _require_success(response: httpx.Response) -> None:
     if response.is_error:
         sys.exit(f"{response.url}: {response.read()[-2_000:]}")
+
+
+def cpu_seconds(pid: int) -> float:
+    return sum(map(int, Path(f"/proc/{pid}/stat").read_text().split()[13:15])) / os.sysconf("SC_CLK_TCK")
 
 
 def row(work: str, milliseconds: list[float]) -> dict:
@@ -108,16 +115,19 @@ def measure(place: list[object], stored: list[dict], unseen: list[dict]) -> None
         some = chance.sample(stored, TRIALS)
         words = [" ".join(each["title"].split()[: chance.randint(1, 4)]) for each in some]
         keys = [f"{each['shop']}/{each['offer_id']}" for each in some]
-        rows = [answering(client, chance)]
-        if shutil.which("chromium"):
-            rows.append(in_a_browser(str(client.base_url).rstrip("/"), chance))
-        rows += [
-            timed("look up", lambda each: client.post("/api/lookup", json=each), unseen),
-            timed("search page, by words", lambda each: client.get("/products", params={"q": each}), words),
-            timed("search page, by id", lambda each: client.get("/products", params={"q": each["offer_id"]}), some),
-            timed("product page", lambda each: client.get(f"/offers/{each}"), keys),
-            timed("post one new offer", lambda each: client.post("/api/offers", json=each), unseen),
-        ]
+        in_chromium = [partial(in_a_browser, str(client.base_url).rstrip("/"), chance)] * bool(shutil.which("chromium"))
+        plain = {
+            "look up": (lambda each: client.post("/api/lookup", json=each), unseen),
+            "search page, by words": (lambda each: client.get("/products", params={"q": each}), words),
+            "search page, by id": (lambda each: client.get("/products", params={"q": each["offer_id"]}), some),
+            "product page": (lambda each: client.get(f"/offers/{each}"), keys),
+            "post one new offer": (lambda each: client.post("/api/offers", json=each), unseen),
+        }
+        trials = [partial(timed, work, *each) for work, each in plain.items()]
+        rows = []
+        for trial in [partial(answering, client, chance), *in_chromium, *trials]:
+            before = cpu_seconds(client.pid)
+            rows.append(trial() | {"server CPU, mean ms": 1_000 * (cpu_seconds(client.pid) - before) / TRIALS})
         print_table(rows)
 
 

@@ -1,14 +1,18 @@
 """The HTTP API, and what the pages are made of."""
 
 import json
+import re
 
 import jsonschema
 import pytest
+from catalog_support import load, sources
 from hypothesis import given
 from hypothesis import strategies as st
 from support import DRILL, KETTLE, PHONE, deletion, offer, read_lines, verdict
-from web_support import command, doubt, served
+from web_support import command, doubt, question_on, served
 
+from offermatch.services.review.audit import audit_catalog
+from offermatch.services.runtime.settings import Settings
 from offermatch.services.web import search
 from offermatch.services.web.marking import marked
 
@@ -108,6 +112,33 @@ def test_history_is_bounded_keeps_the_reasons_and_goes_with_the_offer(client):
     assert client.get("/api/offers/b/1").status_code == 404
     client.call("offers", offer("b", KETTLE))
     assert [each["outcome"] for each in client.read("offers/b/1")["history"]] == ["new"]
+
+
+def test_a_sampled_match_is_judged_blind_by_a_majority_and_gives_the_precision():
+    with served("catalog.db", opinions=3) as client:
+        client.call("offers", [offer("a", DRILL), offer("b", DRILL)])
+        assert "Not measured yet" in client.get("/quality").text
+        audit_catalog(Settings(), "catalog.db", 1, lambda _: None, 0)
+        for reviewer, said in (("ann", "waits for more"), ("bob", "Answered: the same")):
+            client.headers["X-Reviewer"] = reviewer
+            page = client.get("/review").text
+            assert DRILL in page
+            assert "The model gives it" not in page
+            form = {"question": question_on(page), "action": "same"}
+            assert said in client.post("/review", data=form, follow_redirects=True).text
+        assert "20.6% to 100.0%" in client.get("/quality").text
+
+
+def test_imported_products_have_pages_whatever_their_ids():
+    own = "a/b ?#%é"
+    load("catalog.db", sources({own: {"title": DRILL}, "2": {"title": KETTLE}}, [("2", offer("a", KETTLE))]))
+    with served("catalog.db") as client:
+        [link] = re.findall(r'href="(/products/[^"]+)"', client.get("/products", params={"q": own}).text)
+        assert "from the imported record" in client.get(link).text
+        assert client.read(link[1:])["offers"] == []
+        assert client.call("lookup", {"title": DRILL})["products"][0]["product"]["product_id"] == own
+        client.call("offers", offer("b", DRILL))
+        assert client.product_of("b") == own
 
 
 def test_words_are_marked_however_they_are_spelled():

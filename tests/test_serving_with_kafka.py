@@ -1,14 +1,13 @@
 """An answer on a page reaches the topics."""
 
 import json
-import re
 import subprocess
 from contextlib import ExitStack
 
 import pytest
 from kafka_support import produce, read_topic
 from support import DRILL, OFFERMATCH, eventually, offer, run, server
-from web_support import command, doubt
+from web_support import command, doubt, question_on
 
 pytestmark = pytest.mark.servers
 
@@ -20,8 +19,8 @@ def on_kafka(no_outside_settings, cluster, monkeypatch):
 
 
 def answer_on_the_page(client, action):
-    asked = eventually(lambda: re.search(r'name="question" value="(.+?)"', client.get("/review").text))
-    assert client.post("/review", data={"question": asked[1], "action": action}).status_code == 303
+    asked = eventually(lambda: question_on(client.get("/review").text))
+    assert client.post("/review", data={"question": asked, "action": action}).status_code == 303
 
 
 def decision_on(cluster, shop, wanted=lambda _: True):

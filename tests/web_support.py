@@ -1,5 +1,6 @@
 """`serve` in this process, and as a command."""
 
+import re
 import subprocess
 import threading
 from contextlib import contextmanager
@@ -16,6 +17,10 @@ from offermatch.services.web.site import Outlet, open_site
 def doubt(title, left, right, **fields):
     """A price outlier, which waits for a person."""
     return offer(left, title, price=120, **fields), offer(right, title, price=12, **fields)
+
+
+def question_on(page):
+    return re.search(r'name="question" value="(.*?)"', page)[1]
 
 
 class Client(httpx.Client):
