@@ -18,6 +18,7 @@ DeadLetterCause = Literal[
     "wrong_type",
     "bad_value",
     "failed",
+    "blocked",
     "unknown_offer",
     "contradiction",
 ]

@@ -20,6 +20,8 @@ from offermatch.services.domain.errors import OffermatchError
 Rows = Sequence[tuple[Any, ...]]
 Values = Collection[str] | Collection[int]
 
+GUEST = "guest"  # in place of a team: it takes no lock, and works beside whoever owns the catalog
+
 _OWNER_LOCK = 0x6F66666572  # any number that other programs are unlikely to use
 _SCHEMA_LOCK = _OWNER_LOCK + 1
 _TEAM_LOCKS = 0x6F666674  # the first half of each team's key
@@ -65,7 +67,7 @@ def connect(location: str, team: str | None = None) -> Database:
     """Nothing is opened until first use. Only PostgreSQL can be shared by a team."""
     # A mistyped URL is no path: errors show a path, and would show its password.
     if not re.search(r"://|^postgres\S*:|password\s*=", location):
-        return Sqlite(Path(location))
+        return Sqlite(Path(location), team if team == GUEST else None)
     try:
         url = make_url(location)
     except (ArgumentError, ValueError):
@@ -83,15 +85,13 @@ def _taken(name: str) -> OffermatchError:
     return OffermatchError(
         f"Another offermatch process is using the catalog {name}",
         "Stop it, or use another catalog. Only workers and `serve` can share one, on PostgreSQL and Milvus, "
-        "with the same Kafka, topic prefix and encoder.",
+        "with the same Kafka, topic prefix and pictures.",
     )
 
 
 class Sqlite:
-    team: str | None = None
-
-    def __init__(self, path: Path) -> None:
-        self.name = str(path)
+    def __init__(self, path: Path, team: str | None = None) -> None:
+        self.name, self.team = str(path), team
         self._lock = filelock.FileLock(f"{path.resolve()}.lock", thread_local=False)
         self.engine = create_engine(URL.create("sqlite", database=str(path)), connect_args={"timeout": 60})
         event.listen(self.engine, "connect", self._configure)
@@ -106,7 +106,8 @@ class Sqlite:
 
     def own(self) -> None:
         try:
-            self._lock.acquire(blocking=False)
+            if not self.team:
+                self._lock.acquire(blocking=False)
         except filelock.Timeout:
             raise _taken(self.name) from None
 
@@ -139,7 +140,7 @@ class Postgres:
     def _configure(self, connection: Any, _: object) -> None:
         connection.execute("; ".join(f"SET {name} = '{value}'" for name, value in _SESSION.items()))
         # Every connection of a team holds its locks, so they come back after the server has restarted.
-        if self.team and not self._share(connection, zlib.crc32(self.team.encode()) >> 1):
+        if self.team and self.team != GUEST and not self._share(connection, zlib.crc32(self.team.encode()) >> 1):
             connection.close()
             raise _taken(self.name)
         connection.commit()

@@ -14,7 +14,10 @@ _touched = msgspec.msgpack.Decoder(list[str | int]).decode
 
 
 def log_commit(connection: Connection, revision: int, changes: Changes) -> None:
+    if changes.blocks:  # any batch may hold that shop's offers, and a gap in the log overlaps with all
+        return
     touched = [
+        *changes.held,
         *changes.seen,
         *changes.offers,
         *changes.positions,

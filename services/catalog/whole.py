@@ -1,17 +1,22 @@
-"""Reading a catalog from end to end, for the process that owns it."""
+"""A catalog for the commands that work on all of it, as its owner or as a guest beside its workers."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self, TypeVar
 
 import msgspec
-from sqlalchemy import select
+from sqlalchemy import Connection, Select, select, update
 
-from offermatch.services.catalog import tables
-from offermatch.services.catalog.databases import Sqlite, connect
-from offermatch.services.catalog.sql import SqlCatalog
-from offermatch.services.domain.errors import OffermatchError
+from offermatch.services.catalog import migrations, tables
+from offermatch.services.catalog.databases import GUEST, Database, Sqlite, connect
+from offermatch.services.catalog.sql import SqlCatalog, explained
+from offermatch.services.domain.changes import Head
+from offermatch.services.domain.errors import OffermatchError, Overtaken
 from offermatch.services.domain.offers import Offer, Update
+from offermatch.services.domain.ports import Catalog
+
+Result = TypeVar("Result")
 
 _O, _STATE = tables.offers.c, tables.state.c
 _offer = msgspec.msgpack.Decoder(Offer).decode
@@ -26,25 +31,74 @@ class Version(NamedTuple):
     price_status: str | None
 
 
+def require_catalog(location: str) -> None:
+    """A mistyped path makes no new catalog. An old format is migrated, which needs the catalog to itself."""
+    with closing(connect(location)) as database, explained(database):
+        version = None
+        if not isinstance(database, Sqlite) or Path(location).is_file():
+            with database.engine.connect() as connection:
+                version = migrations.version_of(connection)
+    if not version:
+        raise OffermatchError(f"There is no catalog at {database.name}", "Check --catalog.")
+    if version != migrations.LATEST:
+        SqlCatalog(connect(location), None).close()
+
+
+def beside_workers(catalog: Catalog, attempt: Callable[[Head], Result]) -> Result:
+    """`attempt` reads and commits. If a worker gets in between, it runs once more while the workers wait."""
+    head = catalog.head()
+    try:
+        return attempt(head)
+    except OffermatchError:
+        raise
+    except Exception as error:
+        if not isinstance(error, Overtaken) and catalog.head().revision == head.revision:
+            raise
+    with catalog.turn():
+        return attempt(catalog.head())
+
+
 class WholeCatalog(SqlCatalog):
     @classmethod
-    def existing(cls, location: str) -> Self:
-        """Whatever its encoder. A mistyped path makes no new catalog."""
-        database = connect(location)
-        if isinstance(database, Sqlite) and not Path(location).is_file():
-            raise OffermatchError(f"There is no catalog at {location}", "Check --catalog.")
-        return cls(database, None)
+    def existing(cls, location: str, guest: bool = False) -> Self:
+        """Whatever its encoder."""
+        require_catalog(location)
+        return cls(connect(location, GUEST if guest else None), None)
+
+    @property
+    def database(self) -> Database:
+        return self._database
+
+    def rows(self, query: Select[*tuple[Any, ...]]) -> list[Any]:
+        return list(self._rows(query))
+
+    def column(self, query: Select[*tuple[Any, ...]]) -> list[Any]:
+        return [row[0] for row in self._rows(query)]
+
+    def state(self) -> Any:
+        return self._rows(select(tables.state))[0]
+
+    @contextmanager
+    def locked(self) -> Iterator[tuple[Connection, Any]]:
+        """A transaction under the catalog lock, with the state. It is no commit: no batch is overtaken by it."""
+        with self._transaction() as connection:
+            lock = update(tables.state).values(revision=_STATE.revision).returning(tables.state)
+            yield connection, connection.execute(lock).one()
+
+    def set_state(self, **values: object) -> None:
+        with self._transaction() as connection:
+            connection.execute(update(tables.state).values(values))
 
     def encoder(self) -> str | None:
-        encoder: str | None = self._rows(select(_STATE.encoder))[0][0]
+        encoder: str | None = self.state().encoder
         return encoder
 
     def sequence(self) -> int:
         return int(self._rows(select(_STATE.sequence))[0][0])
 
-    def product_ids(self) -> Iterator[str]:
+    def product_ids(self, after: str = "") -> Iterator[str]:
         column = tables.products.c.product_id
-        return (product_id for (product_id,) in self._stream(select(column), column))
+        return (product_id for (product_id,) in self._stream(select(column), column, after))
 
     def versions(self) -> Iterator[Version]:
         """Representatives come first, as they entered the index. Datasheets are among them."""

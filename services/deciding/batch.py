@@ -35,7 +35,7 @@ def decide(
     score: Score,
     model: str,
 ) -> Decided:
-    changes = Changes(seen=work.seen, refusals=list(work.refusals), positions=work.positions)
+    changes = Changes(seen=work.seen, refusals=list(work.refusals), positions=work.positions, held=work.held)
     ledger = Ledger(read, changes, fresh_ids())
     judged = {key for ruling in work.rulings.values() for key in (ruling.left, ruling.right)}
     ledger.recall(read.offers({update.key for update in work.updates.values()} | judged, ranked.values()))

@@ -4,7 +4,8 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from offermatch.services.domain.changes import Position, Refusal, Ruling
+from offermatch.services.deciding.holding import Holder, is_older
+from offermatch.services.domain.changes import Held, Holds, Position, Refusal, Ruling
 from offermatch.services.domain.offers import LastSeen, Message, Offer, Update
 
 Checked = Update | Ruling | Refusal
@@ -24,6 +25,7 @@ class Work:
     refusals: list[Refusal] = field(default_factory=list)
     seen: dict[str, LastSeen] = field(default_factory=dict)
     positions: dict[str, int] = field(default_factory=dict)
+    held: dict[str, Held | None] = field(default_factory=dict)
     skipped: Counter[str] = field(default_factory=Counter)  # repeats and stale versions
 
 
@@ -32,9 +34,11 @@ def sort_out(
     revision: int,
     positions: dict[str, Position],
     last_seen: dict[str, LastSeen],
+    holds: Holds | None = None,
 ) -> Work:
     """Each update is judged against the ones before it, so A, B, A holds no repeat."""
     work = Work(revision)
+    holder = Holder(holds or Holds((), {}), work.held)
     read_up_to = {source: position.offset for source, position in positions.items()}
     for at, (message, checked) in enumerate(batch):
         if message.source:
@@ -44,12 +48,28 @@ def sort_out(
             read_up_to[message.source] = work.positions[message.source] = message.offset + 1
         if isinstance(checked, Refusal):
             work.refusals.append(checked)
+            if message.failure:
+                holder.hold_failed(message)
         elif isinstance(checked, Ruling):
             work.rulings[at] = checked
         else:
             work.keys.add(checked.key)
-            _sort_update(work, at, checked, work.seen.get(checked.key) or last_seen.get(checked.key, _NEVER))
+            last = work.seen.get(checked.key) or last_seen.get(checked.key, _NEVER)
+            unhindered = not (holds or work.held or type(message) is not Message) or checked.again
+            if unhindered or _gets_past(holder, work, message, checked, last):
+                _sort_update(work, at, checked, last)
     return work
+
+
+def _gets_past(holder: Holder, work: Work, message: Message, update: Update, last: LastSeen) -> bool:
+    if holder.is_outdated(message, update):
+        work.skipped["stale"] += 1
+    elif refusal := holder.refusal(message, update):
+        work.refusals.append(refusal)
+    else:
+        holder.release(message, update, stale=is_older(update.updated_at, last.updated_at))
+        return True
+    return False
 
 
 def _sort_update(work: Work, at: int, update: Update, last: LastSeen) -> None:

@@ -1,6 +1,6 @@
 """What one batch reads from the catalog, and what it writes."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
@@ -11,6 +11,7 @@ from offermatch.services.domain.products import ProductSummary, Review, Standing
 Topic = Literal["decisions", "products", "dead-letters"]
 
 FEW_LINKS = 50
+OUTDATED_INDEX = "outdated"  # in place of an id: the index knows more than the catalog, and must be emptied
 
 
 class Head(NamedTuple):
@@ -22,6 +23,7 @@ class Head(NamedTuple):
     last_entry: int
     links: int = 0  # offers beyond the first of their product
     relistings: int = 0  # offers beyond the first of their shop in their product
+    holding: bool = False  # a shop is blocked, or a letter is held
 
     @property
     def relisted_share(self) -> float:
@@ -41,6 +43,19 @@ class Refusal(NamedTuple):
 
     key: bytes | None
     letter: DeadLetter
+
+
+class Held(NamedTuple):
+    """A dead letter that can be replayed. Its message is read only for that."""
+
+    held_at: float
+    updated_at: float | None
+    message: Message | None = None
+
+
+class Holds(NamedTuple):
+    blocked: Collection[str]  # shops
+    letters: Mapping[str, Held]  # by offer key
 
 
 class Ruling(NamedTuple):
@@ -98,6 +113,8 @@ class Changes:
     decisions: list[Decision] = field(default_factory=list)
     refusals: list[Refusal] = field(default_factory=list)
     positions: dict[str, int] = field(default_factory=dict)
+    held: dict[str, Held | None] = field(default_factory=dict)  # by offer key; None for a released one
+    blocks: dict[str, bool] = field(default_factory=dict)  # by shop
     links: int = 0  # to add to the head's
     relistings: int = 0
     after_sequence: int = 0  # its events are numbered above this, at the least
