@@ -13,12 +13,13 @@ import orjson
 from msgspec.structs import replace
 
 from offermatch.schemas.events import Origin
+from offermatch.services.catalog.fence import Fenced
 from offermatch.services.catalog.rehearsal import rehearsal
 from offermatch.services.domain.errors import Unavailable
 from offermatch.services.domain.offers import Message
 from offermatch.services.matcher import Matcher, Prepared
 
-NO_FAULT_OF_THE_DATA = (Unavailable, OSError, MemoryError)
+NO_FAULT_OF_THE_DATA = (Unavailable, Fenced, OSError, MemoryError)
 
 log = logging.getLogger("offermatch.bisecting")
 

@@ -133,7 +133,7 @@ class Matcher:
 
     def _work_in(self, batch: Sequence[tuple[Message, Checked]]) -> Work:
         with self.step("sort_out", len(batch)):
-            revision = self.catalog.head().revision
+            head, keys = self.catalog.head(), {each.key for _, each in batch if isinstance(each, Update)}
             positions = self.catalog.positions({message.source for message, _ in batch if message.source})
-            last_seen = self.catalog.last_seen({each.key for _, each in batch if isinstance(each, Update)})
-            return sort_out(batch, revision, positions, last_seen)
+            holds = self.catalog.holds(keys) if head.holding else None
+            return sort_out(batch, head.revision, positions, self.catalog.last_seen(keys), holds)

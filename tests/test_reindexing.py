@@ -7,7 +7,7 @@ from catalog_support import listening, load, places, sources
 from support import DRILL, KETTLE, PHONE, made_up_feed, offer, run, server, verdict
 
 from offermatch.services.domain.errors import OffermatchError
-from offermatch.services.maintenance import reindexing
+from offermatch.services.maintenance import upgrading
 from offermatch.services.maintenance.reindexing import reindex
 from offermatch.services.runtime.model import SHIPPED, Model, seal
 from offermatch.services.runtime.settings import Settings
@@ -59,7 +59,7 @@ def test_products_and_verdicts_hold_through_it(servers, other_model, moves):
     check("catalog.db", *state, **servers, **model)
 
 
-def test_a_move_that_is_interrupted_blocks_matching_and_carries_on(location, other_model, monkeypatch):
+def test_a_move_that_is_interrupted_leaves_the_old_model_working_and_carries_on(location, other_model, monkeypatch):
     state, settings = fill(location), Settings(model=other_model)
     with pytest.raises(OffermatchError, match="catalog reindex"), open_matcher(settings, location):
         pass
@@ -67,13 +67,16 @@ def test_a_move_that_is_interrupted_blocks_matching_and_carries_on(location, oth
     def stop(_):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(reindexing, "PRODUCTS_AT_ONCE", 3)
+    monkeypatch.setattr(upgrading, "OFFERS_AT_ONCE", 10)
     with pytest.raises(KeyboardInterrupt):
         reindex(settings, location, progress=stop)
-    for each in (settings, Settings()):
-        with pytest.raises(OffermatchError, match="did not finish"), open_matcher(each, location):
-            pass
-    assert reindex(settings, location).reread + 3 == reindex(settings, location, reread=True).reread
+    with pytest.raises(OffermatchError, match="did not finish"), open_matcher(settings, location):
+        pass
+    with open_matcher(Settings(), location) as matcher:
+        assert list(matcher.catalog.assignments()) == state[0]
+    steps = []
+    reindex(settings, location, progress=steps.append)
+    assert [each for each in steps if "encoded" in each][-1] == "18 offers encoded"  # of 28
     check(location, *state, model=other_model)
 
 

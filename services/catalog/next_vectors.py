@@ -25,7 +25,9 @@ class NextVectors:
         """Takes over from any earlier run, and returns the state that it left. From now on workers note changes."""
         with self._catalog.locked() as (connection, state):
             afresh = _NO_BUILD if state.next_encoder != encoder else {}
-            connection.execute(update(tables.state).values(afresh | {"next_encoder": encoder, "builder": self._builder}))
+            connection.execute(
+                update(tables.state).values(afresh | {"next_encoder": encoder, "builder": self._builder})
+            )
             return state
 
     @contextmanager

@@ -12,10 +12,11 @@ from sqlalchemy import Column, Connection, Row, Select, and_, delete, func, sele
 from sqlalchemy.exc import DBAPIError, InterfaceError, OperationalError
 
 from offermatch.schemas.events import Product
-from offermatch.services.catalog import migrations, tables
-from offermatch.services.catalog.databases import Database, Values
+from offermatch.services.catalog import fence, migrations, tables
+from offermatch.services.catalog.databases import GUEST, Database, Values
+from offermatch.services.catalog.holding import read_holds
 from offermatch.services.catalog.writing import Commit, delete_rows
-from offermatch.services.domain.changes import Changes, Footprint, Head, Outgoing, Position
+from offermatch.services.domain.changes import Changes, Footprint, Head, Holds, Outgoing, Position
 from offermatch.services.domain.errors import OffermatchError, Unavailable
 from offermatch.services.domain.offers import (
     DATASHEETS,
@@ -32,12 +33,12 @@ from offermatch.services.domain.products import ProductSummary, Review, Standing
 from offermatch.services.domain.steps import lock_wait
 
 OUTBOX_BYTES = 32 * 1024 * 1024  # at once; a dead letter can be near a megabyte
-UNFINISHED = "unfinished:"  # before the fingerprint of an encoder that has made only some of the vectors
 
 _offer = msgspec.msgpack.Decoder(Offer).decode
 _reading = msgspec.msgpack.Decoder(Reading).decode
 _summary = msgspec.msgpack.Decoder(ProductSummary).decode
 _O, _P, _STATE = tables.offers.c, tables.products.c, tables.state.c
+_HEAD = select(_STATE.owner, _STATE.encoder, *(_STATE[name] for name in Head._fields))
 _STORED = ("key", "offer", "reading", "vector", "product_id", "placement", "price_status", "review_id", "entry")
 _LIVE = select(*(_O[name] for name in _STORED)).where(_O.offer.is_not(None))
 
@@ -71,15 +72,7 @@ def explained(database: Database) -> Iterator[None]:
 
 def _checked_state(database: Database, connection: Connection, encoder: str | None) -> Any:
     state = connection.execute(select(tables.state)).one()
-    if encoder and state.last_entry and state.encoder != encoder:
-        if state.encoder.startswith(UNFINISHED):
-            cause = f"`offermatch catalog reindex` did not finish with the catalog {database.name}"
-            raise OffermatchError(cause, "Run it again: with the same --model, it carries on where it stopped.")
-        cause = f"The catalog {database.name} holds vectors of the encoder {state.encoder}, not of {encoder}"
-        remedy = (
-            "Use the --model that built it, or run `offermatch catalog reindex` with its --catalog and this --model."
-        )
-        raise OffermatchError(cause, remedy)
+    fence.check_encoder(database, state, encoder)
     return state
 
 
@@ -95,9 +88,13 @@ def inspect_catalog(database: Database, encoder: str) -> str:
 
 
 class SqlCatalog:
+    _encoder: str | None = None
+    _revision = 0  # the latest that this process has seen
+
     def __init__(self, database: Database, encoder: str | None) -> None:
         """Takes the catalog for this process, migrates it, and checks that its vectors are any encoder's given."""
-        self._database, self._owner = database, database.team or secrets.token_hex(8)
+        self._database, self._encoder = database, encoder
+        self._owner = None if database.team == GUEST else database.team or secrets.token_hex(8)
         self._turn = ContextVar[Connection | None]("turn", default=None)
         try:
             with explained(database):
@@ -106,9 +103,11 @@ class SqlCatalog:
                 database.begin_schema_change(connection)
                 migrations.upgrade(connection)
                 if encoder:
-                    connection.execute(update(tables.state).where(_STATE.last_entry == 0).values(encoder=encoder))
+                    unused = _STATE.encoder.is_(None) if database.team else _STATE.last_entry == 0
+                    connection.execute(update(tables.state).where(unused).values(encoder=encoder))
                 self.catalog_id: str = _checked_state(database, connection, encoder).catalog_id
-                connection.execute(update(tables.state).values(owner=self._owner))
+                if self._owner:
+                    connection.execute(update(tables.state).values(owner=self._owner))
         except BaseException:
             database.close()
             raise
@@ -132,11 +131,15 @@ class SqlCatalog:
             last = page[-1][0]
 
     def head(self) -> Head:
-        owner, *head = self._rows(select(_STATE.owner, *(_STATE[name] for name in Head._fields)))[0]
-        if owner != self._owner:
-            cause = f"Another offermatch process has taken over the catalog {self._database.name}"
-            raise OffermatchError(cause, "Run one for each catalog.")
-        return Head(*head)
+        known = self._revision
+        [state] = self._rows(_HEAD)
+        fence.check_unchanged(self._database.name, state, self._owner, self._encoder, known)
+        self._revision = state.revision
+        return Head(*state[2:])
+
+    def holds(self, keys: Collection[str]) -> Holds:
+        with self._transaction() as connection:
+            return read_holds(self._database, connection, keys)
 
     def positions(self, sources: Collection[str]) -> dict[str, Position]:
         rows = self._among(select(tables.positions), tables.positions.c.source, sources)
@@ -153,7 +156,9 @@ class SqlCatalog:
         return {row[0]: _stored(row) for row in self._among(_LIVE, _O.key, keys)}
 
     def representatives(self, entries: Collection[int]) -> dict[int, StoredOffer]:
-        return {row[-1]: _stored(row) for row in self._among(_LIVE, _O.entry, entries)}
+        return {
+            row[-1]: _stored(row) for row in self._among(_LIVE.where(fence.still_of(self._encoder)), _O.entry, entries)
+        }
 
     def representatives_of(self, product_ids: Collection[str]) -> dict[str, StoredOffer]:
         query = _LIVE.where(_O.entry.is_not(None)).order_by(_O.product_id, _O.entry)
@@ -215,7 +220,7 @@ class SqlCatalog:
     def turn(self) -> Iterator[None]:
         with explained(self._database), self._database.engine.connect() as connection:
             with lock_wait():
-                connection.execute(select(_STATE.revision).with_for_update())
+                connection.execute(update(tables.state).values(revision=_STATE.revision))
             token = self._turn.set(connection)
             try:
                 yield
@@ -223,7 +228,8 @@ class SqlCatalog:
                 self._turn.reset(token)
 
     def entries_after(self, watermark: int, count: int) -> tuple[Entries, Vectors]:
-        rows = self._rows(select(_O.entry, _O.vector).where(_O.entry > watermark).order_by(_O.entry).limit(count))
+        query = select(_O.entry, _O.vector).where(_O.entry > watermark, fence.still_of(self._encoder))
+        rows = self._rows(query.order_by(_O.entry).limit(count))
         return np.array([row[0] for row in rows], np.int64), unpack_vectors([row[1] for row in rows])
 
     def retired_entries(self, count: int) -> list[int]:
@@ -231,8 +237,9 @@ class SqlCatalog:
 
     def mark_indexed(self, index_id: str, watermark: int, removed: Collection[int] = ()) -> None:
         with self._transaction() as connection:
-            connection.execute(update(tables.state).values(index_id=index_id, watermark=watermark))
-            delete_rows(self._database, connection, tables.retired.c.entry, removed)
+            own = update(tables.state).where(_STATE.encoder == self._encoder) if self._encoder else update(tables.state)
+            if connection.execute(own.values(index_id=index_id, watermark=watermark)).rowcount:
+                delete_rows(self._database, connection, tables.retired.c.entry, removed)
 
     def outbox(self, count: int) -> list[Outgoing]:
         box = tables.outbox.c

@@ -89,9 +89,9 @@ class WholeCatalog(SqlCatalog):
         with self._transaction() as connection:
             connection.execute(update(tables.state).values(values))
 
-    def encoder(self) -> str | None:
-        encoder: str | None = self.state().encoder
-        return encoder
+    def insist_on(self, encoder: str) -> None:
+        """From now on this process is fenced, like a worker, if the catalog switches to another."""
+        self._encoder = encoder
 
     def sequence(self) -> int:
         return int(self._rows(select(_STATE.sequence))[0][0])

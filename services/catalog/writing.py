@@ -1,6 +1,7 @@
 """One commit: state, events and input positions, all or nothing."""
 
 import secrets
+import time
 from collections import defaultdict
 from collections.abc import Sequence
 
@@ -10,7 +11,9 @@ from sqlalchemy import Column, Connection, Table, bindparam, delete, select, upd
 from offermatch.schemas.events import Event, to_json
 from offermatch.services.catalog import history, tables
 from offermatch.services.catalog.databases import Database, Rows, Values
+from offermatch.services.catalog.holding import write_holds
 from offermatch.services.catalog.overlap import log_commit, overlaps
+from offermatch.services.catalog.unbuilt import note_unbuilt
 from offermatch.services.domain.changes import Changes, Footprint, Topic, place_of
 from offermatch.services.domain.errors import Overtaken
 from offermatch.services.domain.offers import UNNUMBERED, offer_key
@@ -19,7 +22,7 @@ from offermatch.services.domain.steps import lock_wait
 
 _pack = msgspec.msgpack.Encoder().encode
 _PRICE = ("key", "offer", "price_status")
-_PLACE = ("product_id", "placement", "review_id", "entry", "reading", "vector")
+_PLACE = ("product_id", "placement", "review_id", "entry", "reading", "vector", "arrived_at")
 _REPRICED, _WHOLE = (*_PRICE, *history.COLUMNS), (*_PRICE, *_PLACE, *history.COLUMNS)
 _REMOVED: tuple[object, ...] = (None,) * (len(_PRICE) + len(_PLACE) - 1)
 
@@ -32,7 +35,7 @@ class Commit:
         state = tables.state
         lock = update(state).values(revision=state.c.revision + 1)
         with lock_wait():
-            locked = self._connection.execute(lock.returning(state.c.revision, state.c.sequence, state.c.last_entry))
+            locked = self._connection.execute(lock.returning(state))
         counters = locked.one()
         revision = counters.revision - 1
         if revision != read_at and (
@@ -41,6 +44,9 @@ class Commit:
             raise Overtaken
         if self._database.team:
             log_commit(self._connection, revision + 1, self._changes)
+        if counters.next_encoder:
+            note_unbuilt(self._database, self._connection, self._changes, revision + 1)
+        write_holds(self._database, self._connection, self._changes)
         sequence = self._write_events(max(counters.sequence, self._changes.after_sequence))
         last_entry = self._write_offers(counters.last_entry)
         self._write_products()
@@ -50,8 +56,6 @@ class Commit:
         self._upsert(tables.positions, ("source", "next_offset", "revision"), moved)
         counts = {name: state.c[name] + getattr(self._changes, name) for name in ("links", "relistings")}
         self._connection.execute(update(state).values(sequence=sequence, last_entry=last_entry, **counts))
-        if self._changes.encoder:
-            self._connection.execute(update(state).values(encoder=self._changes.encoder))
 
     def _write_events(self, sequence: int) -> int:
         changes = self._changes
@@ -73,7 +77,7 @@ class Commit:
     def _write_offers(self, last_entry: int) -> int:
         changes = self._changes
         written: dict[tuple[str, ...], list[tuple[object, ...]]] = defaultdict(list)  # by their columns
-        traces, keys = history.traces(changes.decisions), list[tuple[int, int]]()
+        traces, keys, now = history.traces(changes.decisions), list[tuple[int, int]](), time.time()
         for key, stored in changes.offers.items():
             columns, row = _WHOLE, (key, *_REMOVED)
             if stored and changes.as_read.get(key) == place_of(stored):
@@ -85,14 +89,14 @@ class Commit:
                     entry = last_entry = last_entry + 1
                     keys += ((exact_key, entry) for exact_key in stored.reading.keys)
                 row = (key, _pack(stored.offer), stored.price_status, stored.product_id, stored.placement)
-                row += (stored.review_id, entry, _pack(stored.reading), stored.vector)
+                row += (stored.review_id, entry, _pack(stored.reading), stored.vector, now)
             row += traces.get(key, history.NO_TRACE)
             if seen := changes.seen.get(key):
                 written[*columns, "updated_at"].append((*row, seen.updated_at))
             else:
                 written[columns].append(row)
         for columns, rows in written.items():
-            self._upsert(tables.offers, columns, rows)
+            self._upsert(tables.offers, columns, rows, keep=("arrived_at",))
         repeats = [(key, seen.updated_at) for key, seen in changes.seen.items() if key not in changes.offers]
         self._upsert(tables.offers, ("key", "updated_at"), repeats)
 

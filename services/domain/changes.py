@@ -118,4 +118,3 @@ class Changes:
     links: int = 0  # to add to the head's
     relistings: int = 0
     after_sequence: int = 0  # its events are numbered above this, at the least
-    encoder: str | None = None  # the catalog's from now on

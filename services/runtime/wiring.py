@@ -98,13 +98,13 @@ def open_matcher(
     settings: Settings, location: str, team: str | None = None, expert: Expert | None = None
 ) -> Iterator[Matcher]:
     """A matcher that owns the catalog at this path or URL until the block ends, or shares it with its `team`."""
-    from offermatch.services.catalog.databases import connect
+    from offermatch.services.catalog.databases import GUEST, connect
     from offermatch.services.catalog.sql import SqlCatalog
 
     expert = expert or Expert.load(settings)
     fingerprint = expert.model.fingerprint
     viewer = expert.encode.pictures
-    team = team and f"{team}/{fingerprint}{viewer.space if viewer else ''}"
+    team = f"{team}/{viewer.space}" if team and viewer and team != GUEST else team
     with closing(SqlCatalog(connect(location, team), fingerprint)) as catalog:
         collection = collection_name(catalog.catalog_id, fingerprint)
         index, late = open_index(settings, collection, expert.encode.dimensions, location, catalog.head()), None
