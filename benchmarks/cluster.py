@@ -34,17 +34,19 @@ class Worker:
         self.producer.produce(self.topic, json.dumps(offer), f"{offer['shop']}/{offer['offer_id']}")
 
     def arrivals(self, count: int, wait: float = 0.05) -> list[tuple[float, dict]]:
-        """The first decision of this many offers, each with the time at which it was read."""
-        first: dict[bytes, tuple[float, bytes]] = {}
+        """For this many offers: when its first decision was read, and its latest one so far."""
+        first: dict[bytes, float] = {}
+        latest: dict[bytes, bytes] = {}
         deadline = time.monotonic() + PATIENCE_SECONDS
         while len(first) < count:
             if time.monotonic() > deadline or self.process.poll() is not None:
                 sys.exit(f"only {len(first):,} of {count:,} offers have a decision")
             records, now = self.consumer.consume(1_000, wait), time.time()
             for each in records:
-                if not each.error() and b'"outcome":"moved"' not in each.value():
-                    first.setdefault(each.key(), (now, each.value()))
-        return [(at, json.loads(value)) for at, value in first.values()]
+                if not each.error():
+                    first.setdefault(each.key(), now)
+                    latest[each.key()] = each.value()
+        return [(at, json.loads(latest[key])) for key, at in first.items()]
 
     def seconds(self) -> dict[str, float]:
         """By step, and of the worker's CPU."""

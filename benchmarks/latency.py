@@ -9,7 +9,6 @@ import json
 import sys
 import threading
 import time
-from datetime import datetime
 from pathlib import Path
 
 import numpy as np
@@ -37,21 +36,11 @@ def main(data: str, rate: str, count: str = "8750", *flags: str) -> None:
         arrivals, after = worker.arrivals(len(offers), wait=0.005), worker.seconds()
 
     due = {(each["shop"], str(each["offer_id"])): at for each, at in zip(offers, times, strict=True)}
-    moments = np.array(
-        [
-            (due[each["shop"], each["offer_id"]], datetime.fromisoformat(each["decided_at"]).timestamp(), read)
-            for read, each in arrivals
-        ]
-    )
-    sent, decided, read = moments[moments[:, 0] >= started + LEFT_OUT_SECONDS].T * 1_000
-    spans = {"offer to decision": read - sent, "until deciding starts": decided - sent, "from then": read - decided}
+    sent = np.array([due[each["shop"], each["offer_id"]] for _, each in arrivals])
+    delays = (np.array([read for read, _ in arrivals]) - sent)[sent >= started + LEFT_OUT_SECONDS] * 1_000
     shares = {"50%": 50, "90%": 90, "99%": 99, "most": 100}
-    print_table(
-        [
-            {f"ms at {rate} a second": name} | {label: round(np.percentile(span, q)) for label, q in shares.items()}
-            for name, span in spans.items()
-        ]
-    )
+    row = {label: round(np.percentile(delays, share)) for label, share in shares.items()}
+    print_table([{"ms from offer to decision": f"{rate} offers a second"} | row])
     each = {step: round((after[step] - before[step]) / len(offers) * 1e6) for step in after}
     print_table([{"µs a new offer": "worker"} | each])
 

@@ -129,3 +129,15 @@ def test_encoding_runs_ahead_of_a_slow_commit_but_not_far_and_a_stop_drains(app,
     before_call(monkeypatch, app.matcher.catalog, "commit", 1, stall)
     app.run()
     assert app.decided() == ALL[: in_flight * BATCH]
+
+
+def test_a_batch_that_is_not_full_is_settled_before_the_next_is_read(app, monkeypatch):
+    read, stored = FileSource.read, []
+
+    def read_less(source, size, wait):
+        stored.append(len(list(app.matcher.catalog.assignments())))
+        return read(source, size - 1, wait) if len(stored) < 4 else None
+
+    monkeypatch.setattr(FileSource, "read", read_less)
+    app.run()
+    assert stored == [0, BATCH - 1, 2 * (BATCH - 1), 3 * (BATCH - 1)]
