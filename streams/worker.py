@@ -14,10 +14,11 @@ from offermatch.services.matcher import Matcher
 from offermatch.services.runtime.checks import check_encoder, check_index
 from offermatch.services.runtime.late_pictures import with_late_pictures
 from offermatch.services.runtime.settings import Settings
-from offermatch.services.runtime.wiring import open_matcher, warm_up
+from offermatch.services.runtime.wiring import warm_up
 from offermatch.streams.app import Pipeline, Round
 from offermatch.streams.followers import open_followers
 from offermatch.streams.source import KafkaSource
+from offermatch.streams.standby import matcher_once_switched
 from offermatch.streams.topics import Cluster, log
 from offermatch.streams.watching.rounds import watched
 from offermatch.streams.watching.watch import Watch
@@ -28,7 +29,7 @@ def run_worker(settings: Settings, cluster: Cluster, catalog: str, errand: Calla
     _check_servers(settings)
     team = team_of(settings, cluster, catalog)
     with ExitStack() as stack:
-        matcher = stack.enter_context(open_matcher(settings, catalog, team))
+        matcher = stack.enter_context(matcher_once_switched(settings, catalog, team))
         warm_up(matcher)
         cluster.create_missing(cluster.topics, settings.partitions)
         shared = stack.enter_context(closing(connect(catalog))) if team else None

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from sqlalchemy import func, select
 
-from offermatch.services.catalog import tables
+from offermatch.services.catalog import migrations, tables
 from offermatch.services.catalog.databases import Database
 from offermatch.services.catalog.sql import explained
 from offermatch.services.domain.offers import DATASHEETS, split_key
@@ -41,3 +41,9 @@ def largest_shops(database: Database, count: int) -> dict[str, float]:
         keys = connection.scalars(select(offers.key).where(offers.entry.in_(select(database.values(entries))))).all()
     shops = Counter(shop for shop, _ in map(split_key, keys) if shop != DATASHEETS)
     return {shop: sampled / shops.total() for shop, sampled in shops.most_common(count)}
+
+
+def awaits_republishing(database: Database) -> bool:
+    with explained(database), database.engine.connect() as connection:
+        current = migrations.version_of(connection) == migrations.LATEST
+        return current and bool(connection.scalar(select(tables.state.c.restored)))

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from offermatch.services.catalog.census import awaits_republishing
 from offermatch.services.catalog.databases import connect
 from offermatch.services.catalog.sql import inspect_catalog
 from offermatch.services.domain.changes import Head
@@ -13,7 +14,7 @@ from offermatch.services.domain.errors import OffermatchError
 from offermatch.services.encoding.onnx_network import OnnxNetwork
 from offermatch.services.matcher import Matcher
 from offermatch.services.runtime.connections import milvus_access, open_network
-from offermatch.services.runtime.model import Model
+from offermatch.services.runtime.model import ENCODER, Model
 from offermatch.services.runtime.settings import Settings
 from offermatch.services.runtime.wiring import Expert
 
@@ -26,10 +27,11 @@ def check_model(settings: Settings) -> str:
 
 
 def check_encoder(settings: Settings) -> str:
-    for path, fingerprint, _ in Model.load(settings.model).networks.values():
+    for name, (path, fingerprint, _) in Model.load(settings.model).networks.items():
+        slack = 1e-3 if name == ENCODER else 2e-2  # a transformer may be served in half precision
         local = OnnxNetwork(path).run(_TOKENS)
         served = open_network(settings, path, fingerprint).run(_TOKENS) if settings.triton else local
-        if served.shape != local.shape or not np.allclose(served, local, atol=1e-3):
+        if served.shape != local.shape or not np.allclose(served, local, rtol=slack, atol=slack):
             cause = f"Triton at {settings.triton} gives other vectors than this process does"
             raise OffermatchError(cause, "Write its repository again with `offermatch triton-repository`.")
     if not settings.triton:
@@ -56,7 +58,11 @@ def check_catalog(settings: Settings) -> str:
             if not Path(location).parent.is_dir():
                 raise OffermatchError(f"The folder of the catalog {location} does not exist", "Create it.")
             return f"{location} will be created"
-        return f"{database.name}; {inspect_catalog(database, Model.load(settings.model).fingerprint)}"
+        found = inspect_catalog(database, Model.load(settings.model).fingerprint)
+        if awaits_republishing(database):
+            cause = f"The catalog {database.name} was restored, and Kafka's consumers hold a later state"
+            raise OffermatchError(cause, "Run `offermatch catalog republish`.")
+        return f"{database.name}; {found}"
 
 
 def probes(settings: Settings, matcher: Matcher, catalog: str) -> dict[str, Callable[[], object]]:
