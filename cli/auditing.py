@@ -53,7 +53,7 @@ def audit(
     display.say(f"Audited {done.offers:,} offers in {done.products:,} products")
     for heading, found in (
         ("Offers that do not seem to belong", done.strays),
-        ("Offers with one odd attribute, price or title", done.oddities),
+        ("Offers with one odd attribute, price, picture or title", done.oddities),
         ("Pairs of products that seem to be one", done.twins),
     ):
         display.say(f"{heading}: {len(found):,}")

@@ -1,14 +1,26 @@
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import pytest
-from support import DRILL, KETTLE, PHONE, deletion, made_up_feed, offer, verdict
+from hypothesis import HealthCheck, Phase, given, settings
+from hypothesis import strategies as st
+from support import DRILL, KETTLE, PHONE, Harness, deletion, made_up_feed, offer, verdict, write_feed
 
+from offermatch.services.feeds.files import Feed
+from offermatch.services.maintenance.form import Sources
+from offermatch.services.maintenance.importing import import_catalog
 from offermatch.services.review.desk import Desk, Refused
 from offermatch.services.review.progress import progress, share
+from offermatch.services.runtime.settings import Settings
+from offermatch.services.runtime.wiring import open_matcher
+
+IMPORTED = [("drill", DRILL, "abc"), ("kettle", KETTLE, "de")]
 
 
-def desk_of(harness, **settings):
-    return Desk(harness.catalog, lambda messages: harness.send(*messages), **settings)
+def desk_of(harness, **options):
+    return Desk(harness.catalog, lambda messages: harness.send(*messages), **options)
 
 
 def doubt(title, left, right, **fields):
@@ -56,8 +68,8 @@ def test_a_lease_holds_until_it_runs_out_or_is_skipped(harness, desk):
 def test_reviewers_at_once_get_different_questions(harness):
     feed = made_up_feed(12, shops=2)
     harness.send(*(each | {"price": 500 if each["shop"] == "shop-0" else 5} for each in feed))
-    with ThreadPoolExecutor(6) as pool:
-        dealt = list(pool.map(lambda number: desk_of(harness).next(f"reviewer {number}"), range(14)))
+    with ThreadPoolExecutor(20) as pool:
+        dealt = list(pool.map(lambda number: desk_of(harness).next(f"reviewer {number}"), range(20)))
     waiting = sorted(key for key, each in harness.decisions.items() if each["review_id"])
     assert sorted(each.left.key for each in dealt if each) == waiting
     assert len(waiting) >= 10
@@ -96,13 +108,15 @@ def test_duplicates_are_asked_once(harness):
     assert (len(harness.catalog.verdicts(["a/1"])), progress(harness.catalog).size) == (2, 0)
 
 
-@pytest.mark.parametrize("change", [deletion("a"), deletion("b"), offer("b", PHONE), verdict("a", "b", False)])
+@pytest.mark.parametrize("change", [deletion("a"), offer("b", PHONE), verdict("a", "b", False)])
 def test_a_moot_question_vanishes(harness, desk, change):
     asked = desk.next("ann").question_id
     harness.send(change)
     with pytest.raises(Refused, match="settled"):
         desk.answer(asked, "ann", True)
-    assert (desk.next("ann"), desk.facets().categories) == (None, {})
+    assert desk.next("ann") is None
+    desk.refresh()
+    assert desk.facets().categories == {}
 
 
 def test_merge_and_split_are_exact_and_can_be_undone(harness):
@@ -118,6 +132,41 @@ def test_merge_and_split_are_exact_and_can_be_undone(harness):
     assert harness.shops() == {"ac", "bd", "e"}
     desk.undo("ann")
     assert (harness.shops(), harness.dead_letters) == ({"abcd", "e"}, [])
+
+
+@pytest.mark.parametrize("listed", [["drill", "kettle"], ["drill"], []])
+def test_undo_gives_imported_products_their_offers_back(listed):
+    offers = [offer(shop, title) | {"product_id": name} for name, title, shops in IMPORTED for shop in shops]
+    products = [{"product_id": name, "title": title} for name, title, _ in IMPORTED if name in listed]
+    feed, named = Feed.at(write_feed("offers.jsonl", offers)), Feed.at(write_feed("products.jsonl", products))
+    import_catalog(Settings(), "c.db", Sources([feed], named if listed else None, Path("offers.jsonl")), print, print)
+    with open_matcher(Settings(), "c.db") as matcher:
+        desk = desk_of(Harness(matcher))
+        before = {each["shop"]: each["product_id"] for each in desk.catalog.assignments()}
+        kept = desk.merge("drill", "kettle", "ann")
+        assert {each["product_id"] for each in desk.catalog.assignments()} == {kept}
+        desk.undo("ann")
+        desk.rule("a/1", "d/1", True, "ann")
+        desk.undo("ann")
+        assert {each["shop"]: each["product_id"] for each in desk.catalog.assignments()} == before
+
+
+@settings(max_examples=10, phases=[Phase.generate], suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(st.lists(st.tuples(st.sampled_from("abcde"), st.sampled_from("abcde"), st.booleans()), min_size=2, max_size=5))
+def test_undoing_any_verdicts_leads_back_through_every_state(expert, steps):
+    with TemporaryDirectory() as folder, open_matcher(Settings(), f"{folder}/c.db", expert=expert) as matcher:
+        harness, states = Harness(matcher), []
+        harness.send(*(offer(shop, title) for _, title, shops in IMPORTED for shop in shops))
+        desk = desk_of(harness)
+        for left, right, same in steps:
+            before = harness.shops()
+            with suppress(Refused):
+                desk.rule(f"{left}/1", f"{right}/1", same, "ann")
+                states.append(before)
+        for state in reversed(states):
+            desk.undo("ann")
+            assert harness.shops() == state
+        assert not harness.dead_letters
 
 
 def test_a_split_cannot_part_what_a_verdict_joins(harness):

@@ -1,7 +1,8 @@
 """The queue's rows, on either database."""
 
+import threading
 from collections.abc import Collection, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from typing import Any
 
@@ -20,7 +21,10 @@ from offermatch.services.domain.questions import Kind, Opinion, Query
 _Q, _OPINION, _REVIEW, _VERDICT = questions.c, opinions.c, tables.reviews.c, tables.verdicts.c
 _QUERIES = select(*(_Q[name] for name in Query.__struct_fields__))
 _OPEN = _Q.state == "open"
+_STILL_OPEN = _Q.state + "" == "open"  # the sum keeps SQLite off the index by state, where another is better
 _VOTES = ("same", "different")
+# Its holder reads through a second connection, so those who wait for it must not use up the pool.
+_IN_THIS_PROCESS = threading.Lock()
 
 
 def _product_of(key: ColumnElement[str]) -> ColumnElement[str]:
@@ -49,7 +53,7 @@ def queue_in(catalog: Catalog, *, locked: bool = False) -> Iterator["Queue"]:
     """One transaction. Only a locked one may write; it must not wait for a commit of the catalog."""
     assert isinstance(catalog, SqlCatalog)
     database = catalog._database
-    with explained(database), database.engine.begin() as connection:
+    with _IN_THIS_PROCESS if locked else nullcontext(), explained(database), database.engine.begin() as connection:
         if locked:
             connection.execute(update(queue_lock).values(turns=queue_lock.c.turns + 1))
         yield Queue(database, connection)
@@ -80,13 +84,12 @@ class Queue:
         return [Query(*row) for row in self.connection.execute(wanted.where(_OPEN, _LIVE) if live else wanted)]
 
     def unasked_reviews(self, after: str, count: int) -> list[Review]:
-        asked = exists().where(_Q.review_id == _REVIEW.review_id)
+        asked = exists().where(_Q.review_id == _REVIEW.review_id, _STILL_OPEN)
         wanted = select(tables.reviews).where(_REVIEW.review_id > after, ~asked).order_by("review_id").limit(count)
         return [Review(*row) for row in self.connection.execute(wanted)]
 
     def waiting_like(self, gists: Collection[int]) -> list[Query]:
-        # The concatenation keeps SQLite on the gist's index.
-        wanted = _QUERIES.where(_Q.gist.in_(select(self.database.values(gists))), _Q.state + "" == "open")
+        wanted = _QUERIES.where(_Q.gist.in_(select(self.database.values(gists))), _STILL_OPEN)
         return [Query(*row) for row in self.connection.execute(wanted)]
 
     def waiting(self, kind: Kind) -> list[Query]:
@@ -105,7 +108,7 @@ class Queue:
             part = queries[start : start + 500]
             ids = {each.question_id for each in part}
             named = tuple_(_Q.question_id, _Q.left_key, _Q.right_key).in_([astuple(each)[:3] for each in part])
-            self.connection.execute(delete(questions).where(_Q.question_id.in_(ids), named, _Q.state + "" == "open"))
+            self.connection.execute(delete(questions).where(_Q.question_id.in_(ids), named, _STILL_OPEN))
             left = set(self.connection.scalars(select(_Q.question_id).where(_Q.question_id.in_(ids))))
             delete_rows(self.database, self.connection, _OPINION.question_id, ids - left)
 

@@ -1,5 +1,6 @@
 """A person's verdict takes effect: products merge or split at once."""
 
+from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
@@ -78,8 +79,15 @@ class Rulings:
         """The groups that an answer asks for, if it does and the verdicts allow them."""
         if not (arrangement := _arrangement(ruling)):
             return []
-        product_ids = sorted({self.ledger.offers[key].product_id for key in (ruling.left, ruling.right)})
-        members, aside = self.ledger.all_members(product_ids), set(arrangement.aside)
+        ledger, aside = self.ledger, set(arrangement.aside)
+        ledger.recall_offers(aside)
+        ledger.recall_products(arrangement.homes)
+        named = {ledger.offers[key].product_id for key in (ruling.left, ruling.right)}
+        # A verdict that moved only some offers left the others behind, in their home or in a new product.
+        held = Counter(ledger.offers[key].product_id for key in aside if key in ledger.offers)
+        parts = {each for each, count in held.items() if count == ledger.products[each].offer_count}
+        members = ledger.all_members(sorted({*named, *parts, *arrangement.homes}))
+        aside.update(each.key for each in members if each.product_id in {*arrangement.homes[:1]} - named)
         groups = _groups(*([each for each in members if (each.key in aside) is side] for side in (True, False)))
         return [] if self.ledger.verdicts.forbidding([[one.key for one in each.members] for each in groups]) else groups
 

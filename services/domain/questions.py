@@ -47,6 +47,7 @@ class Arrangement(Struct, frozen=True, gc=False):
     """How the members of a verdict's products are to lie."""
 
     aside: tuple[str, ...] = ()  # the keys that form one product; all the rest form another
+    homes: tuple[str, ...] = ()  # the ids that those two had
     review: tuple[str, float] | None = None  # an offer that then waits to be compared with the other side
 
 

@@ -4,10 +4,9 @@ import heapq
 import random
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing
 from dataclasses import dataclass, field
 from functools import partial
-from pathlib import Path
 
 from offermatch.services.catalog.questions import queue_in
 from offermatch.services.catalog.visiting import VisitedCatalog
@@ -21,12 +20,11 @@ from offermatch.services.review.asking import AT_ONCE, enqueue, query, usefulnes
 from offermatch.services.review.strays import Finding, Strays
 from offermatch.services.review.surveying import Survey
 from offermatch.services.review.twins import Twins
-from offermatch.services.runtime.connections import collection_name, open_index
 from offermatch.services.runtime.settings import Settings
+from offermatch.services.runtime.visiting import visited_index
 from offermatch.services.runtime.wiring import RECALLED_TITLES, Expert
 
 PRODUCTS_AT_ONCE = 512
-ENTRIES_AT_ONCE = 10_000
 
 
 @dataclass
@@ -46,7 +44,7 @@ def audit_catalog(
 ) -> Audit:
     expert = Expert.load(settings.model_copy(update={"triton": None, "images": False}))
     with closing(VisitedCatalog.at(location, expert.model.fingerprint)) as catalog:
-        with _index_of(catalog, settings, expert, location) as index:
+        with visited_index(catalog, settings, expert, location) as index:
             done = _look_through(catalog, index, expert, sample_size, random.Random(seed), progress)
         _queue(catalog, "stray", done.strays + done.oddities)
         _queue(catalog, "twin", done.twins)
@@ -110,23 +108,3 @@ def _queue(catalog: VisitedCatalog, kind: Kind, queries: Sequence[Query]) -> Non
     for part in batched(queries, AT_ONCE):
         with queue_in(catalog, locked=True) as queue:
             enqueue(queue, part, time.time())
-
-
-@contextmanager
-def _index_of(catalog: VisitedCatalog, settings: Settings, expert: Expert, location: str) -> Iterator[VectorIndex]:
-    """Milvus is only searched. An index in this process is a copy, brought up to date and never saved."""
-    head, dimensions = catalog.head(), expert.encode.dimensions
-    if settings.milvus:
-        collection = collection_name(catalog.catalog_id, expert.model.fingerprint)
-        with closing(open_index(settings, collection, dimensions, location, head)) as shared:
-            if shared.reach(head)[1]:
-                yield shared
-                return
-    from offermatch.services.candidates.faiss_index import FaissIndex
-
-    own = FaissIndex(dimensions, head, None if "://" in location else Path(f"{location}.index"))
-    reached = own.reach(head)[1]
-    while len((page := catalog.entries_after(reached, ENTRIES_AT_ONCE))[0]):
-        own.add(*page)
-        reached = int(page[0][-1])
-    yield own

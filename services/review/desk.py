@@ -51,8 +51,8 @@ class Desk(Editor):
             with self._dealer() as dealer:
                 if question := dealer.deal(reviewer, category, shop):
                     return question
-        self._revision = -1
-        self.refresh()
+        take_in_reviews(self.catalog, self.clock())
+        self._revision = max(self._revision, 0)
         with self._dealer() as dealer:
             return dealer.deal(reviewer, category, shop)
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from offermatch.services.catalog.questions import queue_in
+from offermatch.services.deciding.membership import datasheet_key
 from offermatch.services.domain.ids import fresh_ids
 from offermatch.services.domain.offers import StoredOffer
 from offermatch.services.domain.ports import Catalog
@@ -36,9 +37,9 @@ class Editor:
             raise Refused(f"The catalog has no product {missing}", "It may have been merged: load the page again.")
         products = self.catalog.products([product_id, other_product_id]).values()
         self.clerk.insist_on([{key for each in products for key in each.judged}])
-        # An imported product keeps its id, so of two such only the offer that the verdict names moves.
-        wish = None if all(each.imported for each in products) else Arrangement()
-        return self._edit(*closest(*sides), True, reviewer, wish)
+        # Of two imported products, the second stays behind, with no offers.
+        behind = (datasheet_key(other_product_id),) if all(each.has_datasheet for each in products) else ()
+        return self._edit(*closest(*sides), True, reviewer, Arrangement(behind))
 
     def split(self, keys: Collection[str], reviewer: str) -> str:
         """Just these offers leave the rest of their product. Returns the product that they are in then."""

@@ -91,13 +91,17 @@ class Clerk:
         offers = self.offers({key for each in queries for key in (each.left_key, each.right_key)})
         products = self.catalog.products({each.product_id for each in offers.values()})
         sides = [{offers[each.left_key].product_id, offers[each.right_key].product_id} for each in queries]
-        smaller = [min(each, key=lambda one: products[one].offer_count) if len(each) > 1 else "" for each in sides]
+        homes = [sorted(each, key=lambda one: products[one].offer_count) if len(each) > 1 else [] for each in sides]
         members: dict[str, list[str]] = {}
-        for stored in self.catalog.members(set(smaller), None).values():
+        for stored in self.catalog.members({each[0] for each in homes if each}, None).values():
             members.setdefault(stored.product_id, []).append(stored.key)
         return [
-            Arrangement(tuple(members.get(side, ())), (each.left_key, each.probability) if each.review_id else None)
-            for each, side in zip(queries, smaller, strict=True)
+            Arrangement(
+                tuple(members.get(two[0], ())) if two else (),
+                tuple(two),
+                (each.left_key, each.probability) if each.review_id else None,
+            )
+            for each, two in zip(queries, homes, strict=True)
         ]
 
 

@@ -18,6 +18,7 @@ WORSE_OF_SHOP, MOST_WORSE = 0.49, 4.0  # for fitting worse than that shop's othe
 NO_RIVAL = -6.0
 FLAGGED = -0.6  # log-odds: about one in three
 AGREEING, UNRELATED, UNRELATED_COSINE = 2.0, -4.5, 0.15
+TELLING_LOOK = 1.0  # log-odds
 ODD = 0.1  # the chance given to a stray that only one sign speaks for
 
 
@@ -88,6 +89,8 @@ class Strays:
                 signs.append(f"its {name} is {' + '.join(values)}, where the others say {' + '.join(stated[0])}")
         if self.survey.fit(own, mates) < UNRELATED and _cosine(own, mates) < UNRELATED_COSINE:
             signs.append("its title has nothing in common with the others")
+        if all(self.survey(own, each).look <= -TELLING_LOOK for each in mates):
+            signs.append("its picture seems to show something else")
         # Where the others disagree too, the titles are just hard to read.
         if signs and all(self.survey(*pair).log_odds > AGREEING for pair in combinations(mates, 2)):
             yield from signs

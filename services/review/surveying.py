@@ -5,6 +5,8 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from statistics import fmean
 
+from msgspec.structs import replace
+
 from offermatch.services.candidates.exact import LEAST_COSINE, PER_KEY
 from offermatch.services.deciding.contest import CLOSEST_SHARE
 from offermatch.services.deciding.membership import REPRESENTATIVES
@@ -67,7 +69,7 @@ class Survey:
         pairs = list({frozenset((own.key, other.key)): (own, other) for own, other in unscored}.values())
         for (own, other), scored in zip(pairs, self.score(pairs, placeholders=self._placeholders), strict=True):
             self._scores[own.key, other.key] = scored
-            self._scores[other.key, own.key] = Candidate(own, scored.log_odds, scored.evidence)
+            self._scores[other.key, own.key] = replace(scored, profile=own)
 
     def _add(self, offers: Iterable[StoredOffer]) -> None:
         for stored in sorted(offers, key=lambda each: (each.entry is None, each.entry or 0)):

@@ -8,7 +8,7 @@ from offermatch.services.deciding.contest import probability
 from offermatch.services.deciding.judge import Judge
 from offermatch.services.deciding.regrouping import Group, Regrouper
 from offermatch.services.deciding.verdicts import Verdicts
-from offermatch.services.review.strays import Finding
+from offermatch.services.review.strays import TELLING_LOOK, Finding
 from offermatch.services.review.surveying import Survey
 
 LIKELY = 0.9
@@ -40,6 +40,8 @@ class Twins:
                 own, other_offer = max(product(*sides), key=lambda pair: survey(*pair).log_odds)
                 reasons = [f"their two products are {min(likelihood, 0.99):.0%} likely one"]
                 reasons += [_SHARED[each] for each in survey(own, other_offer).evidence if each in _SHARED]
+                if survey(own, other_offer).look >= TELLING_LOOK:
+                    reasons.append("their pictures seem to show the same thing")
                 yield Finding(own, other_offer, likelihood, reasons)
 
     def _suspects(
