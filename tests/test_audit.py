@@ -1,13 +1,18 @@
 import json
 
+import numpy as np
 import pytest
-from support import DRILL, KETTLE, PHONE, made_up_feed, offer, run, write_feed
+from msgspec.structs import replace
+from support import DRILL, KETTLE, PHONE, Harness, made_up_feed, offer, run, server, verdict, write_feed
 from test_desk import desk_of
 
+from offermatch.services.domain.changes import Changes
 from offermatch.services.domain.errors import OffermatchError
+from offermatch.services.domain.offers import Look, Scale, pack_vectors
 from offermatch.services.review.audit import audit_catalog
 from offermatch.services.review.progress import progress
 from offermatch.services.runtime.settings import Settings
+from offermatch.services.runtime.wiring import open_matcher
 
 PICTURE = "f0e1d2c3b4a59687"
 
@@ -61,6 +66,28 @@ def test_precision_is_measured_on_the_answered_sample(harness, location):
         desk.answer(question.question_id, "ann", True)
     now = progress(harness.catalog)
     assert (now.sampled, now.precision.value, now.waiting["sample"]) == (5, 0.8, 0)
+
+
+@pytest.mark.parametrize("location", ["catalog.db"])
+def test_a_picture_that_shows_something_else_is_an_oddity(harness, location):
+    harness.send(*(offer(shop, DRILL) for shop in "abc"))
+    stored = harness.catalog.offers(["a/1", "b/1", "c/1"])
+    for key, vector in zip(sorted(stored), pack_vectors(np.eye(2)[[0, 0, 1]]), strict=True):
+        stored[key].reading = replace(stored[key].reading, look=Look("test", vector, Scale(0.5, 4, -2, 2)))
+    harness.catalog.commit(Changes(offers=stored), harness.catalog.head().revision)
+    assert [(each.left_key, "picture" in each.reasons) for each in audited(location).oddities] == [("c/1", True)]
+
+
+@pytest.mark.servers
+def test_it_searches_the_milvus_of_a_team_at_work(postgres):
+    settings = Settings(milvus=server("MILVUS"))
+    with open_matcher(settings, postgres, team="workers") as matcher:
+        harness = Harness(matcher)
+        harness.send(offer("a", PHONE), offer("b", PHONE), verdict("a", "b", False))
+        harness.catalog.commit(Changes(verdicts={("a/1", "b/1"): None}), harness.catalog.head().revision)
+        [twins] = audit_catalog(settings, postgres, 0, lambda _: None).twins
+        assert {twins.left_key, twins.right_key} == {"a/1", "b/1"}
+        assert harness.send(offer("c", KETTLE))
 
 
 def test_a_mistyped_path_makes_no_catalog(tmp_path):

@@ -151,6 +151,16 @@ def test_undo_gives_imported_products_their_offers_back(listed):
         assert {each["shop"]: each["product_id"] for each in desk.catalog.assignments()} == before
 
 
+@pytest.mark.parametrize("location", ["catalog.db"])
+def test_a_review_against_a_product_with_no_offer_can_be_answered(location, open_harness):
+    listed = write_feed("products.jsonl", [{"product_id": "drill", "title": DRILL, "gtin": "4006381333931"}])
+    import_catalog(Settings(), location, Sources([], Feed.at(listed)), print, print)
+    desk = desk_of(harness := open_harness())
+    harness.send(offer("a", DRILL, gtin="4006381000123"))
+    desk.answer(desk.next("ann").question_id, "ann", True)
+    assert harness.decisions["a/1"]["product_id"] == "drill"
+
+
 @settings(max_examples=10, phases=[Phase.generate], suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(st.lists(st.tuples(st.sampled_from("abcde"), st.sampled_from("abcde"), st.booleans()), min_size=2, max_size=5))
 def test_undoing_any_verdicts_leads_back_through_every_state(expert, steps):

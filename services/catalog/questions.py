@@ -76,7 +76,8 @@ class Queue:
             wanted = wanted.where(or_(_Q.left_shop == shop, _Q.right_shop == shop))
         if sampled is not None:
             wanted = wanted.where(_Q.usefulness < 0 if sampled else _Q.usefulness >= 0)
-        return self.connection.scalar(wanted.where(~seen, _LIVE).order_by(_Q.usefulness.desc()).limit(1))
+        best: str | None = self.connection.scalar(wanted.where(~seen, _LIVE).order_by(_Q.usefulness.desc()).limit(1))
+        return best
 
     def queries(self, question_id: str, *, live: bool = False) -> list[Query]:
         """The most useful first."""

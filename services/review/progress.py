@@ -30,7 +30,8 @@ def progress(catalog: Catalog) -> Progress:
     """It only reads, and counts open reviews whether or not a desk has taken them in."""
     with queue_in(catalog) as queue:
         reviews, first_id = queue.open_reviews()
-        kinds = {"review": (reviews, _opened_at(first_id))} | {kind: queue.open_findings(kind) for kind in _AUDITED}
+        kinds: dict[Kind, tuple[int, float | None]] = {"review": (reviews, _opened_at(first_id))}
+        kinds |= {kind: queue.open_findings(kind) for kind in _AUDITED}
         answers = queue.sampled_answers(MEASURED)
     first = min((since for _, since in kinds.values() if since is not None), default=None)
     return Progress(

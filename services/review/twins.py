@@ -29,7 +29,7 @@ class Twins:
             sides = [[each for each in survey.sample(side) if each.key not in strays] for side in (one, other)]
             if all(sides):
                 cases.append(sides)
-        survey.score_all(pair for sides in cases for pair in product(*sides))
+        survey.score_all(pair for ours, theirs in cases for pair in product(ours, theirs))
         regrouper = Regrouper(self.judge, survey)
         for sides in cases:
             wholes = [survey.products[side[0].product_id] for side in sides]
