@@ -45,8 +45,8 @@ def serving(*arguments: object) -> Iterator[httpx.Client]:
             with httpx.Client(base_url=address, headers={"X-Reviewer": "bench"}, **options) as client:
                 client.pid = process.pid
                 yield client
-            peak = re.search(r"VmHWM:\s+(\d+)", Path(f"/proc/{process.pid}/status").read_text())[1]
-            print(f"Peak memory: {int(peak) / 1024:,.0f} MB\n")
+            used = re.search(r"RssAnon:\s+(\d+)", Path(f"/proc/{process.pid}/status").read_text())[1]
+            print(f"Memory at the end, without mapped files: {int(used) / 1024:,.0f} MB\n")
         finally:
             process.terminate()
 
