@@ -51,7 +51,6 @@ def serve(
     from offermatch.services.runtime.settings import load_settings
     from offermatch.services.runtime.wiring import warm_up
     from offermatch.services.web import server
-    from offermatch.services.web.app import create_app
     from offermatch.services.web.chores import log
     from offermatch.services.web.site import open_site
 
@@ -67,7 +66,7 @@ def serve(
         if site.owner and "relay" not in site.chores:
             log.warning("Without --kafka, decisions wait in the catalog for its next worker or `match`.")
         warm_up(site.matcher)
-        web = server.server_for(create_app(site, accounts))
+        web = server.Server(site, accounts)
         server.stop_on_signals(web)
         display.say(f"Serving on {server.address(listener)}")
         web.run([listener])

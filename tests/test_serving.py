@@ -2,18 +2,21 @@
 
 import json
 import re
+import sqlite3
+from contextlib import closing
 
 import jsonschema
 import pytest
 from catalog_support import load, sources
 from hypothesis import given
 from hypothesis import strategies as st
-from support import DRILL, KETTLE, PHONE, deletion, offer, read_lines, verdict
+from support import DRILL, KETTLE, PHONE, deletion, eventually, offer, read_lines, verdict
 from web_support import command, doubt, question_on, served
 
+from offermatch.services.domain.errors import OffermatchError
 from offermatch.services.review.audit import audit_catalog
 from offermatch.services.runtime.settings import Settings
-from offermatch.services.web import search
+from offermatch.services.web import chores, search
 from offermatch.services.web.marking import marked
 
 TITLES = st.text("aB01 ,-/+<é%")
@@ -139,6 +142,23 @@ def test_imported_products_have_pages_whatever_their_ids():
         assert client.call("lookup", {"title": DRILL})["products"][0]["product"]["product_id"] == own
         client.call("offers", offer("b", DRILL))
         assert client.product_of("b") == own
+
+
+def test_it_answers_nothing_from_another_encoders_vectors_and_stops(monkeypatch):
+    monkeypatch.setattr(chores, "PAUSE_SECONDS", 60)
+
+    def switch_under_it(client):
+        client.call("offers", offer("a", DRILL))
+        with closing(sqlite3.connect("catalog.db")) as connection, connection:
+            connection.execute("update state set encoder = 'another'")
+        assert "switched" in client.post("/api/lookup", json={"title": DRILL}).json()["detail"]
+        assert client.post("/api/offers", json=offer("b", DRILL)).status_code == 503
+        assert client.get("/readyz").status_code == 503
+        client.site.chores["fence"].wake()
+        eventually(client.running.done)
+
+    with pytest.raises(OffermatchError, match="switched"), served("catalog.db") as client:
+        switch_under_it(client)
 
 
 def test_words_are_marked_however_they_are_spelled():

@@ -2,7 +2,7 @@
 
 import re
 import subprocess
-import threading
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
 import httpx
@@ -10,7 +10,6 @@ from support import OFFERMATCH, eventually, offer
 
 from offermatch.services.runtime.settings import Settings
 from offermatch.services.web import server
-from offermatch.services.web.app import create_app
 from offermatch.services.web.site import Outlet, open_site
 
 
@@ -55,17 +54,16 @@ def served(location, **settings):
     """A client, with the server's `site`."""
     settings = Settings(listen_port=0, **settings)
     with server.listening(settings) as listener, open_site(settings, location, Outlet()) as site:
-        web = server.server_for(create_app(site, server.accounts_for(settings)))
-        thread = threading.Thread(target=web.run, args=([listener],))
-        thread.start()
+        web = server.Server(site, server.accounts_for(settings))
+        running = ThreadPoolExecutor(1).submit(web.run, [listener])
         try:
             with client_of(server.address(listener)) as client:
-                client.site = site
+                client.site, client.running = site, running
                 eventually(lambda: web.started)
                 yield client
         finally:
             web.should_exit = True
-            thread.join()
+            running.result()
 
 
 @contextmanager

@@ -10,6 +10,7 @@ from fastapi.responses import JSONResponse
 from fastapi.staticfiles import StaticFiles
 from starlette.exceptions import HTTPException
 
+from offermatch.services.catalog.fence import Fenced
 from offermatch.services.domain.errors import OffermatchError, Unavailable
 from offermatch.services.web import browse_pages, catalog_api, lookup_pages, review_api, review_pages, sign_in_pages
 from offermatch.services.web.accounts import Accounts
@@ -92,4 +93,4 @@ def _as_problem(request: Request, error: Exception) -> HTTPException:
     if isinstance(error, Unavailable) or (request.app.state.accounts is not None and not request.state.reviewer):
         log.warning("%s", error)
         return Problem(503, _OUTAGE, Retry_After="5")
-    return Problem(409, str(error))
+    return Problem(503 if isinstance(error, Fenced) else 409, str(error))

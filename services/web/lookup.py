@@ -50,6 +50,7 @@ def look_up(matcher: Matcher, fields: Mapping[str, object]) -> LookUp:
     rows, read = matcher.rank([profile], head).rows, Excerpts(matcher.catalog)
     ledger = Ledger(read, Changes(), iter(()))
     ledger.recall(read.offers((), rows))
+    matcher.catalog.head()  # raises if the catalog has switched to another encoder meanwhile
     judgement = matcher.judge.following(head.relisted_share)(profile, ledger.entrants(rows[0]))
     ranked = [
         Ranked(

@@ -6,12 +6,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 import uvicorn
-from fastapi import FastAPI
 
 from offermatch.services.domain.errors import OffermatchError
 from offermatch.services.runtime.settings import Settings
 from offermatch.services.web.accounts import Accounts
+from offermatch.services.web.app import create_app
 from offermatch.services.web.guard import is_loopback
+from offermatch.services.web.site import Site
 
 DRAIN_SECONDS = 20
 
@@ -45,10 +46,22 @@ def address(listener: socket.socket) -> str:
     return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
 
 
-def server_for(app: FastAPI) -> uvicorn.Server:
-    config = uvicorn.Config(app, ws="none", lifespan="off", log_config=None, access_log=False, server_header=False)
-    config.timeout_graceful_shutdown = DRAIN_SECONDS
-    return uvicorn.Server(config)
+class Server(uvicorn.Server):
+    """It stops, and `run` raises, once the catalog is no longer this process's to use."""
+
+    def __init__(self, site: Site, accounts: Accounts | None) -> None:
+        app, self._site = create_app(site, accounts), site
+        config = uvicorn.Config(app, ws="none", lifespan="off", log_config=None, access_log=False, server_header=False)
+        config.timeout_graceful_shutdown = DRAIN_SECONDS
+        super().__init__(config)
+
+    async def on_tick(self, counter: int) -> bool:
+        return await super().on_tick(counter) or bool(self._site.ousted)
+
+    def run(self, sockets: list[socket.socket] | None = None) -> None:
+        super().run(sockets)
+        if self._site.ousted:
+            raise self._site.ousted
 
 
 def stop_on_signals(server: uvicorn.Server) -> None:

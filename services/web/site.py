@@ -11,6 +11,7 @@ from fastapi import Depends, Request
 from offermatch.schemas.events import Origin
 from offermatch.services.catalog.browsing import Browsing
 from offermatch.services.catalog.databases import connect
+from offermatch.services.catalog.fence import Fenced
 from offermatch.services.domain.offers import Message
 from offermatch.services.domain.ports import Sink
 from offermatch.services.indexer import Indexer
@@ -45,6 +46,8 @@ class Site:
         self.desk = Desk(matcher.catalog, self._settle, settings.opinions, settings.lease_seconds)
         self._facets = Facets({}, {})
         self.chores = {"search": Chore("search", self.search.advance), "queue": Chore("queue", self._tidy, QUEUE_REST)}
+        self.chores["fence"] = Chore("fence", self._check_the_fence)
+        self.ousted: Fenced | None = None
         if owner:
             self.chores["index"] = Chore("index", Indexer(matcher.catalog, matcher.index, matcher.step).advance)
         if owner and matcher.late:
@@ -67,6 +70,13 @@ class Site:
         if not self._facets.shops:
             self._facets = self.desk.facets()
         return self._facets
+
+    def _check_the_fence(self) -> None:
+        """The catalog may switch to another encoder, or pass to another process. This one is then of no more use."""
+        try:
+            self.matcher.catalog.head()
+        except Fenced as error:
+            self.ousted = error
 
     def _tidy(self) -> None:
         self.desk.refresh()
