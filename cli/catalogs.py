@@ -1,18 +1,16 @@
 """Commands that work on a catalog as a whole."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Option, Typer
 
-from offermatch.cli import auditing, display, options
+from offermatch.cli import display, options, repairing
 from offermatch.services.domain.errors import OffermatchError
 
-if TYPE_CHECKING:
-    from offermatch.services.runtime.settings import Settings
-
 app = Typer(no_args_is_help=True, help="Work on a catalog as a whole.")
-app.command()(auditing.audit)
+app.command()(repairing.rematch)
+app.command()(repairing.republish)
 
 
 @app.command("import")
@@ -23,6 +21,9 @@ def import_(
     verdicts: options.Verdicts = None,
     export: Annotated[Path | None, Option("--from", metavar="DIR", help="An export, in place of all those.")] = None,
     model: options.Model = None,
+    images: options.Images = None,
+    image_network: options.ImageNetwork = None,
+    image_allow: options.ImageAllow = None,
     json: Annotated[bool, Option("--json", help="Print the summary as JSON.")] = False,
     columns: options.Map = None,
     currency: options.Currency = None,
@@ -39,7 +40,8 @@ def import_(
     from offermatch.services.maintenance.importing import import_catalog
     from offermatch.services.runtime.settings import load_settings
 
-    settings = load_settings(config, model=model, catalog=catalog, triton=triton, milvus=milvus)
+    pictures = {"images": images, "image_network": image_network, "image_allow": image_allow}
+    settings = load_settings(config, model=model, catalog=catalog, triton=triton, milvus=milvus, **pictures)
     if bool(export) == bool(feeds or products or assignments or verdicts) or (feeds and not assignments):
         remedy = "Give --products FILE, or FEED... with --assignments FILE, or both; or only --from DIR."
         raise OffermatchError("It is not clear what to import", remedy)
@@ -50,7 +52,7 @@ def import_(
     answers = list(map(Feed.at, verdicts or ()))
     sources = Sources.of_export(export) if export else Sources(parsed, listed, assignments, answers)
     with display.progress() as show:
-        done = import_catalog(settings, _location(settings), sources, display.BadLines(), show)
+        done = import_catalog(settings, repairing.location_of(settings), sources, display.BadLines(), show)
     display.show_tallies(done.feeds, noun="rows")
     counts = ", ".join(f"{count:,} {name}" for name, count in done.counts.items())
     display.say(to_json(done).decode() if json else f"In {done.seconds:.1f} s: {counts or 'nothing to import'}")
@@ -74,7 +76,7 @@ def export(
     from offermatch.services.runtime.settings import load_settings
 
     with display.progress() as show:
-        lines = export_catalog(_location(load_settings(config, catalog=catalog)), out, show)
+        lines = export_catalog(repairing.location_of(load_settings(config, catalog=catalog)), out, show)
     counts = f"{lines[form.PRODUCTS]:,} products, {lines[form.ASSIGNMENTS]:,} offers, {lines[form.VERDICTS]:,} verdicts"
     display.say(f"Wrote {counts} to {out}")
 
@@ -83,24 +85,27 @@ def export(
 def reindex(
     model: options.Model = None,
     reread: Annotated[bool, Option("--reread", help="Read every offer again, though the encoder is the same.")] = False,
+    switch: Annotated[bool, Option(help="With --no-switch, another encoder's index waits for the next run.")] = True,
+    abandon: Annotated[bool, Option("--abandon", help="Drop what was built for another encoder.")] = False,
     config: options.Config = None,
     catalog: options.Catalog = None,
     triton: options.Triton = None,
     milvus: options.Milvus = None,
 ) -> None:
-    """Build the index again. For a model with another encoder, first read and encode every offer again."""
+    """Build the index again. For a model with another encoder, build it beside the live one, and then switch."""
     from offermatch.services.maintenance import reindexing
     from offermatch.services.runtime.settings import load_settings
 
     settings = load_settings(config, model=model, catalog=catalog, triton=triton, milvus=milvus)
+    if abandon:
+        encoder = reindexing.abandon_build(settings, repairing.location_of(settings))
+        display.say(f"Dropped the build for the encoder {encoder}" if encoder else "Nothing was being built")
+        return
     with display.progress() as show:
-        done = reindexing.reindex(settings, _location(settings), reread, show)
+        done = reindexing.reindex(settings, repairing.location_of(settings), reread, show, switch)
+    if not done.live:
+        display.say(f"The encoder {done.encoder} is ready beside the live one. Run this without --no-switch to switch")
+        return
     if done.reread is not None:
         display.say(f"Read and encoded the offers of {done.reread:,} products again")
     display.say(f"The index is rebuilt, for the encoder {done.encoder}")
-
-
-def _location(settings: "Settings") -> str:
-    if not settings.catalog:
-        raise OffermatchError("No catalog is named", "Give --catalog: that of `match --out DIR` is DIR/catalog.db.")
-    return settings.catalog

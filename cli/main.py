@@ -18,6 +18,7 @@ from offermatch.cli import (
     matching,
     models,
     serving,
+    shops,
     similar,
     streaming,
 )
@@ -46,6 +47,7 @@ for command in (
 for command in (auditing.audit, similar.similar, similar.groups):
     catalogs.app.command()(command)
 app.add_typer(catalogs.app, name="catalog")
+app.add_typer(shops.app, name="shop")
 app.add_typer(serving.reviewers, name="reviewer")
 
 

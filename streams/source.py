@@ -14,10 +14,12 @@ from contextlib import suppress
 import confluent_kafka as kafka
 
 from offermatch.schemas.events import Origin
+from offermatch.services.catalog.restoring import move_past
 from offermatch.services.domain.errors import OffermatchError
 from offermatch.services.domain.offers import Message
 from offermatch.services.domain.ports import Catalog
 from offermatch.streams.member import Member, Partition
+from offermatch.streams.output import highest_sent
 from offermatch.streams.topics import Cluster, log
 
 BATCH_BYTES = 8 * 1024 * 1024
@@ -72,6 +74,12 @@ class KafkaSource:
     def _stored_positions(self, partitions: list[Partition]) -> dict[Partition, int]:
         if not self.admitted:
             self._refuse_strangers()
+            # Before the relay starts, so that no new event is sent with a sequence that consumers have passed.
+            if move_past(self._catalog, highest_sent(self._cluster)):
+                log.warning(
+                    "the catalog is behind its consumers, as after a restore: run `offermatch catalog republish`"
+                )
+            self.admitted = True
         names = {place: self._source(*place) for place in partitions if self._topic_ids[place[0]]}
         stored = self._catalog.positions(names.values())
         return {
@@ -85,10 +93,11 @@ class KafkaSource:
                 f"The group {self._cluster.group} has a member that does not share this worker's catalog",
                 "Give all workers one PostgreSQL catalog and one Milvus, or give this one another --topic-prefix.",
             )
-        self.admitted = True
 
     def _confirm(self) -> None:
         """A record does not say which topic of that name it is from, and the client reads on into a new one."""
+        if not self._member.fetched and time.monotonic() - self._last_confirmed > CONFIRM_EVERY:
+            self._catalog.head()  # an idle worker must meet the fence too, and leave its partitions
         if self._member.fetched or time.monotonic() - self._last_confirmed > CONFIRM_EVERY:
             if self._topics_are_the_same():
                 self._ready.extend(map(self._message, self._member.fetched))

@@ -81,8 +81,12 @@ def connect(location: str, team: str | None = None) -> Database:
     return Postgres(url, team)
 
 
-def _taken(name: str) -> OffermatchError:
-    return OffermatchError(
+class Taken(OffermatchError):
+    """Another process owns the catalog."""
+
+
+def _taken(name: str) -> Taken:
+    return Taken(
         f"Another offermatch process is using the catalog {name}",
         "Stop it, or use another catalog. Only workers and `serve` can share one, on PostgreSQL and Milvus, "
         "with the same Kafka, topic prefix and pictures.",

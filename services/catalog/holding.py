@@ -1,4 +1,4 @@
-"""Blocked shops and held letters, as a batch reads and writes them."""
+"""Blocked shops, held letters and the mark of a restore, as a commit reads and writes them."""
 
 import time
 from collections.abc import Collection
@@ -9,7 +9,7 @@ from sqlalchemy import Connection, delete, exists, insert, select, update
 from offermatch.services.catalog import tables
 from offermatch.services.catalog.databases import Database
 from offermatch.services.catalog.tables.repair import blocked_shops, held_letters
-from offermatch.services.domain.changes import Changes, Held, Holds
+from offermatch.services.domain.changes import OUTDATED_INDEX, Changes, Held, Holds
 from offermatch.services.domain.offers import split_key
 
 _H = held_letters.c
@@ -24,6 +24,8 @@ def read_holds(database: Database, connection: Connection, keys: Collection[str]
 
 
 def write_holds(database: Database, connection: Connection, changes: Changes) -> None:
+    if changes.restored:
+        connection.execute(update(tables.state).values(restored=True, index_id=OUTDATED_INDEX, watermark=0))
     for shop, blocked in changes.blocks.items():
         connection.execute(delete(blocked_shops).where(blocked_shops.c.shop == shop))
         if blocked:

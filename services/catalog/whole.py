@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, Self, TypeVar
 
 import msgspec
-from sqlalchemy import Connection, Select, select, update
+from sqlalchemy import Column, Connection, Select, select, update
 
 from offermatch.services.catalog import migrations, tables
 from offermatch.services.catalog.databases import GUEST, Database, Sqlite, connect
@@ -74,6 +74,9 @@ class WholeCatalog(SqlCatalog):
 
     def column(self, query: Select[*tuple[Any, ...]]) -> list[Any]:
         return [row[0] for row in self._rows(query)]
+
+    def pages(self, query: Select[*tuple[Any, ...]], key: Column[Any]) -> Iterator[Any]:
+        return self._stream(query, key)
 
     def state(self) -> Any:
         return self._rows(select(tables.state))[0]

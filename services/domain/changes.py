@@ -24,6 +24,7 @@ class Head(NamedTuple):
     links: int = 0  # offers beyond the first of their product
     relistings: int = 0  # offers beyond the first of their shop in their product
     holding: bool = False  # a shop is blocked, or a letter is held
+    sequence: int = 0  # of the latest event
 
     @property
     def relisted_share(self) -> float:
@@ -117,4 +118,5 @@ class Changes:
     blocks: dict[str, bool] = field(default_factory=dict)  # by shop
     links: int = 0  # to add to the head's
     relistings: int = 0
+    restored: bool = False  # the catalog is found to have come from a backup
     after_sequence: int = 0  # its events are numbered above this, at the least

@@ -27,6 +27,7 @@ from offermatch.services.maintenance.form import Items, ProductState, Sources
 from offermatch.services.maintenance.loading import Load
 from offermatch.services.maintenance.plan import Place, Plan
 from offermatch.services.matcher import Matcher
+from offermatch.services.runtime.connections import allow_files
 from offermatch.services.runtime.settings import Settings
 from offermatch.services.runtime.wiring import open_matcher, using_two_cores
 
@@ -56,6 +57,7 @@ def import_catalog(
         ThreadPoolExecutor(2) as background,
     ):
         started = time.perf_counter()
+        allow_files(matcher.encode, [*sources.offers, *filter(None, [sources.products])])
         if sources.assignments:
             plan.read_assignments(sources.assignments)
         if sources.states:
@@ -146,7 +148,7 @@ class _Importer:
                 new.append(offer)
         for profile in self._profiles(new):
             load.put(profile, Place(profile.offer.offer_id), states.get(profile.offer.offer_id), [])
-        load.commit()
+        load.save()
 
     def _offers(self, rows: Located) -> None:
         latest = self._latest(rows)
@@ -198,16 +200,18 @@ class _Importer:
         for profile in self._profiles([update.offer for update in new.values() if update.offer]):
             update, place = new[profile.key], places[profile.key]
             load.changes.seen[update.key] = LastSeen(update.offer, update.updated_at)
+            if load.head.holding:
+                load.changes.held[update.key] = None
             load.put(profile, place, states.get(place.product_id), [*update.warnings, *profile.reading.warnings])
             self.done.counts["offers"] += 1
-        load.commit()
+        load.save()
 
     def _ended(self, states: Sequence[ProductState]) -> None:
         load = self._load()
         load.ledger.recall_products([state.product_id for state in states])
         for state in states:
             load.end(state)
-        load.commit()
+        load.save()
 
     def _verdicts(self, messages: Sequence[Message]) -> None:
         load, ordinary = self._load(), []
@@ -220,7 +224,7 @@ class _Importer:
                 self.done.counts["verdicts"] += 1
             else:
                 ordinary.append(message)
-        load.commit()
+        load.save()
         ends = self.matcher.settle(self.matcher.prepare(ordinary))
         names = {"verdict": "verdicts", "repeat": "unchanged", "dead_letter": "verdicts refused as dead letters"}
         self.done.counts.update({names[end]: count for end, count in ends.items()})

@@ -1,30 +1,24 @@
 """One batch of an import: members are put where they are told, and nothing is scored."""
 
 from collections.abc import Mapping
-from datetime import UTC, datetime
 
 from offermatch.schemas.events import Outcome, Reason
 from offermatch.services.deciding import membership
-from offermatch.services.deciding.announcer import Announcer
-from offermatch.services.deciding.excerpt import Excerpts
-from offermatch.services.deciding.ledger import Ledger
-from offermatch.services.domain.changes import Changes
-from offermatch.services.domain.ids import fresh_ids
+from offermatch.services.domain.errors import OffermatchError, Overtaken
 from offermatch.services.domain.offers import DATASHEETS, Profile
 from offermatch.services.domain.ports import Catalog
 from offermatch.services.domain.products import ProductSummary, StandingVerdict
+from offermatch.services.maintenance.editing import Edit
 from offermatch.services.maintenance.form import ProductState
 from offermatch.services.maintenance.plan import Place, Plan
 
 IMPORTED = Reason("imported", "an import put it in this product")
 
 
-class Load:
+class Load(Edit):
     def __init__(self, catalog: Catalog, after_sequence: int) -> None:
-        self._catalog, self._revision = catalog, catalog.head().revision
-        self.changes = Changes(after_sequence=after_sequence)
-        self.ledger = Ledger(Excerpts(catalog), self.changes, fresh_ids())
-        self._announce = Announcer(self.changes.decisions, "", datetime.now(UTC).isoformat(timespec="milliseconds"))
+        super().__init__(catalog, catalog.head())
+        self.changes.after_sequence = after_sequence
 
     def put(self, profile: Profile, place: Place, state: ProductState | None, warnings: list[str]) -> None:
         """An offer or a datasheet. The ledger has recalled it, its verdicts and its product."""
@@ -45,7 +39,7 @@ class Load:
         if not is_datasheet:
             previous = before.product_id if before and before.product_id != product_id else None
             outcome: Outcome = "moved" if previous else "updated" if before else "new" if founds else "match"
-            decision = self._announce(stored, "review" if stored.review_id else outcome, warnings)
+            decision = self.announce(stored, "review" if stored.review_id else outcome, warnings)
             decision.previous_product_id, decision.reasons = previous, [IMPORTED]
 
     def objection(self, key: str, product_id: str, plan: Plan) -> str | None:
@@ -75,6 +69,8 @@ class Load:
         for stored in filter(None, map(self.ledger.offers.get, verdict.keys)):
             self.ledger.change(stored.product_id).judged.add(stored.key)
 
-    def commit(self) -> None:
-        self.ledger.finish(self._announce)
-        self._catalog.commit(self.changes, self._revision)
+    def save(self) -> None:
+        try:
+            self.commit(self.changes.seen)
+        except Overtaken:
+            raise OffermatchError("Another command changed the catalog meanwhile", "Run the import again.") from None

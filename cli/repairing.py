@@ -1,0 +1,135 @@
+"""`catalog rematch` and `catalog republish`, and how every repair opens its catalog."""
+
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from datetime import UTC, datetime
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, NamedTuple
+
+from typer import Option
+
+from offermatch.cli import display, options
+from offermatch.services.domain.errors import OffermatchError
+
+if TYPE_CHECKING:
+    from offermatch.services.catalog.whole import WholeCatalog
+    from offermatch.services.runtime.settings import Settings
+
+Time = str | None
+
+
+class Repair(NamedTuple):
+    settings: "Settings"
+    location: str
+    catalog: "WholeCatalog"
+
+
+def location_of(settings: "Settings") -> str:
+    """The folder of a `match` stands for its catalog."""
+    from offermatch.services.runtime.folder import CATALOG_FILE
+
+    if not (given := settings.catalog):
+        raise OffermatchError("No catalog is named", "Give --catalog: that of `match --out DIR` is DIR/catalog.db.")
+    return str(Path(given) / CATALOG_FILE) if "://" not in given and Path(given).is_dir() else given
+
+
+@contextmanager
+def repairing(config: Path | None, writes: bool = True, **flags: object) -> Iterator[Repair]:
+    from offermatch.services.catalog.whole import WholeCatalog
+    from offermatch.services.maintenance.opening import refresh_results
+    from offermatch.services.runtime.settings import load_settings
+
+    settings = load_settings(config, **flags)
+    with closing(WholeCatalog.existing(location := location_of(settings), guest=True)) as catalog:
+        yield Repair(settings, location, catalog)
+    if writes:
+        refresh_results(location)
+
+
+def seconds(flag: str, text: Time) -> float | None:
+    if text is None:
+        return None
+    try:
+        moment = datetime.fromisoformat(text)
+    except ValueError:
+        raise OffermatchError(f"{flag} {text} is no time", "Write it as 2026-03-01 or 2026-03-01T14:30Z.") from None
+    return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+
+
+def rematch(
+    shop: Annotated[list[str] | None, Option(metavar="NAME", help="Its offers. Repeat it for several.")] = None,
+    category: Annotated[str | None, Option(metavar="NAME", help="The shop's or the model's, at any level.")] = None,
+    since: Annotated[Time, Option(metavar="TIME", help="Offers that first arrived from then on, in ISO 8601.")] = None,
+    until: Annotated[Time, Option(metavar="TIME", help="Offers that first arrived before then.")] = None,
+    everything: Annotated[bool, Option("--all", help="Every offer.")] = False,
+    dry_run: Annotated[bool, Option("--dry-run", help="Show what would move, and write nothing.")] = False,
+    policy: options.Policy = None,
+    model: options.Model = None,
+    rates: options.Rates = None,
+    config: options.Config = None,
+    catalog: options.Catalog = None,
+    triton: options.Triton = None,
+    milvus: options.Milvus = None,
+) -> None:
+    """Judge stored offers again, with this model. Verdicts and imported assignments hold."""
+    from offermatch.services.catalog.selecting import Selection
+    from offermatch.services.maintenance import rematching
+    from offermatch.services.maintenance.opening import guest_matcher
+
+    selection = Selection(tuple(shop or ()), category, seconds("--since", since), seconds("--until", until))
+    if everything != (selection == Selection()) and not (dry_run and not everything):
+        raise OffermatchError(
+            "It is not clear what to rematch", "Give --shop, --category, --since or --until; or --all."
+        )
+    flags = {"policy": policy, "model": model, "rates": rates, "triton": triton, "milvus": milvus}
+    judged, moved, others = 0, set[tuple[str, str]](), Counter[str]()
+    with (
+        repairing(config, not dry_run, catalog=catalog, **flags) as repair,
+        guest_matcher(repair.settings, repair.location) as matcher,
+        display.progress() as show,
+    ):
+        for done in rematching.rematch(repair.catalog, matcher, selection, dry_run):
+            judged += done.offers
+            show(f"{judged:,} offers judged")
+            for each in done.decisions:
+                others[each.outcome] += 1
+                if each.previous_product_id and (each.shop, each.offer_id) not in moved:
+                    moved.add((each.shop, each.offer_id))
+                    target = "a new product" if each.product_id in done.new_products else each.product_id
+                    if dry_run:
+                        display.say(
+                            f"{each.shop}/{each.offer_id}: {each.previous_product_id} -> {target}  {each.title}"
+                        )
+    moves, asked = ("would move", "would go") if dry_run else ("moved", "went")
+    display.say(f"Of {judged:,} offers judged, {len(moved):,} {moves} and {others['review']:,} {asked} to review")
+
+
+def republish(
+    force: Annotated[bool, Option("--force", help="Even if consumers hold none of this catalog's products.")] = False,
+    config: options.Config = None,
+    catalog: options.Catalog = None,
+    kafka: options.Kafka = None,
+    topic_prefix: options.TopicPrefix = None,
+) -> None:
+    """Send the whole state again, and withdraw what consumers hold beyond it. Run it after a restore."""
+    from offermatch.services.maintenance import republishing
+    from offermatch.services.maintenance.opening import folder_of
+    from offermatch.streams import output
+    from offermatch.streams.topics import Cluster
+
+    with repairing(config, catalog=catalog, kafka=kafka, topic_prefix=topic_prefix) as repair:
+        if folder := folder_of(repair.location, repair.catalog):
+            cluster, published = None, partial(republishing.published_in, folder)
+        else:
+            cluster = Cluster.of(repair.settings)
+            if missing := cluster.missing([cluster.topic("offers")]):
+                raise OffermatchError(f"The topic {missing[0]} is missing", "Check --kafka and --topic-prefix.")
+            cluster.create_missing(cluster.topics, repair.settings.partitions)
+            published = partial(output.published, cluster)
+        with display.progress() as show:
+            counts = republishing.republish(repair.catalog, published, force, show)
+        display.say(f"Republished: {', '.join(f'{count:,} {name}' for name, count in counts.items()) or 'nothing'}")
+        if cluster:
+            display.say("Kafka has them" if output.send_outbox(cluster, repair.catalog) else "The workers send them")

@@ -1,0 +1,90 @@
+"""Commands that stop, undo or replay one shop's offers. They run beside the workers."""
+
+from datetime import UTC, datetime
+from typing import Annotated
+
+from typer import Argument, Option, Typer
+
+from offermatch.cli import display, options
+from offermatch.cli.repairing import Time, repairing, seconds
+
+app = Typer(no_args_is_help=True, help="Block a shop, remove its offers, or replay its dead letters.")
+
+Shop = Annotated[str, Argument(metavar="SHOP", help="As its offers name it.")]
+
+
+@app.command()
+def block(shop: Shop, config: options.Config = None, catalog: options.Catalog = None) -> None:
+    """From now on, the shop's messages become dead letters. Its offers stay."""
+    from offermatch.services.maintenance import shops
+
+    with repairing(config, catalog=catalog) as repair:
+        changed = shops.set_blocked(repair.catalog, shops.checked_shop(shop), True)
+        display.say(f"{shop} is blocked" if changed else f"{shop} was blocked already")
+        if not shops.has_offers(repair.catalog, shop):
+            display.warn(f"The catalog has no offer of {shop}. Check its spelling and letter case.")
+
+
+@app.command()
+def unblock(shop: Shop, config: options.Config = None, catalog: options.Catalog = None) -> None:
+    """Accept the shop's messages again. Its dead letters wait for `shop replay`."""
+    from offermatch.services.maintenance import shops
+
+    with repairing(config, catalog=catalog) as repair:
+        changed = shops.set_blocked(repair.catalog, shops.checked_shop(shop), False)
+    display.say(f"{shop} is unblocked" if changed else f"{shop} was not blocked")
+
+
+@app.command()
+def remove(shop: Shop, config: options.Config = None, catalog: options.Catalog = None) -> None:
+    """Remove all the shop's offers, as if it had deleted them."""
+    from offermatch.services.maintenance import shops
+
+    with repairing(config, catalog=catalog) as repair, display.progress() as show:
+        count = shops.remove_offers(repair.catalog, shops.checked_shop(shop), show)
+        blocked = shops.is_blocked(repair.catalog, shop)
+    display.say(f"Removed {count:,} offers of {shop}")
+    if count and not blocked:
+        display.warn(f"{shop} is not blocked, so what it sends next is matched again.")
+
+
+@app.command()
+def replay(
+    shop: Shop,
+    since: Annotated[Time, Option(metavar="TIME", help="Only letters from then on, in ISO 8601.")] = None,
+    discard: Annotated[bool, Option("--discard", help="Forget the letters instead.")] = False,
+    policy: options.Policy = None,
+    model: options.Model = None,
+    rates: options.Rates = None,
+    config: options.Config = None,
+    catalog: options.Catalog = None,
+    triton: options.Triton = None,
+    milvus: options.Milvus = None,
+) -> None:
+    """Match each offer's latest blocked or failed message, unless a newer version has come since."""
+    from offermatch.services.maintenance import shops
+    from offermatch.services.maintenance.opening import guest_matcher
+
+    shop, start = shops.checked_shop(shop), seconds("--since", since) or 0
+    flags = {"policy": policy, "model": model, "rates": rates, "triton": triton, "milvus": milvus}
+    with repairing(config, catalog=catalog, **flags) as repair:
+        if discard:
+            display.say(f"Discarded {shops.discard_letters(repair.catalog, shop, start):,} letters of {shop}")
+            return
+        with guest_matcher(repair.settings, repair.location) as matcher, display.progress() as show:
+            ends = shops.replay_letters(repair.catalog, matcher, shop, start, show)
+    counts = ", ".join(f"{count:,} {end}" for end, count in ends.items())
+    display.say(f"Replayed {ends.total():,} letters of {shop}{counts and ': '}{counts}")
+
+
+@app.command("list")
+def list_(config: options.Config = None, catalog: options.Catalog = None) -> None:
+    """The shops that are blocked, or have letters to replay."""
+    from offermatch.services.catalog.selecting import shop_states
+
+    with repairing(config, writes=False, catalog=catalog) as repair:
+        rows = [
+            (shop, datetime.fromtimestamp(since, UTC).isoformat(timespec="seconds") if since else "no", f"{letters:,}")
+            for shop, since, letters in shop_states(repair.catalog)
+        ]
+    display.table([("shop", "blocked", "letters"), *rows])

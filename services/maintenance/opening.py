@@ -1,0 +1,72 @@
+"""How a repair opens a catalog: as a guest, whoever else is using it."""
+
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from dataclasses import replace
+from pathlib import Path
+
+from offermatch.services.candidates.faiss_index import FaissIndex
+from offermatch.services.catalog.databases import GUEST, Taken
+from offermatch.services.catalog.whole import WholeCatalog, require_catalog
+from offermatch.services.domain.changes import Head
+from offermatch.services.domain.ports import Catalog
+from offermatch.services.domain.steps import Stopwatch
+from offermatch.services.feeds.results import FileSink, write_whole
+from offermatch.services.indexer import ENTRIES_AT_ONCE, Indexer
+from offermatch.services.matcher import Matcher
+from offermatch.services.relay import Relay
+from offermatch.services.runtime.folder import CATALOG_FILE
+from offermatch.services.runtime.settings import Settings
+from offermatch.services.runtime.wiring import open_matcher
+
+
+def folder_of(location: str, catalog: Catalog) -> Path | None:
+    """Where `match` keeps this catalog's results, if it does."""
+    path = Path(location)
+    is_one = "://" not in location and path.name == CATALOG_FILE and path.with_name("assignments.jsonl").exists()
+    return path.parent if is_one and not catalog.has_read("kafka:") else None
+
+
+def refresh_results(location: str) -> None:
+    """Brings a folder's files up to date. A process that owns the folder does that itself."""
+    if "://" not in location:
+        with suppress(Taken), closing(WholeCatalog.existing(location)) as catalog:
+            if folder := folder_of(location, catalog):
+                with closing(FileSink(folder)) as sink:
+                    relay = Relay(catalog, sink, Stopwatch())
+                    while relay.advance():
+                        pass
+                write_whole(folder / "assignments.jsonl", catalog.assignments())
+                write_whole(folder / "products.jsonl", catalog.product_records())
+
+
+class _OwnIndex(FaissIndex):
+    """The owner's index is in the owner's process. This one follows the catalog, and moves no watermark."""
+
+    def __init__(self, dimensions: int, catalog: Catalog) -> None:
+        super().__init__(dimensions)
+        self._catalog, self._reached = catalog, 0
+
+    def reach(self, head: Head) -> tuple[str, int]:
+        while len((found := self._catalog.entries_after(self._reached, ENTRIES_AT_ONCE))[0]):
+            self.add(*found)
+            self._reached = int(found[0][-1])
+        return "", self._reached
+
+
+@contextmanager
+def guest_matcher(settings: Settings, location: str) -> Iterator[Matcher]:
+    require_catalog(location)
+    with open_matcher(settings, location, GUEST) as matcher:
+        yield (
+            matcher
+            if settings.milvus
+            else replace(matcher, index=_OwnIndex(matcher.encode.dimensions, matcher.catalog))
+        )
+
+
+def shorten_tail(matcher: Matcher) -> None:
+    """The workers, and so their indexer, may be stopped. Two indexers do each other no harm."""
+    head = matcher.catalog.head()
+    if head.last_entry - matcher.index.reach(head)[1] > ENTRIES_AT_ONCE:
+        Indexer(matcher.catalog, matcher.index, matcher.step).catch_up()

@@ -1,0 +1,66 @@
+"""`catalog rematch`: a better model, or other rules, for offers that were matched before."""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+from typing import NamedTuple
+
+from offermatch.schemas.events import Decision
+from offermatch.services.catalog.selecting import Selection, selected
+from offermatch.services.catalog.whole import WholeCatalog
+from offermatch.services.deciding.excerpt import Excerpts
+from offermatch.services.deciding.moving import Mover
+from offermatch.services.deciding.rematching import Rematcher
+from offermatch.services.deciding.second_thoughts import SecondThoughts
+from offermatch.services.maintenance.editing import Edit, edited
+from offermatch.services.maintenance.opening import shorten_tail
+from offermatch.services.matcher import Matcher
+
+AT_ONCE = 128
+_WHOLE_UP_TO = 1_024  # offers of one product
+
+
+class Round(NamedTuple):
+    offers: int
+    decisions: list[Decision]
+    new_products: set[str]
+
+
+def rematch(catalog: WholeCatalog, matcher: Matcher, selection: Selection, dry_run: bool = False) -> Iterator[Round]:
+    """Yields after each commit. A dry run judges every batch against the catalog as it stands."""
+    for keys in _batches(catalog, selection):
+        if not dry_run:
+            shorten_tail(matcher)
+        yield edited(matcher.catalog, partial(_judge, matcher, keys, dry_run), matcher.model_name)
+
+
+def _batches(catalog: WholeCatalog, selection: Selection) -> Iterator[list[str]]:
+    """A product's offers are judged together, so that its larger part keeps the id."""
+    members: dict[str, list[str]] = {}
+    for key, product_id in selected(catalog, selection):
+        members.setdefault(product_id, []).append(key)
+    batch: list[str] = []
+    for product_id in sorted(members):
+        batch += members.pop(product_id)
+        while len(batch) >= AT_ONCE:
+            yield batch[:_WHOLE_UP_TO]
+            batch = batch[_WHOLE_UP_TO:]
+    if batch:
+        yield batch
+
+
+def _judge(matcher: Matcher, keys: Sequence[str], dry_run: bool, edit: Edit) -> Round:
+    ledger = edit.ledger
+    ledger.recall_offers(keys)
+    offers = [ledger.offers[key] for key in keys if key in ledger.offers]
+    ranking = matcher.rank(offers, edit.head)
+    rows = ranking.worth_deciding()
+    ledger.recall(Excerpts(matcher.catalog).offers((), rows))
+    judge, mover = matcher.judge.following(edit.head.relisted_share), Mover(ledger, edit.announce)
+    second_thoughts = SecondThoughts(ledger, judge, mover, partial(matcher.scorer.score, weights=ranking.weights))
+    Rematcher(ledger, judge, mover, second_thoughts).rematch({o.key: row for o, row in zip(offers, rows, strict=True)})
+    new = {product_id for product_id, product in ledger.products.items() if not product.born}
+    if dry_run:
+        ledger.finish(edit.announce)
+    elif edit.changes.offers:
+        edit.commit(keys, ranking)
+    return Round(len(offers), edit.changes.decisions, new)

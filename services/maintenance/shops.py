@@ -1,0 +1,103 @@
+"""`offermatch shop`: stop, undo or replay one shop's offers."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from functools import partial
+
+from msgspec.structs import asdict
+
+from offermatch.schemas.events import Reason
+from offermatch.services.bisecting import Bisector
+from offermatch.services.catalog.selecting import Selection, letters_of, selected
+from offermatch.services.catalog.whole import WholeCatalog
+from offermatch.services.deciding.holding import Replayed
+from offermatch.services.domain.batches import batched
+from offermatch.services.domain.errors import OffermatchError
+from offermatch.services.feeds.validation import LONGEST_SHOP, BadMessage, identifier
+from offermatch.services.maintenance.editing import Edit, edited
+from offermatch.services.maintenance.opening import shorten_tail
+from offermatch.services.matcher import Matcher
+
+AT_ONCE = 256
+SHOP_REMOVED = Reason("shop_removed", "an operator removed its shop's offers")
+
+
+def checked_shop(shop: str) -> str:
+    try:
+        return identifier("the shop", shop, LONGEST_SHOP)
+    except (BadMessage, UnicodeError) as bad:
+        detail = bad.detail if isinstance(bad, BadMessage) else "it is not UTF-8"
+        raise OffermatchError(f"No message can name this shop: {detail}", "Spell it as its offers do.") from None
+
+
+def has_offers(catalog: WholeCatalog, shop: str) -> bool:
+    return next(selected(catalog, Selection((shop,))), None) is not None
+
+
+def is_blocked(catalog: WholeCatalog, shop: str) -> bool:
+    return shop in catalog.holds(()).blocked
+
+
+def set_blocked(catalog: WholeCatalog, shop: str, blocked: bool) -> bool:
+    """Once it returns, it holds for batches in flight too. Returns whether that is a change."""
+
+    def work(edit: Edit) -> bool:
+        if is_change := is_blocked(catalog, shop) != blocked:
+            edit.changes.blocks[shop] = blocked
+            edit.commit()
+        return is_change
+
+    return edited(catalog, work)
+
+
+def remove_offers(catalog: WholeCatalog, shop: str, progress: Callable[[str], None] = lambda _: None) -> int:
+    """As if the shop had deleted each. It needs no model."""
+
+    def work(keys: Sequence[str], edit: Edit) -> int:
+        edit.ledger.recall_offers(keys)
+        live = [edit.ledger.offers[key] for key in keys if key in edit.ledger.offers]
+        for stored in live:
+            edit.ledger.take_out(stored)
+            decision = edit.announce(stored, "removed")
+            decision.product_id, decision.previous_product_id = None, stored.product_id
+            decision.reasons = [SHOP_REMOVED]
+        edit.commit(keys)
+        return len(live)
+
+    count = 0
+    for keys in batched((key for key, _ in selected(catalog, Selection((shop,)))), AT_ONCE):
+        count += edited(catalog, partial(work, keys))
+        progress(f"{count:,} offers removed")
+    return count
+
+
+def replay_letters(
+    catalog: WholeCatalog,
+    matcher: Matcher,
+    shop: str,
+    since: float = 0,
+    progress: Callable[[str], None] = lambda _: None,
+) -> Counter[str]:
+    """Each letter is released by the commit that applies it. Returns how many came to each end."""
+    if is_blocked(catalog, shop):
+        raise OffermatchError(f"The shop {shop} is still blocked", "Run `offermatch shop unblock` first.")
+    bisector, ends = Bisector(matcher), Counter[str]()
+    letters = (held for _, held in letters_of(catalog, shop) if held.held_at >= since)
+    messages = (Replayed(**asdict(held.message), held_at=held.held_at) for held in letters if held.message)
+    for batch in batched(messages, AT_ONCE):
+        shorten_tail(matcher)
+        ends += bisector.settle(bisector.prepare(batch))
+        progress(f"{ends.total():,} letters replayed")
+    return ends
+
+
+def discard_letters(catalog: WholeCatalog, shop: str, since: float = 0) -> int:
+    def work(keys: Sequence[str], edit: Edit) -> None:
+        edit.changes.held = dict.fromkeys(keys)
+        edit.commit(keys)
+
+    count = 0
+    for keys in batched((key for key, held in letters_of(catalog, shop) if held.held_at >= since), AT_ONCE):
+        edited(catalog, partial(work, keys))
+        count += len(keys)
+    return count
