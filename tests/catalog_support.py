@@ -1,13 +1,19 @@
 """Imports made-up catalogs."""
 
+import shutil
+from contextlib import closing
 from pathlib import Path
 
 from support import Harness, write_feed
 
+from offermatch.services.catalog.whole import WholeCatalog
+from offermatch.services.domain.offers import unpack_vectors
 from offermatch.services.feeds.files import Feed
 from offermatch.services.maintenance.form import Sources
 from offermatch.services.maintenance.importing import import_catalog
+from offermatch.services.runtime.model import SHIPPED, Model, seal
 from offermatch.services.runtime.settings import Settings
+from offermatch.services.runtime.wiring import Expert
 
 
 def sources(products=(), offers=(), verdicts=()):
@@ -37,3 +43,27 @@ def listening(matcher):
     harness = Harness(matcher)
     harness.send()
     return harness
+
+
+def mirrored_model(folder):
+    """The shipped one, with every vector negated: as good, and as far as can be from the shipped encoder's."""
+
+    def field(number, content):
+        return bytes([number << 3 | 2, len(content)]) + content
+
+    file = shutil.copytree(SHIPPED, folder) / "encoder.onnx"
+    # Protocol buffers merge what is appended: a graph (7) with a node (1), its input (1), output (2) and operator (4).
+    negation = field(7, field(1, field(1, b"vectorz") + field(2, b"vectors") + field(4, b"Neg")))
+    file.write_bytes(file.read_bytes().replace(b"\x12\x07vectors", b"\x12\x07vectorz", 1) + negation)
+    seal(folder, Model.load().manifest)
+    return folder
+
+
+def vectors_of(location, model):
+    """The live offers, once it is checked that each has this model's vector."""
+    with closing(WholeCatalog.existing(location, guest=True)) as catalog:
+        stored = list(catalog.members(list(catalog.product_ids()), None).values())
+    fresh = Expert.load(Settings(model=model)).profiles([each.offer for each in stored])
+    cosines = (unpack_vectors([each.vector for each in stored]) * unpack_vectors([e.vector for e in fresh])).sum(axis=1)
+    assert cosines.min() > 0.99
+    return stored

@@ -1,17 +1,17 @@
-import shutil
-from dataclasses import replace
 from pathlib import Path
 
 import pytest
-from catalog_support import listening, load, places, sources
-from support import DRILL, KETTLE, PHONE, made_up_feed, offer, run, server, verdict
+from catalog_support import listening, load, mirrored_model, places, sources, vectors_of
+from support import DRILL, KETTLE, PHONE, deletion, made_up_feed, message, offer, run, server, verdict
 
+from offermatch.services.catalog.databases import GUEST
+from offermatch.services.catalog.fence import Fenced
 from offermatch.services.domain.errors import OffermatchError
-from offermatch.services.maintenance import upgrading
-from offermatch.services.maintenance.reindexing import reindex
-from offermatch.services.runtime.model import SHIPPED, Model, seal
+from offermatch.services.maintenance import reindexing, upgrading
+from offermatch.services.maintenance.reindexing import abandon_build, reindex
+from offermatch.services.runtime.model import Model
 from offermatch.services.runtime.settings import Settings
-from offermatch.services.runtime.wiring import Expert, open_matcher
+from offermatch.services.runtime.wiring import open_matcher
 
 
 @pytest.fixture(params=["faiss", pytest.param("milvus", marks=pytest.mark.servers)])
@@ -21,12 +21,7 @@ def servers(request):
 
 @pytest.fixture
 def other_model(tmp_path):
-    """Its encoder has another fingerprint. Protocol buffers let a field be added at the end: 6 is `doc_string`."""
-    folder = shutil.copytree(SHIPPED, tmp_path / "model")
-    with (folder / "encoder.onnx").open("ab") as file:
-        file.write(b"\x32\x05other")
-    seal(folder, Model.load().manifest)
-    return folder
+    return mirrored_model(tmp_path / "model")
 
 
 def fill(location, **settings):
@@ -80,21 +75,30 @@ def test_a_move_that_is_interrupted_leaves_the_old_model_working_and_carries_on(
     check(location, *state, model=other_model)
 
 
-def test_every_vector_is_the_new_encoders(other_model, monkeypatch):
-    state, expert = fill("catalog.db"), Expert.load(Settings(model=other_model))
-    ngrams = expert.encode.ngrams
-
-    class Mirrored:
-        def run(self, tokens):
-            return ngrams.run(tokens)[:, ::-1]
-
-    expert = replace(expert, encode=replace(expert.encode, ngrams=Mirrored()))
-    monkeypatch.setattr(Expert, "load", lambda _: expert)
-    reindex(Settings(), "catalog.db")
+def test_what_changes_behind_a_build_is_in_the_new_space_at_the_switch(other_model, monkeypatch):
+    fill("catalog.db")
+    assert not reindex(Settings(model=other_model), "catalog.db", switch=False).live
     with open_matcher(Settings(), "catalog.db") as matcher:
-        stored = matcher.catalog.members({row["product_id"] for row in state[0]} | {"P-1"}, None).values()
-    assert [each.vector for each in stored] == [each.vector for each in expert.profiles([s.offer for s in stored])]
-    check("catalog.db", *state)
+        listening(matcher).send(
+            offer("a", "Garden hose 20 m"), deletion("b"), offer("z", DRILL), offer("c", KETTLE, price=9)
+        )
+    monkeypatch.setattr(reindexing, "reread_products", lambda *_: 0)  # it would mend what the switch got wrong
+    with open_matcher(Settings(), "catalog.db", GUEST) as old:
+        late = old.prepare([message(offer("late", DRILL))])
+        reindex(Settings(model=other_model), "catalog.db")
+        assert not len(old.catalog.entries_after(0, 10)[0])
+        with pytest.raises(Fenced, match="has switched"):
+            old.settle(late)
+    assert len(vectors_of("catalog.db", other_model)) == 28
+
+
+def test_an_abandoned_build_leaves_the_live_encoder(location, other_model):
+    fill(location)
+    reindex(Settings(model=other_model), location, switch=False)
+    assert abandon_build(Settings(), location) == Model.load(other_model).fingerprint
+    with pytest.raises(OffermatchError, match="holds vectors"), open_matcher(Settings(model=other_model), location):
+        pass
+    assert vectors_of(location, None)
 
 
 def test_a_new_vocabulary_reaches_records_and_verdicts():
