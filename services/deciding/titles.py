@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from itertools import chain
 from typing import NamedTuple
@@ -27,6 +27,7 @@ _LOOSE_ENDS = ("..", "…", ",", "-", "–", "/", "&", ":", ";", "|", "(", " wit
 class _Wording(NamedTuple):
     words: frozenset[str]
     folded: str
+    last: str  # of its words
     faults: float
 
 
@@ -41,10 +42,14 @@ def best_title(panel: Sequence[Profile], sitting: str) -> Profile:
     shared = {word for word, count in shops.items() if count > 1}
     echoes = max(shops.total() - len(shops), 1)  # uses of words beyond the first
     best, highest = panel[0], float("-inf")
-    for member, (words, folded, faults) in zip(panel, wordings, strict=True):
+    for member, (words, folded, last, faults) in zip(panel, wordings, strict=True):
         merit = (sum(map(shops.__getitem__, words)) - len(words)) / echoes - faults + MARGIN * (member.key == sitting)
         if merit > highest:
-            merit -= _padding(words - shared, member.reading.text) + CUT_OFF * _ends_inside_a_word(folded, wordings)
+            own = words - shared
+            is_cut = _ends_inside_a_word(folded, wordings) or (
+                last in own and _starts_another(last, shops.keys() - words)
+            )
+            merit -= _padding(own, member.reading.text) + CUT_OFF * is_cut
         if merit > highest:
             best, highest = member, merit
     return best
@@ -66,7 +71,7 @@ def _wording(title: str) -> _Wording:
         faults += SHOUTING
     if folded.endswith(_LOOSE_ENDS) or folded.count("(") > folded.count(")"):
         faults += CUT_OFF
-    return _Wording(words, folded, faults + ORNAMENT * bool(_ORNAMENT.search(folded)))
+    return _Wording(words, folded, listed[-1] if listed else "", faults + ORNAMENT * bool(_ORNAMENT.search(folded)))
 
 
 def _padding(words: frozenset[str], read: str) -> float:
@@ -78,3 +83,7 @@ def _padding(words: frozenset[str], read: str) -> float:
 def _ends_inside_a_word(folded: str, wordings: Sequence[_Wording]) -> bool:
     tail = folded[-_TAIL:]
     return any(each.folded.partition(tail)[2][:1].isalpha() for each in wordings if each.folded is not folded)
+
+
+def _starts_another(last: str, others: Iterable[str]) -> bool:
+    return len(last) > 1 and any(word.startswith(last) for word in others)

@@ -11,6 +11,7 @@ Words = dict[str, int]  # each with its place in a title
 
 KEYWORDS = 4
 LEAST_SHARE = 0.4  # of a group's products
+SHARE_OF_A_SHORT_WORD = 0.75  # "tv" is one, but most are like "in"
 READ_WORDS = 30
 _WORD = re.compile(r"[^\W_]{2,30}")
 
@@ -37,6 +38,10 @@ def keywords(groups: Sequence[Sequence[Words]]) -> list[list[str]]:
 def _telling(group: Sequence[Words], overall: Counter[str], total: int) -> list[str]:
     uses = Counter(word for words in group for word in words)
     least = min(max(LEAST_SHARE * len(group), 2), max(uses.values(), default=0))
-    worth = {word: count * math.log(1 + total / overall[word]) for word, count in uses.items() if count >= least}
+    worth = {
+        word: count * math.log(1 + total / overall[word])
+        for word, count in uses.items()
+        if count >= least and (len(word) > 2 or count >= SHARE_OF_A_SHORT_WORD * len(group))
+    }
     chosen = sorted(worth, key=lambda word: (-worth[word], word))[:KEYWORDS]
     return sorted(chosen, key=lambda word: sum(words.get(word, 0) for words in group) / uses[word])

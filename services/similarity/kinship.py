@@ -4,6 +4,7 @@ from typing import Literal
 
 from msgspec import Struct
 from msgspec.structs import replace
+from rapidfuzz.distance import Levenshtein
 
 from offermatch.services.attributes.codes import sibling_codes
 from offermatch.services.attributes.differences import Contrast, Difference
@@ -13,7 +14,8 @@ from offermatch.services.domain.products import ProductSummary, commonest
 Kinship = Literal["variant", "substitute", "companion"]
 
 SHARED_WORDS, FEWEST_SHARED = 0.7, 2
-_SHORTEST_CODE = 5  # that may be another's start
+_SHORTEST_CODE = 5  # that another may extend
+_HEAD_WITHIN = 5  # words
 _OF_A_COMPANION = ("part", "made for", "accessory")
 
 
@@ -53,6 +55,8 @@ def _of_one_line(own: Reading, other: Reading, differences: list[Difference]) ->
         return False
     if own.codes and other.codes:
         return _share_a_code(own, other) or sibling_codes(own.codes, other.codes)
+    if (head := _head(own)) and head == _head(other):
+        return True
     ours, theirs = _name(own, differences), _name(other, differences)
     fewer, more = sorted((ours, theirs), key=len)
     numbered = [{word for word in each if not word.isalpha()} for each in (ours, theirs)]
@@ -69,9 +73,19 @@ def _of_one_maker(own: Reading, other: Reading) -> bool:
     )
 
 
+def _head(reading: Reading) -> tuple[str, ...]:
+    """An early word with a digit, and the word before it: "edge 7"."""
+    words = reading.words[:_HEAD_WITHIN]
+    return next((words[at - 1 : at + 1] for at in range(1, len(words)) if not words[at].isalpha()), ())
+
+
 def _share_a_code(own: Reading, other: Reading) -> bool:
     pairs = (sorted((ours, theirs), key=len) for ours in own.codes for theirs in other.codes)
-    return any(short == long or (len(short) >= _SHORTEST_CODE and long.startswith(short)) for short, long in pairs)
+    return any(short == long or (len(short) >= _SHORTEST_CODE and _extends(long, short)) for short, long in pairs)
+
+
+def _extends(long: str, short: str) -> bool:
+    return short in long or Levenshtein.distance(long, short) == 1
 
 
 def _name(reading: Reading, differences: list[Difference]) -> set[str]:

@@ -38,9 +38,11 @@ def fit_classifier(
     taxonomy = given or Taxonomy.of([each for each, _ in spellings.most_common(MOST_CLASSES)])
     classifier = Classifier(taxonomy, vocabulary, complete=given is not None)
     nodes = taught_nodes(classifier, offers)
-    rows = np.random.default_rng(0).permutation(np.flatnonzero(nodes))[:MOST_EXAMPLES]
+    # An offer whose category has no place in the taxonomy is an example of none.
+    rows = np.random.default_rng(0).permutation(np.flatnonzero([bool(each.category) for each in offers]))
+    rows = rows[:MOST_EXAMPLES] if given else rows[nodes[rows] != ROOT][:MOST_EXAMPLES]
     notes = [f"Classifies into {len(taxonomy.paths) - 1:,} categories"]
-    if len(classes := np.unique(nodes[rows])) > 1:
+    if len(classes := np.setdiff1d(nodes[rows], [ROOT])) > 1:
         readings, nodes = [readings[at] for at in rows], nodes[rows]
         pictures = None if pictures is None else pictures[rows]
         classifier.linear = _fit(readings, nodes, pictures)
@@ -75,7 +77,7 @@ def _calibrate(classifier: Classifier, readings: Sequence[Reading], nodes: Ints,
     """Sets the lowest threshold at which it is right often enough. Offers with one model code are held out together."""
     marks = (each.codes[0] if each.codes else " ".join(each.words[:3]) for each in readings)
     held = np.array([crc32(mark.encode()) % _HOLD_OUT_ONE_IN == 0 for mark in marks])
-    if min(held.sum(), (~held).sum()) < FEWEST_HELD_OUT:
+    if min(held.sum(), np.count_nonzero(nodes[~held])) < FEWEST_HELD_OUT:
         return []
     rest = np.flatnonzero(~held)
     linear = _fit([readings[at] for at in rest], nodes[rest], None if pictures is None else pictures[rest])
