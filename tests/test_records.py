@@ -7,14 +7,16 @@ from unittest import mock
 
 import pytest
 from catalog_support import load, sources
+from hypothesis import given
+from hypothesis import strategies as st
 from support import Harness, deletion, offer
 
 from offermatch.services.catalog.whole import WholeCatalog
-from offermatch.services.deciding.panels import SEATS
+from offermatch.services.deciding.panels import SEATS, seat
 from offermatch.services.deciding.provenance import sources_of
 from offermatch.services.deciding.titles import best_title
 from offermatch.services.domain.offers import Offer
-from offermatch.services.domain.products import ProductSummary
+from offermatch.services.domain.products import Headline, ProductSummary
 from offermatch.services.maintenance.exporting import export_catalog
 from offermatch.services.runtime.settings import Settings
 from offermatch.services.runtime.wiring import open_matcher
@@ -54,6 +56,18 @@ def record(harness):
 def test_a_poor_title_loses_even_from_first_place(expert, poor):
     panel = expert.profiles([Offer("a", "1", poor), Offer("b", "1", GOOD)])
     assert best_title(panel, "a/1").offer.title == best_title(panel[::-1], "a/1").offer.title == GOOD
+
+
+@given(st.lists(st.integers(0, 2 * SEATS), min_size=1, max_size=80))
+def test_a_panel_seats_as_many_shops_as_it_can_and_keeps_the_titles_source(shops):
+    keys = [f"{shop}/{number}" for number, shop in enumerate(shops)]
+    source = keys[:SEATS][-1]
+    product = ProductSummary("own", Headline(source, GOOD, None, None, None))
+    for key in keys:
+        seat(product, key)
+    assert len(product.panel) == min(len(keys), SEATS)
+    assert len({key.partition("/")[0] for key in product.panel}) == min(len(set(shops)), SEATS)
+    assert source in product.panel
 
 
 def test_the_record_follows_its_members(harness):

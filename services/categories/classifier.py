@@ -4,11 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import msgspec
 import numpy as np
 from msgspec.structs import replace
+from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from offermatch.services.attributes.vocabulary import Vocabulary
@@ -84,7 +85,7 @@ class Classifier:
     def save(self, path: Path) -> None:
         taxonomy = self.taxonomy
         described = _Description(taxonomy.paths[1:], taxonomy.ids, self.complete, self.sure, self.picture_space)
-        arrays = {"description": np.frombuffer(msgspec.json.encode(described), np.uint8)}
+        arrays: dict[str, NDArray[Any]] = {"description": np.frombuffer(msgspec.json.encode(described), np.uint8)}
         if linear := self.linear:
             weights = linear.weights
             arrays |= {"classes": linear.classes, "rarity": linear.rarity, "pictures": linear.picture_weights}

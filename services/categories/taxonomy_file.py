@@ -3,7 +3,7 @@
 import csv
 import re
 from collections.abc import Iterator
-from itertools import islice
+from itertools import dropwhile, islice
 from pathlib import Path
 
 from offermatch.services.categories.taxonomy import Levels, Taxonomy, levels_of, uses_slashes
@@ -14,6 +14,7 @@ from offermatch.services.feeds.opening import UNDECODED, Content, opened
 MOST_LINES = 100_000
 LONGEST_LINE = 2_000
 _WITH_ID = re.compile(r"(\d+) [-–] (.+)")
+_NUMBER = re.compile(r"\d+(\.\d+)?([eE]\+\d\d?)?")  # as a spreadsheet may write an id
 _REMEDY = "Write one category on each line, as in `Home > Kitchen > Kettles` or `751 - Home > Kitchen > Kettles`."
 
 
@@ -25,7 +26,7 @@ def read_taxonomy(path: Path) -> Taxonomy:
     rows = [cells for row in rows if (cells := [*filter(None, map(str.strip, row))]) and not cells[0].startswith("#")]
     named = list(map(_named, rows))
     if sum(bool(own) for own, _ in named) > len(named) / 2:
-        named = [(own, text) for own, text in named if own]  # the others are titles and headers
+        named = list(dropwhile(lambda each: not each[0], named))  # titles and headers
     slashes = uses_slashes([text for _, text in named])
     paths: list[Levels] = [levels_of(text, slashes) for _, text in named]
     ids = {own: LEVEL.join(levels) for (own, _), levels in zip(named, paths, strict=True) if own}
@@ -64,7 +65,7 @@ def _delimiter(head: str) -> str:
 
 def _named(cells: list[str]) -> tuple[str, str]:
     """A row's id, if it has one, and its path."""
-    if len(cells) > 1 and cells[0].isdigit():
-        return cells[0], LEVEL.join(cells[1:])
-    text = LEVEL.join(cells)
+    if len(cells) > 1 and _NUMBER.fullmatch(cells[0]):
+        return cells[0] if cells[0].isdigit() else f"{float(cells[0]):.0f}", LEVEL.join(cells[1:])
+    text = " ".join(LEVEL.join(cells).split())
     return (found[1], found[2]) if (found := _WITH_ID.fullmatch(text)) else ("", text)

@@ -61,7 +61,7 @@ def _fit(readings: Sequence[Reading], nodes: Ints, pictures: Vectors | None) -> 
     pick = random.Random(0)
     strangers = [replace(each, text=each.text[::-1], codes=()) for each in readings[::_STRANGER_FOR_EVERY]]
     halved = np.arange(HALVES) % len(readings)
-    halves = [_half(readings[at], pick) for at in halved]
+    halves = [_half(readings[at], pick) for at in halved.tolist()]
     if pictures is not None:
         pictures = np.pad(pictures, ((0, len(halves) + len(strangers)), (0, 0)))
     answers = np.concatenate([nodes, nodes[halved], np.full(len(strangers), ROOT)])
@@ -80,7 +80,7 @@ def _calibrate(classifier: Classifier, readings: Sequence[Reading], nodes: Ints,
     if min(held.sum(), np.count_nonzero(nodes[~held])) < FEWEST_HELD_OUT:
         return []
     rest = np.flatnonzero(~held)
-    linear = _fit([readings[at] for at in rest], nodes[rest], None if pictures is None else pictures[rest])
+    linear = _fit([readings[at] for at in rest.tolist()], nodes[rest], None if pictures is None else pictures[rest])
     taxonomy, guesses = classifier.taxonomy, {sure: list[int]() for sure in THRESHOLDS}
     subtrees = Subtrees(taxonomy, linear.classes)
     for rows in np.array_split(np.flatnonzero(held), held.sum() // _AT_ONCE + 1):
