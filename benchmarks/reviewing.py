@@ -5,7 +5,6 @@ import csv
 import json
 import random
 import shutil
-import statistics
 import tempfile
 import time
 from collections.abc import Iterator
@@ -142,7 +141,7 @@ def learning(given: argparse.Namespace, scratch: Path) -> list[dict]:
 
 
 def speed(given: argparse.Namespace, scratch: Path) -> list[dict]:
-    """Wall-clock milliseconds, on a catalog of the train splits' offers, which leaves a long queue."""
+    """Milliseconds a call, on a catalog of four sets' offers, which leaves a long queue."""
     names = ("shopee", "pricerunner", "israel-grocery", "altosight")
     streams = [Stream(given.data, name, split) for split in ("train", "test") for name in names]
     lines = (each for one in streams for each in read_offers([Feed.at(one.offers)], print).values())
@@ -151,12 +150,12 @@ def speed(given: argparse.Namespace, scratch: Path) -> list[dict]:
             fields = {"shop": each.shop, "offer_id": str(number), "title": each.title, "category": each.category}
             print(json.dumps(fields | {"image_phash": each.image_phash}), file=file)
     offermatch("match", scratch / "offers.jsonl", "--out", scratch / "large")
-    times: dict[str, list[float]] = {}
+    times: dict[str, list[np.ndarray]] = {}
 
     def timed(name: str, call, *arguments: object, **named: object):
-        started = time.perf_counter()
+        started = np.array([time.process_time(), time.perf_counter()])
         result = call(*arguments, **named)
-        times.setdefault(name, []).append(1000 * (time.perf_counter() - started))
+        times.setdefault(name, []).append(1000 * ([time.process_time(), time.perf_counter()] - started))
         return result
 
     with desk_in(scratch / "large") as desk:
@@ -171,7 +170,8 @@ def speed(given: argparse.Namespace, scratch: Path) -> list[dict]:
                     timed(each.__name__, each)
                 timed("progress", progress, desk.catalog)
     return [
-        {"call": name, "waiting": waiting, "median ms": statistics.median(each), "p99 ms": np.percentile(each, 99)}
+        {"call": name, "waiting": waiting, "p99 ms": np.percentile(each, 99, axis=0)[1]}
+        | dict(zip(("median CPU ms", "median ms"), np.median(each, axis=0), strict=True))
         for name, each in times.items()
     ]
 
