@@ -20,7 +20,7 @@ from offermatch.services.domain.errors import OffermatchError
 from offermatch.services.pictures.decoding import SIDE
 from offermatch.services.pictures.quantising import sketches, smooth
 
-FAITHFUL = 0.97  # the cosine of 8-bit vectors with the true ones
+FAITHFUL = 0.92  # the cosine of 8-bit vectors with the true ones, on sketches; photos stay closer
 _VISION_TOWERS = {
     "siglip": "SiglipVisionModel",
     "clip": "CLIPVisionModelWithProjection",

@@ -34,7 +34,7 @@ class Gallery:
         self, fetcher: Fetcher, cache: SightCache, embed: Embed | None, network: str, lanes: int = 1, batch: int = 1
     ) -> None:
         self._batch = batch
-        self._fetcher, self._cache, self._embed, self._network = fetcher, cache, embed, network
+        self._fetcher, self.cache, self._embed, self._network = fetcher, cache, embed, network
         self._run = secrets.token_hex(8)  # problems are remembered by this process alone
         self._tasks: dict[object, asyncio.Task[Sight]] = {}
         self._queue: list[tuple[NDArray[np.int32], asyncio.Future[bytes]]] = []
@@ -108,24 +108,24 @@ class Gallery:
 
     def _remembered(self, source: Source) -> Sight | None:
         key = self._key(source)
-        return self._cache.get(key) or self._cache.get((self._run, key))
+        return self.cache.get(key) or self.cache.get((self._run, key))
 
     async def _get(self, source: Source) -> Sight:
         key = self._key(source)
         try:
             async with self._fetcher.holding(source) as content:
                 digest = self._network, hashlib.sha256(content).digest()
-                sight = self._cache.get(digest) or await self._once(digest, self._see, digest, content)
-            self._cache.put(key, sight, LINK_SECONDS)
+                sight = self.cache.get(digest) or await self._once(digest, self._see, digest, content)
+            self.cache.put(key, sight, LINK_SECONDS)
         except (BadPicture, NotNow) as error:
             sight = Sight(problem=str(error), passing=isinstance(error, NotNow))
-            self._cache.put((self._run, key), sight, PROBLEM_SECONDS)
+            self.cache.put((self._run, key), sight, PROBLEM_SECONDS)
         return sight
 
     async def _see(self, digest: object, content: bytes) -> Sight:
         phash, pixels = await self._loop.run_in_executor(self._decoders, decode, content)
         sight = Sight(phash, await self._features(self._embed, pixels) if self._embed else b"")
-        self._cache.put(digest, sight)
+        self.cache.put(digest, sight)
         return sight
 
     async def _features(self, embed: Embed, pixels: NDArray[np.int32]) -> bytes:

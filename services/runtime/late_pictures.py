@@ -29,14 +29,14 @@ class LatePictures:
     """The matcher calls it on the thread that settles, and the rest runs on the one that reads."""
 
     def __init__(self, catalog: Catalog, viewer: Viewer, clock: Callable[[], float] = time.time) -> None:
-        self.viewer, self._catalog, self._clock, self._awaited = viewer, catalog, clock, Awaited(catalog)
+        self.viewer, self._catalog, self.clock, self._awaited = viewer, catalog, clock, Awaited(catalog)
         self._coming: dict[str, tuple[Offer, Future[Sight] | None]] = {}
         if space_of(catalog.head()) != viewer.space:  # its offers were matched with no pictures, or another network
             self._awaited.add_all()
 
     def __call__(self, changes: Changes, work: Work) -> None:
         """Before the commit, so that no crash leaves an offer waiting without a row."""
-        failed, tried, untried, now = [], [], [], self._clock()
+        failed, tried, untried, now = [], [], [], self.clock()
         for key, at in {update.key: at for at, update in work.updates.items()}.items():
             if (stored := changes.offers.get(key)) and self._lacks(stored):
                 (failed if work.updates[at].again else tried if at in work.to_match else untried).append(stored)
@@ -65,12 +65,12 @@ class LatePictures:
     def remaining(self) -> Iterator[Message]:
         """For a run that owns the catalog: called before its own messages, and read once they have settled."""
         self._awaited.release()
-        claims = iter(partial(self._claim, CLAIMED_AT_ONCE, self._clock()), None)
+        claims = iter(partial(self._claim, CLAIMED_AT_ONCE, self.clock()), None)
         return (_revisit(stored.key, stored.offer) for claimed in claims for stored in claimed)
 
     def _claim(self, count: int, now: float | None = None) -> list[StoredOffer] | None:
         """None when no row is due."""
-        now = now or self._clock()
+        now = now or self.clock()
         if not (keys := self._awaited.claim(count, now)):
             return None
         found = self._catalog.offers(keys)
