@@ -30,6 +30,7 @@ from offermatch.services.training.trainer import Trainer
 pytestmark = pytest.mark.torch
 
 COLOURS = [(red, green, blue) for red in (20, 128, 235) for green in (20, 128, 235) for blue in (20, 235)]
+NEW = (1, 4, 12, 17)  # products that training does not see
 
 
 def photos(folder, name, products, each):
@@ -59,7 +60,7 @@ def folder(tmp_path_factory):
         folder / "vit"
     )
     (folder / "vit/preprocessor_config.json").write_text(json.dumps({"image_mean": [0.5] * 3, "image_std": [0.5] * 3}))
-    feed = photos(folder, "train.jsonl", range(14), 6)
+    feed = photos(folder, "train.jsonl", set(range(18)) - set(NEW), 6)
     offers = list(read_offers([feed], print).values())
     settings = Settings(images=True, image_network=str(folder / "vit"), image_cache=folder / "cache")
     lesson = Lesson(offers, labels=[each.offer_id for each in offers])
@@ -81,9 +82,9 @@ def test_looks_tell_new_products_of_one_title_apart(trained, side, tmp_path):
         for written in write_networks(Settings(**trained), Path(server("TRITON_REPOSITORY"))):
             InferenceServerClient(server("TRITON")).load_model(written.name)
         trained |= {"triton": server("TRITON"), "milvus": server("MILVUS")}
-    match_files(Settings(**trained, batch_size=8), [photos(tmp_path, "feed", range(14, 18), 4)], tmp_path / "out")
+    match_files(Settings(**trained, batch_size=8), [photos(tmp_path, "feed", NEW, 4)], tmp_path / "out")
     found = groups(read_lines("out/assignments.jsonl"))
-    assert sorted([product for _, product in group] for group in found) == [[str(n)] * 4 for n in range(14, 18)]
+    assert sorted([product for _, product in group] for group in found) == [[str(n)] * 4 for n in NEW]
     said = {reason["code"] for each in read_lines("out/decisions.jsonl") for reason in each.get("reasons", ())}
     assert {"same_look", "other_look"} <= said
 

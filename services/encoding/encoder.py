@@ -1,6 +1,7 @@
 """Offers in, vectors out, whichever side runs the networks."""
 
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Generic, Protocol, TypeVar
 
@@ -27,6 +28,11 @@ class Pictures(Protocol):
         """The readings, with the pictures that have come."""
 
 
+def lanes_of(network: Network) -> int:
+    """How many calls it is worth having in flight. Only a server says more than one."""
+    return getattr(network, "lanes", 1)
+
+
 def checked_run(network: Network, table: NDArray[np.int32], dimensions: int) -> Vectors:
     vectors = network.run(table)
     # A Triton whose Python backend does not fit its numpy reports ready, and returns empty tensors.
@@ -49,9 +55,13 @@ class Transformer(Generic[Text]):
         lengths = np.count_nonzero(table, axis=1)
         order = np.argsort(lengths, kind="stable")  # so that little time goes into padding
         vectors = np.empty((len(texts), self.dimensions), np.float32)
-        for start in range(0, len(texts), TRANSFORMER_BATCH):
+
+        def run(start: int) -> None:
             rows = order[start : start + TRANSFORMER_BATCH]
             vectors[rows] = checked_run(self.network, table[rows, : max(lengths[rows[-1]], 1)], self.dimensions)
+
+        with ThreadPoolExecutor(lanes_of(self.network)) as lanes:
+            list(lanes.map(run, range(0, len(texts), TRANSFORMER_BATCH)))
         return vectors
 
 

@@ -28,6 +28,8 @@ class Tls(NamedTuple):
 
 
 class TritonNetwork:
+    lanes = 3  # so that the next request is there when the server has finished one
+
     def __init__(self, address: str, fingerprint: str, tls: Tls | None = None) -> None:
         self._name, self._model = f"Triton at {address}", served_name(fingerprint)
         ca, certificate, key = tls or Tls()

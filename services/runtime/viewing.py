@@ -11,7 +11,7 @@ from offermatch.services.catalog.sql import SqlCatalog
 from offermatch.services.domain.errors import OffermatchError
 from offermatch.services.domain.offers import offer_key
 from offermatch.services.domain.ports import VectorIndex
-from offermatch.services.encoding.encoder import Pictures, checked_run
+from offermatch.services.encoding.encoder import Pictures, checked_run, lanes_of
 from offermatch.services.feeds.files import Feed, located_updates
 from offermatch.services.pictures.addresses import Guard
 from offermatch.services.pictures.cache import SightCache
@@ -23,7 +23,7 @@ from offermatch.services.runtime.model import Model
 from offermatch.services.runtime.picture_network import HASHES_ONLY, cache_folder, picture_network
 from offermatch.services.runtime.settings import Settings
 
-REQUESTS_IN_FLIGHT, BATCH = 3, 16  # to Triton
+BATCH = 16  # pictures in a request to Triton
 
 
 def open_viewer(settings: Settings, model: Model | None) -> Viewer:
@@ -34,7 +34,7 @@ def open_viewer(settings: Settings, model: Model | None) -> Viewer:
         return Viewer(Gallery(fetcher, cache, None, HASHES_ONLY), None, HASHES_ONLY)
     # In this process each core takes pictures of its own, which is faster than sharing out each product of matrices.
     runner = open_network(settings, network.path, network.fingerprint, threads=1)
-    lanes, batch = (REQUESTS_IN_FLIGHT, BATCH) if settings.triton else (os.cpu_count() or 1, 1)
+    lanes, batch = (lanes_of(runner), BATCH) if settings.triton else (os.cpu_count() or 1, 1)
     embed = partial(checked_run, runner, dimensions=network.features)
     return Viewer(Gallery(fetcher, cache, embed, network.fingerprint, lanes, batch), network.head, network.space)
 

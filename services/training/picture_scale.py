@@ -11,6 +11,7 @@ from offermatch.services.training.logistic import fit_logistic
 
 PULL = 0.01
 SUREST = 8.0  # log-odds: a picture is evidence, never proof
+ODD_PHOTOS = 0.005
 NEAREST_STRANGERS = 0.98  # the quantile of nearest looks from which an unlabelled pair starts to count
 
 
@@ -34,7 +35,8 @@ def fit_scale(looks: Vectors, titles: Vectors, products: Indices) -> Scale:
     if slope <= 0:
         return cautious_scale(looks)
     # The line would go on falling, but some photos of one product have nothing in common.
-    least = slope * float(np.quantile(cosines[same], 0.005)) + bias
+    low = cosines <= np.quantile(cosines[same], ODD_PHOTOS)
+    least = float(np.log(low[same].mean() / max(low[~same].mean(), ODD_PHOTOS)))
     return Scale(-bias / slope, slope, min(max(least, -SUREST), 0.0), SUREST)
 
 
