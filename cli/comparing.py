@@ -50,7 +50,7 @@ def compare(
     else:
         raise OffermatchError("There is not one thing to compare", "Give two quoted titles, or --offers and --pairs.")
     expert = Expert.load(settings)
-    allow_files(expert.encode, [Feed.at(offers)] if offers else [])
+    allow_files(expert.encode.pictures, [Feed.at(offers)] if offers else [])
     for answer in comparing.compare(expert, listed, positions, explain or not pairs):
         if json or pairs:
             print(to_json(answer).decode())

@@ -102,7 +102,7 @@ def test_one_content_is_embedded_once_whatever_its_link(trained, tmp_path, monke
         Path(f"{name}.jpg").write_bytes(encoded(drawing(1)))
     feed = Feed.at(write_feed("feed", [offer(name, "Paint", image_url=f"{name}.jpg") for name in "abc"]))
     for _ in range(2):
-        allow_files((expert := Expert.load(Settings(**trained))).encode, [feed])
+        allow_files((expert := Expert.load(Settings(**trained))).encode.pictures, [feed])
         with closing(expert.encode.pictures.gallery):
             looks = looks_of([each.reading for each in expert.profiles(list(read_offers([feed], print).values()))])
         assert looks @ looks[0] == pytest.approx(1, abs=1e-2)

@@ -12,7 +12,6 @@ from offermatch.services.domain.offers import Scale, Vectors
 DEFAULT_NETWORK = "google/siglip2-base-patch16-224"
 # With no labels to tell how far one product's photos lie apart, only near copies count, and nothing against.
 CAUTIOUS = Scale(even=0.9, slope=40.0, least=0.0, most=4.0)
-DEFAULT_SCALE = CAUTIOUS
 
 
 @dataclass(frozen=True)

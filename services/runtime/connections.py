@@ -8,7 +8,7 @@ from offermatch.services.domain.changes import Head
 from offermatch.services.domain.errors import OffermatchError
 from offermatch.services.domain.offers import Message
 from offermatch.services.domain.ports import Network, VectorIndex
-from offermatch.services.encoding.encoder import Encoder, Pictures
+from offermatch.services.encoding.encoder import Pictures
 from offermatch.services.feeds.feed import Feed
 from offermatch.services.matcher import Matcher
 from offermatch.services.runtime.model import Model
@@ -62,12 +62,12 @@ def viewer_for(settings: Settings, model: Model) -> Pictures | None:
     return open_viewer(settings, model)
 
 
-def allow_files(encoder: Encoder, feeds: Sequence[Feed]) -> None:
+def allow_files(pictures: Pictures | None, feeds: Sequence[Feed]) -> None:
     """With pictures on, the offers of these feeds may name files below their feed's folder."""
-    if encoder.pictures:
+    if pictures:
         from offermatch.services.runtime import viewing
 
-        viewing.allow_files(encoder.pictures, feeds)
+        viewing.allow_files(pictures, feeds)
 
 
 def pictures_for_files(matcher: Matcher, feeds: Sequence[Feed]) -> Iterator[Message] | None:
@@ -77,5 +77,5 @@ def pictures_for_files(matcher: Matcher, feeds: Sequence[Feed]) -> Iterator[Mess
     from offermatch.services.runtime.late_pictures import LatePictures
 
     assert isinstance(matcher.late, LatePictures)
-    allow_files(matcher.encode, feeds)
+    allow_files(matcher.encode.pictures, feeds)
     return matcher.late.remaining()

@@ -14,7 +14,7 @@ import filelock
 import numpy as np
 
 from offermatch.services.domain.errors import OffermatchError
-from offermatch.services.pictures.head import CAUTIOUS, DEFAULT_NETWORK, DEFAULT_SCALE, Head
+from offermatch.services.pictures.head import DEFAULT_NETWORK, Head
 from offermatch.services.runtime.model import PICTURE_HEAD, PICTURES, Model
 from offermatch.services.runtime.settings import Settings
 
@@ -87,8 +87,7 @@ def _export(name: str, folder: Path) -> None:
             log.warning("Preparing the image network %s, once.", name)
             (draft := Path(scratch, "draft")).mkdir()
             features = export_network(name, draft / PICTURES)
-            scale = DEFAULT_SCALE if name == DEFAULT_NETWORK else CAUTIOUS
-            Head(name, np.zeros(features, np.float32), scale=scale).save(draft / PICTURE_HEAD)
+            Head(name, np.zeros(features, np.float32)).save(draft / PICTURE_HEAD)
             shutil.move(draft, folder)
 
 
