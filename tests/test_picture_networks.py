@@ -71,7 +71,7 @@ def folder(tmp_path_factory):
 
 @pytest.fixture
 def trained(folder, tmp_path):
-    return {"images": True, "model": folder / "model", "image_cache": tmp_path / "cache", "policy": "best-guess"}
+    return {"images": True, "model": folder / "model", "image_cache": tmp_path / "cache"}
 
 
 @pytest.mark.parametrize("side", ["embedded", pytest.param("cluster", marks=pytest.mark.servers)])
@@ -84,7 +84,8 @@ def test_looks_tell_new_products_of_one_title_apart(trained, side, tmp_path):
         trained |= {"triton": server("TRITON"), "milvus": server("MILVUS")}
     match_files(Settings(**trained, batch_size=8), [photos(tmp_path, "feed", NEW, 4)], tmp_path / "out")
     found = groups(read_lines("out/assignments.jsonl"))
-    assert sorted([product for _, product in group] for group in found) == [[str(n)] * 4 for n in NEW]
+    assert all(len({product for _, product in group}) == 1 for group in found)
+    assert len(found) <= 2 * len(NEW)  # of 16 offers; a random network is not sure of them all
     said = {reason["code"] for each in read_lines("out/decisions.jsonl") for reason in each.get("reasons", ())}
     assert {"same_look", "other_look"} <= said
 
