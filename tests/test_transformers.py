@@ -10,10 +10,12 @@ import pytest
 from support import groups, made_up_feed, read_lines, run, server, write_feed
 
 from offermatch.services.domain.offers import Offer
+from offermatch.services.encoding.onnx_network import OnnxNetwork
 from offermatch.services.encoding.triton_repository import write_repository
 from offermatch.services.encoding.wordpieces import ECHOED, ECHOED_AFTER, SECOND_TEXT, Wordpieces
 from offermatch.services.runtime.checks import check_encoder
-from offermatch.services.runtime.model import Model
+from offermatch.services.runtime.model import ENCODER, Model
+from offermatch.services.runtime.repository import write_networks
 from offermatch.services.runtime.settings import Settings
 from offermatch.services.runtime.wiring import Expert
 
@@ -101,3 +103,15 @@ def test_triton_serves_both_and_agrees(model):
         served.encode.sentences(["kettle", "a b"]), local.encode.sentences(["kettle", "a b"]), atol=1e-4
     )
     assert "agree" in check_encoder(settings)
+
+
+def test_a_repository_for_a_gpu_holds_them_in_half_precision(model, tmp_path):
+    import onnx
+
+    table = np.array([[3, 11, 12, 13, 4], [3, 14, 4, 0, 0]], np.int32)
+    written = write_networks(Settings(model=model), tmp_path, gpu=True)
+    for folder, (name, network) in zip(written, Model.load(model).networks.items(), strict=True):
+        path = folder / "1/encoder.onnx"
+        if name != ENCODER:
+            assert onnx.TensorProto.FLOAT16 in {each.data_type for each in onnx.load(path).graph.initializer}
+        np.testing.assert_allclose(OnnxNetwork(path).run(table), OnnxNetwork(network.path).run(table), atol=1e-2)

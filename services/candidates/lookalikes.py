@@ -81,7 +81,7 @@ def _is_placeholder(holders: Sequence[Profile]) -> bool:
     products = {each.product_id for each in holders if isinstance(each, StoredOffer)}
     shops = Counter(shop for shop, _ in {(each.offer.shop, each.reading.text) for each in holders})
     vectors = unpack_vectors([each.vector for each in holders[:HOLDERS_READ]])
-    unrelated = np.count_nonzero(np.tril(vectors @ vectors.T, -1).max(axis=1) < LEAST_COSINE)
+    unrelated = int(np.sum(np.tril(vectors @ vectors.T, -1).max(axis=1) < LEAST_COSINE))
     return bool(max(len(products), *shops.values(), unrelated) >= PLACEHOLDER_HOLDERS)
 
 

@@ -61,7 +61,7 @@ class PicturedIndex:
         for side, found in zip(self.sides, self.side_vectors(readings), strict=True):
             rows = np.zeros((len(entries), found.shape[1]), np.float32)
             rows[live] = found
-            kept = rows.any(axis=1)
+            kept = np.count_nonzero(rows, axis=1) > 0
             kept[-1] = True  # an index tells by its last entry how far it has come; nothing finds a row of zeros
             side.add(entries[kept], rows[kept])
 

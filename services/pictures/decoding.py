@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image, ImageChops, ImageOps
+from PIL import Image, ImageChops, ImageOps, UnidentifiedImageError
 from scipy.fft import dctn
 
 FORMATS = ("JPEG", "PNG", "WEBP", "GIF", "AVIF", "BMP", "TIFF")  # not EPS, which would start Ghostscript
@@ -55,7 +55,7 @@ def upright(content: bytes) -> Image.Image:
         raise
     except Image.DecompressionBombError:
         raise BadPicture(f"it has more than {MOST_PIXELS:,} pixels") from None
-    except Image.UnidentifiedImageError:
+    except UnidentifiedImageError:
         raise BadPicture(f"it is none of {', '.join(FORMATS)}") from None
     except Exception as error:  # Pillow's decoders raise a dozen kinds
         raise BadPicture(f"it is damaged or cut off ({str(error)[:100]})") from None
@@ -75,7 +75,8 @@ def pixels(image: Image.Image) -> NDArray[np.int32]:
     width, height = (max(round(SIDE * min(side * WIDEST / longer, 1)), 1) for side in image.size)
     square = Image.new("RGB", (SIDE, SIDE), _WHITE)
     square.paste(image.resize((width, height), Image.Resampling.BICUBIC), ((SIDE - width) // 2, (SIDE - height) // 2))
-    return np.frombuffer(square.tobytes("raw", "RGBX"), "<i4") & 0xFFFFFF
+    row: NDArray[np.int32] = np.frombuffer(square.tobytes("raw", "RGBX"), "<i4") & 0xFFFFFF
+    return row
 
 
 def _trimmed(image: Image.Image) -> Image.Image:

@@ -14,7 +14,7 @@ import torch
 import transformers
 from onnxruntime import InferenceSession
 from onnxruntime.quantization import QuantType, quantize_dynamic
-from transformers.utils import cached_file
+from transformers.utils.hub import cached_file
 
 from offermatch.services.domain.errors import OffermatchError
 from offermatch.services.pictures.decoding import SIDE

@@ -33,7 +33,7 @@ class Gallery:
     def __init__(
         self, fetcher: Fetcher, cache: SightCache, embed: Embed | None, network: str, lanes: int = 1, batch: int = 1
     ) -> None:
-        self._batch = batch
+        self._batch, self._closed = batch, False
         self._fetcher, self.cache, self._embed, self._network = fetcher, cache, embed, network
         self._run = secrets.token_hex(8)  # problems are remembered by this process alone
         self._tasks: dict[object, asyncio.Task[Sight]] = {}
@@ -66,6 +66,9 @@ class Gallery:
         return asyncio.run_coroutine_threadsafe(self._first_usable(*wish), self._loop)
 
     def close(self) -> None:
+        if self._closed:
+            return
+        self._closed = True
         atexit.unregister(self.close)
         asyncio.run_coroutine_threadsafe(self._cancel(), self._loop).result()
         self._loop.call_soon_threadsafe(self._loop.stop)

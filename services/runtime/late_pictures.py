@@ -1,5 +1,6 @@
 """An offer that was decided without its picture comes round again, as a message, once the picture is there."""
 
+import logging
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future
@@ -24,6 +25,8 @@ from offermatch.services.runtime.viewing import with_picture_indexes
 CLAIMED_AT_ONCE = 256
 LOOK_EVERY = 0.5  # seconds
 
+log = logging.getLogger("offermatch.pictures")
+
 
 class LatePictures:
     """The matcher calls it on the thread that settles, and the rest runs on the one that reads."""
@@ -36,7 +39,7 @@ class LatePictures:
 
     def __call__(self, changes: Changes, work: Work) -> None:
         """Before the commit, so that no crash leaves an offer waiting without a row."""
-        failed, tried, untried, now = [], [], [], self.clock()
+        now, (failed, tried, untried) = self.clock(), (list[StoredOffer]() for _ in range(3))
         for key, at in {update.key: at for at, update in work.updates.items()}.items():
             if (stored := changes.offers.get(key)) and self._lacks(stored):
                 (failed if work.updates[at].again else tried if at in work.to_match else untried).append(stored)
@@ -53,13 +56,16 @@ class LatePictures:
         if len(self._coming) < CLAIMED_AT_ONCE:
             self._watch(stored for stored in self._claim(CLAIMED_AT_ONCE) or () if stored.key not in self._coming)
         done = [key for key, (_, future) in list(self._coming.items()) if not future or future.done()][:count]
-        stored, messages = self._catalog.offers(done), []
+        stored, messages, trouble = self._catalog.offers(done), [], None
         for key in done:
             offer, future = self._coming.pop(key)
-            # If the network's server is down, the lease runs out and the offer is claimed again.
             dealt_with = key in stored and stored[key].offer == offer and not self._lacks(stored[key])
-            if not dealt_with and (not future or has_come(future)):
+            if future and not has_come(future):
+                trouble = future.exception()  # the lease runs out, and the offer is claimed again
+            elif not dealt_with:
                 messages.append(_revisit(key, offer))
+        if trouble:
+            log.warning("pictures wait: %s", trouble)
         return messages
 
     def remaining(self) -> Iterator[Message]:

@@ -1,7 +1,5 @@
 """Fine-tunes what comes after a frozen image network: whitening, and then ArcFace. A CPU takes seconds."""
 
-from dataclasses import replace
-
 import numpy as np
 from scipy import sparse
 
@@ -18,14 +16,14 @@ BATCH, EPOCHS, FEWEST_STEPS = 512, 4, 30
 def fit_head(network: str, features: Vectors, classes: Indices, whiten: bool = True) -> Head:
     """Whitening turns down all that varies within a class, so it suits products and not categories."""
     _, classes, sizes = np.unique(classes, return_inverse=True, return_counts=True)
-    head = Head(network, features.mean(axis=0), np.eye(features.shape[1], dtype=np.float32))
+    mean, weights = features.mean(axis=0), np.eye(features.shape[1], dtype=np.float32)
     shared = sizes[classes] > 1
     features, classes = features[shared], np.unique(classes[shared], return_inverse=True)[1]
     if len(set(classes.tolist())) < 2:
-        return head
+        return Head(network, mean)
     if whiten:
-        head = replace(head, weights=_whitening(features - _centres(features, classes)[classes]))
-    return replace(head, weights=head.weights @ _arcface(head(features), classes))
+        weights = _whitening(features - _centres(features, classes)[classes])
+    return Head(network, mean, weights @ _arcface(Head(network, mean, weights)(features), classes))
 
 
 def _centres(vectors: Vectors, classes: Indices) -> Vectors:
