@@ -80,6 +80,8 @@ def match(
 def extract(
     feeds: options.Feeds,
     model: options.Model = None,
+    images: options.Images = None,
+    image_allow: options.ImageAllow = None,
     policy: options.Policy = None,
     columns: options.Map = None,
     currency: options.Currency = None,
@@ -92,6 +94,7 @@ def extract(
     from offermatch.services.runtime.extracting import extract_offers
     from offermatch.services.runtime.settings import load_settings
 
-    settings, tallies = load_settings(config, model=model, policy=policy), Tallies()
-    valid = updates(Feed.parse_all(feeds, columns, currency, encoding), display.BadLines(), tallies)
-    print_offers(map(to_json, extract_offers(settings, valid)), tallies)
+    settings = load_settings(config, model=model, policy=policy, images=images, image_allow=image_allow)
+    parsed, tallies = Feed.parse_all(feeds, columns, currency, encoding), Tallies()
+    valid = updates(parsed, display.BadLines(), tallies)
+    print_offers(map(to_json, extract_offers(settings, valid, parsed)), tallies)

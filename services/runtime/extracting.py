@@ -1,12 +1,14 @@
 """Extraction on its own: what `offermatch extract` prints."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from msgspec import Struct
 
 from offermatch.services.attributes.vocabulary import Vocabulary
 from offermatch.services.domain.batches import batched
-from offermatch.services.domain.offers import Update
+from offermatch.services.domain.offers import Update, looks_of
+from offermatch.services.feeds.feed import Feed
+from offermatch.services.runtime.connections import allow_files, viewer_for
 from offermatch.services.runtime.model import Model
 from offermatch.services.runtime.settings import Settings
 
@@ -20,15 +22,18 @@ class Extracted(Struct):
     warnings: list[str]
 
 
-def extract_offers(settings: Settings, updates: Iterable[Update]) -> Iterator[Extracted]:
+def extract_offers(settings: Settings, updates: Iterable[Update], feeds: Sequence[Feed] = ()) -> Iterator[Extracted]:
     """Deletions have nothing to read, and are passed over."""
     model, vocabulary = Model.load(settings.model), Vocabulary(settings.vocabulary)
     extractor, classify = model.extractor(vocabulary), model.classifier(vocabulary)
+    allow_files(see := viewer_for(settings, model), feeds)
     for batch in batched(((update.offer, update.warnings) for update in updates if update.offer), settings.batch_size):
         offers = [offer for offer, _ in batch]
         tagged = extractor.tagger.tag(offers)
         readings = list(map(extractor.read_tagged, offers, tagged))
-        readings = classify(offers, readings) if classify else readings
+        readings = see(offers, readings) if see else readings
+        looks = looks_of(readings) if any(each.look for each in readings) else None
+        readings = classify(offers, readings, looks) if classify else readings
         for (offer, warnings), spans, reading in zip(batch, tagged, readings, strict=True):
             found = [span._asdict() for span in spans]
             category = (reading.category or None) if classify else offer.category
