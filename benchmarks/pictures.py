@@ -19,6 +19,7 @@ import picture_sets as sets
 from common import OFFERMATCH, TOOLS, Stream, offermatch, print_table, run
 
 from offermatch.services.candidates.exact import nearest_earlier
+from offermatch.services.candidates.lookalikes import NEAR_HASH
 from offermatch.services.candidates.pictured_index import hash_vectors
 from offermatch.services.domain.offers import Offer, Reading, looks_of, unpack_vectors
 from offermatch.services.runtime.settings import load_settings
@@ -65,10 +66,11 @@ class Bench:
             rows = [row | {"image": f"{change}-{row['image']}"} for row in self.rows[: self.size]]
             for row, original in zip(rows, self.rows, strict=False):
                 (self.work / row["image"]).write_bytes(sets.altered(self.work / original["image"], change))
-            found = {
-                name: ((vectors @ originals[name].T).argmax(axis=1) == np.arange(len(rows))).mean()
-                for name, vectors in self.spaces(rows).items()
-            }
+            cosines = {name: vectors @ originals[name].T for name, vectors in self.spaces(rows).items()}
+            # As in the matcher, a hash counts only when it is close.
+            close = cosines["hash"] * (cosines["hash"] >= NEAR_HASH)
+            cosines |= {f"hash and {name}": close + cosines[name] for name in ("as published", "tuned")}
+            found = {name: (each.argmax(axis=1) == np.arange(len(rows))).mean() for name, each in cosines.items()}
             table.append({"copy": change, "copies": len(rows)} | found)
         return table
 
@@ -115,6 +117,7 @@ class Bench:
             "trained on titles": ["--model", self.model(images=False)],
             "shipped model, with pictures": ["--images"],
             "trained with pictures": ["--model", self.model(), "--images"],
+            "the same, in batches of 16": ["--model", self.model(), "--images", "--batch-size", 16],
         }
         for name, options in runs.items():
             for policy in ("best-guess", "careful"):

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from offermatch.services.candidates.crowds import crowds, nearest_later, note_crowds
 from offermatch.services.candidates.exact import LEAST_COSINE, NEAREST, best, nearest_earlier
 from offermatch.services.candidates.pictured_index import HASH_BITS, PicturedIndex
 from offermatch.services.domain.offers import Profile, StoredOffer, Vectors, picture_key, unpack_vectors
@@ -19,7 +20,10 @@ SAME_BITS = 4
 def lookalikes(
     profiles: Sequence[Profile], index: PicturedIndex, tail: Entries, watermark: int, in_batch: bool = True
 ) -> list[list[Profile]]:
-    """For each profile. The index is searched up to `watermark`, and the entries of `tail` exactly."""
+    """For each profile. The index is searched up to `watermark`, and the entries of `tail` exactly.
+
+    With `in_batch`, earlier profiles are found too, and each profile's look learns its crowd.
+    """
     pictured = [at for at, profile in enumerate(profiles) if profile.reading.picture or profile.reading.look]
     rows: list[list[Profile]] = [[] for _ in profiles]
     if not pictured:
@@ -44,6 +48,8 @@ def lookalikes(
             found.append((np.where((entries == NO_ENTRY) | (entries > watermark), -1, cosines), entries))
         cosines, names = best(np.hstack([each[0] for each in found]), np.hstack([each[1] for each in found]))
         tables.append(np.where(cosines >= least, names, NO_ENTRY))
+    if in_batch and index.dimensions:  # the looks came last
+        note_crowds(own, crowds(cosines, nearest_later(vectors)))
     names = np.hstack(tables)
     known: dict[int, Profile] = {NO_ENTRY - 1 - at: each for at, each in enumerate(own)}
     known |= recent | index.catalog.representatives(set(names[names > 0].tolist()) - recent.keys())

@@ -11,7 +11,7 @@ SAME_ITEM_COSINE = 0.6
 
 def reads_the_same(old: Reading, new: Reading) -> bool:
     """A new description or category alone is no reason to move an offer."""
-    same_look = old.look == new.look
+    same_look = (old.look and (old.look.space, old.look.vector)) == (new.look and (new.look.space, new.look.vector))
     return same_look and (old.text, old.attributes, old.brand, old.keys) == (
         new.text,
         new.attributes,

@@ -91,6 +91,7 @@ class Scale(Struct, frozen=True, array_like=True, gc=False):
     slope: float
     least: float
     most: float
+    crowded: tuple[float, float, float] | None = None  # with a crowd: the slope, and `even` as a line over it
 
 
 class Look(Struct, frozen=True, array_like=True, gc=False):
@@ -99,6 +100,7 @@ class Look(Struct, frozen=True, array_like=True, gc=False):
     space: str
     vector: bytes  # unit length, half precision
     scale: Scale
+    crowd: float | None = None  # how near its nearest others were, when it was matched
 
 
 class Reading(Struct, frozen=True, array_like=True, gc=False):

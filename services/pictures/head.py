@@ -32,7 +32,7 @@ class Head:
 
     def save(self, path: Path) -> None:
         weights = np.empty(0) if self.weights is None else self.weights
-        scale = np.array(msgspec.structs.astuple(self.scale))
+        scale = msgspec.json.encode(self.scale).decode()
         with path.open("wb") as file:
             np.savez(file, network=self.network, mean=self.mean, weights=weights.astype(np.float32), scale=scale)
 
@@ -40,4 +40,6 @@ class Head:
     def load(cls, path: Path) -> Self:
         with np.load(path) as saved:
             weights = saved["weights"] if saved["weights"].size else None
-            return cls(str(saved["network"]), saved["mean"], weights, Scale(*saved["scale"].tolist()))
+            return cls(
+                str(saved["network"]), saved["mean"], weights, msgspec.json.decode(str(saved["scale"]), type=Scale)
+            )

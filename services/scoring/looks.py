@@ -21,4 +21,9 @@ def look_log_odds(left: Reading, right: Reading, placeholders: Collection[object
     # Close hashes are evidence already. Looks can still object: a hash sees neither colour nor print.
     hashed = left.picture and right.picture and (left.picture ^ right.picture).bit_count() <= SIMILAR_PICTURE_BITS
     most = max(scale.most - _WORTH_OF_A_HASH, 0.0) if hashed else scale.most
-    return min(max(scale.slope * (cosine - scale.even), scale.least), most)
+    slope, even = scale.slope, scale.even
+    # Among a hundred cartons a high cosine says little. A thin crowd lowers nothing: the others may be yet to come.
+    if scale.crowded and (crowds := [each.crowd for each in (ours, theirs) if each.crowd is not None]):
+        slope, lean, start = scale.crowded
+        even = max(even, start + lean * sum(crowds) / len(crowds))
+    return min(max(slope * (cosine - even), scale.least), most)

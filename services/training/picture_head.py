@@ -22,11 +22,11 @@ def fit_head(network: str, features: Vectors, classes: Indices, whiten: bool = T
     if len(set(classes.tolist())) < 2:
         return Head(network, mean)
     if whiten:
-        weights = _whitening(features - _centres(features, classes)[classes])
+        weights = _whitening(features - centres_of(features, classes)[classes])
     return Head(network, mean, weights @ _arcface(Head(network, mean, weights)(features), classes))
 
 
-def _centres(vectors: Vectors, classes: Indices) -> Vectors:
+def centres_of(vectors: Vectors, classes: Indices) -> Vectors:
     members = sparse.csr_array((np.ones(len(classes), np.float32), (classes, np.arange(len(classes)))))
     centres: Vectors = members @ vectors / members.sum(axis=1)[:, None]
     return centres
@@ -46,7 +46,7 @@ def _arcface(vectors: Vectors, classes: Indices) -> Vectors:
     from offermatch.services.training.export import device
 
     given, wanted = torch.from_numpy(vectors).to(device()), torch.from_numpy(classes).to(device())
-    centres = normalize(torch.from_numpy(_centres(vectors, classes))).to(device()).requires_grad_()
+    centres = normalize(torch.from_numpy(centres_of(vectors, classes))).to(device()).requires_grad_()
     turn = torch.eye(vectors.shape[1], device=device(), requires_grad=True)
     optimizer, pick = torch.optim.SGD([turn, centres], RATE, momentum=0.9), np.random.default_rng(1)
     for _ in range(max(EPOCHS * len(vectors) // BATCH, FEWEST_STEPS)):

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from offermatch.services.candidates.crowds import crowds, nearest_later
 from offermatch.services.candidates.exact import nearest_earlier
 from offermatch.services.domain.offers import Scale, Vectors
 from offermatch.services.domain.ports import NO_ENTRY
@@ -37,7 +38,11 @@ def fit_scale(looks: Vectors, titles: Vectors, products: Indices) -> Scale:
     # The line would go on falling, but some photos of one product have nothing in common.
     low = cosines <= np.quantile(cosines[same], ODD_PHOTOS)
     least = float(np.log(low[same].mean() / max(low[~same].mean(), ODD_PHOTOS)))
-    return Scale(-bias / slope, slope, min(max(least, -SUREST), 0.0), SUREST)
+    around = crowds(nearest_earlier(looks)[0], nearest_later(looks))
+    table = np.column_stack([table, (around[left] + around[right]) / 2])
+    near, constant, crowd = fit_logistic(table, same, np.zeros(3), PULL, balanced).tolist()
+    crowded = (near, -crowd / near, -constant / near) if crowd < 0 < near else None
+    return Scale(-bias / slope, slope, min(max(least, -SUREST), 0.0), SUREST, crowded)
 
 
 def cautious_scale(looks: Vectors) -> Scale:

@@ -16,6 +16,7 @@ from offermatch.services.domain.offers import (
     unpack_vectors,
     with_picture,
 )
+from offermatch.services.evaluation.grouping import components
 from offermatch.services.feeds.files import Feed
 from offermatch.services.pictures.head import Head
 from offermatch.services.pictures.viewer import Viewer, links_of
@@ -25,7 +26,7 @@ from offermatch.services.runtime.settings import Settings
 from offermatch.services.runtime.viewing import allow_files, open_viewer
 from offermatch.services.runtime.wiring import Expert
 from offermatch.services.scoring.terms import Indices
-from offermatch.services.training.picture_head import fit_head
+from offermatch.services.training.picture_head import centres_of, fit_head
 from offermatch.services.training.picture_scale import cautious_scale, fit_scale
 from offermatch.services.training.reading import Progress, Read, products_of
 from offermatch.services.training.recipe import has_torch
@@ -103,13 +104,24 @@ class PictureTeacher:
 
 
 def out_of_fold(network: str, features: Vectors, products: Indices) -> Vectors:
-    """Each by a head that never saw its product."""
+    """Each by a head that saw neither its product nor the one most like it, which it must be told from."""
     _, products = np.unique(products, return_inverse=True)
-    folds = np.random.default_rng(1).permutation(products.max() + 1)[products] % FOLDS
+    centres = Head(network, features.mean(axis=0))(centres_of(features, products))
+    closest = []
+    for start in range(0, len(centres), 1_024):
+        cosines = centres[start : start + 1_024] @ centres.T
+        np.fill_diagonal(cosines[:, start:], -1)
+        closest += cosines.argmax(axis=1).tolist()
+    kin = components(list(enumerate(closest)), len(centres))
+    folds = np.random.default_rng(1).permutation(kin.max() + 1)[kin][products] % FOLDS
     vectors = np.empty_like(features)
     for fold in np.unique(folds):
         held = folds == fold
-        vectors[held] = fit_head(network, features[~held], products[~held])(features[held]) if (~held).any() else 0
+        vectors[held] = (
+            fit_head(network, features[~held], products[~held])
+            if not held.all()
+            else Head(network, features.mean(axis=0))
+        )(features[held])
     return vectors
 
 
