@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from offermatch.services.domain.changes import OUTDATED_INDEX
 from offermatch.services.domain.ports import Catalog, VectorIndex
 from offermatch.services.domain.steps import Stopwatch
 
@@ -23,7 +24,10 @@ class Indexer:
     def advance(self) -> bool:
         """One round. Returns whether more is waiting."""
         with self.step("index"):
-            index_id, watermark = self.index.reach(self.catalog.head())
+            if (head := self.catalog.head()).index_id == OUTDATED_INDEX:
+                self.index.clear()
+                self.catalog.mark_indexed("", 0)
+            index_id, watermark = self.index.reach(head)
             retired = self.catalog.retired_entries(ENTRIES_AT_ONCE)
             entries, vectors = self.catalog.entries_after(watermark, ENTRIES_AT_ONCE)
             if retired:

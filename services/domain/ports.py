@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from offermatch.schemas.events import Product
-from offermatch.services.domain.changes import Changes, Footprint, Head, Outgoing, Position
+from offermatch.services.domain.changes import Changes, Footprint, Head, Holds, Outgoing, Position
 from offermatch.services.domain.offers import LastSeen, Message, Reading, StoredOffer, Vectors
 from offermatch.services.domain.products import ProductSummary, Review, StandingVerdict
 
@@ -76,6 +76,9 @@ class Catalog(Protocol):
     def head(self) -> Head: ...
 
     def positions(self, sources: Collection[str]) -> dict[str, Position]: ...
+
+    def holds(self, keys: Collection[str]) -> Holds:
+        """Every blocked shop, and the letters that are held for these offers."""
 
     def has_read(self, source_prefix: str) -> bool: ...
 
