@@ -11,7 +11,7 @@ from offermatch.services.candidates.finder import Searched, find_candidates, fin
 from offermatch.services.deciding.batch import decide
 from offermatch.services.deciding.excerpt import Excerpts
 from offermatch.services.deciding.judge import Judge
-from offermatch.services.deciding.ranking import Ranking
+from offermatch.services.deciding.ranking import Ranking, worth_deciding
 from offermatch.services.deciding.sorting import Checked, Work, sort_out
 from offermatch.services.domain.changes import Changes, Footprint, Head
 from offermatch.services.domain.errors import OffermatchError, Overtaken
@@ -31,7 +31,8 @@ class Prepared:
     work: Work
     profiles: dict[int, Profile] = field(default_factory=dict)
     searched: Searched | None = None
-    ranking: Ranking | None = field(default=None, init=False)  # kept from an attempt that was overtaken
+    ranking: Ranking | None = None  # from a scout, or kept from an attempt that was overtaken
+    before_commit: Callable[[], object] = lambda: None
     committed: Changes | None = field(default=None, init=False)
 
 
@@ -76,7 +77,9 @@ class Matcher:
 
     def settle(self, prepared: Prepared) -> Counter[str]:
         """Steps 5 to 7, one batch at a time and in order. Returns how many messages came to each end."""
-        head, prepared.ranking = self.catalog.head(), None
+        head = self.catalog.head()
+        if prepared.ranking and prepared.ranking.head.revision != head.revision:
+            prepared.ranking = None
         try:
             return self._attempt(prepared, head)
         except Exception as error:
@@ -104,16 +107,19 @@ class Matcher:
         profiles = {at: prepared.profiles[at] for at in work.to_match}
         # A search serves once: after a wait for the indexer, its tail would still be too long.
         listed, searched, prepared.searched = list(profiles.values()), prepared.searched, None
-        prepared.ranking = ranking = (
-            self._catch_up(ranking) if ranking and ranking.profiles == listed else self.rank(listed, head, searched)
-        )
+        if not (ranking and ranking.profiles == listed):
+            ranking = self.rank(listed, head, searched)
+        elif ranking.head.revision != head.revision:
+            ranking = self._catch_up(ranking)
+        prepared.ranking = ranking
         with self.step("decide", len(work.updates)):
             ranked, score = (
-                dict(zip(profiles, ranking.worth_deciding(), strict=True)),
+                dict(zip(profiles, map(worth_deciding, ranking.rows), strict=True)),
                 partial(self.scorer.score, weights=ranking.weights),
             )
             judge = self.judge.following(head.relisted_share)
             decided = decide(work, profiles, ranked, Excerpts(self.catalog), judge, score, self.model_name)
+        prepared.before_commit()
         with self.step("commit", len(prepared.batch)):
             if self.late:
                 self.late(decided.changes, work)

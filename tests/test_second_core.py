@@ -1,9 +1,11 @@
+from contextlib import closing
+
 import pytest
 from support import eventually, made_up_feed
 
 from offermatch.services.domain.offers import Offer
-from offermatch.services.runtime.model import SHIPPED, TAGGER
-from offermatch.services.runtime.second_core import Outfit, on_second_core
+from offermatch.services.runtime.model import SHIPPED
+from offermatch.services.runtime.second_core import Outfit, SecondCore
 
 OFFERS = [
     Offer(each["shop"], each["offer_id"], f"{each['title']} 1,5 l grün", gtin="12", image_phash="f0" * 8)
@@ -23,7 +25,7 @@ class Counting:
 @pytest.mark.parametrize("killed", [False, True])
 def test_the_other_process_reads_the_same_and_is_not_missed(expert, killed):
     own, expected = Counting(expert.extractor), expert.extractor.read(OFFERS)
-    with on_second_core(own, Outfit([], str(SHIPPED / TAGGER), expert.model.manifest.cues)) as reader:
+    with closing(SecondCore(own, Outfit(str(SHIPPED), []))) as reader:
 
         def went_elsewhere():
             before = own.calls

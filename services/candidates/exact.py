@@ -57,18 +57,18 @@ def within_reach(
     return names
 
 
-def nearest_earlier(vectors: Vectors, hidden: Sequence[int] = ()) -> tuple[Vectors, Entries]:
-    """For each row, the positions of the nearest rows before it. Those at `hidden` are found by none."""
+def nearest_earlier(vectors: Vectors, hidden: Sequence[int] = (), first: int = 0) -> tuple[Vectors, Entries]:
+    """For each row from `first` on, the positions of the nearest rows before it. None finds those at `hidden`."""
     findable = vectors.copy()
     findable[list(hidden)] = 0
     cosines = np.full((len(vectors), NEAREST), -1, np.float32)
     positions = np.full((len(vectors), NEAREST), NO_ENTRY, np.int64)
-    for start in range(0, len(vectors), _ROWS_AT_ONCE):
+    for start in range(first, len(vectors), _ROWS_AT_ONCE):
         end = min(start + _ROWS_AT_ONCE, len(vectors))
         block = vectors[start:end] @ findable[:end].T
         block[:, start:][~np.tri(end - start, k=-1, dtype=bool)] = -1
         cosines[start:end], positions[start:end] = best(block, np.arange(end))
-    return cosines, positions
+    return cosines[first:], positions[first:]
 
 
 def sharing_a_key(profiles: Sequence[Profile]) -> list[list[int]]:

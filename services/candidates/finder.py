@@ -36,6 +36,7 @@ class Searched(NamedTuple):
     One table names both kinds: a stored offer by its entry, and one of this batch by a number below NO_ENTRY.
     """
 
+    earlier: Sequence[Profile]  # they count as the start of the batch
     profiles: Sequence[Profile]
     vectors: Vectors
     watermark: int
@@ -43,17 +44,20 @@ class Searched(NamedTuple):
     names: Entries
 
 
-def search(profiles: Sequence[Profile], catalog: Catalog, index: VectorIndex) -> Searched:
-    vectors = unpack_vectors([profile.vector for profile in profiles])
+def search(
+    profiles: Sequence[Profile], catalog: Catalog, index: VectorIndex, earlier: Sequence[Profile] = ()
+) -> Searched:
+    every = unpack_vectors([profile.vector for profile in (*earlier, *profiles)])
+    vectors = every[len(earlier) :]
     # The watermark is read before the search, so whatever the index hides is in the tail.
     _, watermark = index.reach(catalog.head())
-    cosines, positions = nearest_earlier(vectors)
+    cosines, positions = nearest_earlier(every, first=len(earlier))
     names = np.where(positions == NO_ENTRY, NO_ENTRY, _name(0) - positions)
     if watermark:
         indexed, entries = index.search(vectors, NEAREST)
         indexed = np.where((entries == NO_ENTRY) | (entries > watermark), -1, indexed)
         cosines, names = np.hstack([cosines, indexed]), np.hstack([names, entries])
-    return Searched(profiles, vectors, watermark, cosines, names)
+    return Searched(earlier, profiles, vectors, watermark, cosines, names)
 
 
 def find_candidates(
@@ -62,28 +66,31 @@ def find_candidates(
     """Stored offers, and earlier ones of the batch."""
     if not profiles:
         return Found([], np.empty(0, np.float32))
-    if not (searched and searched.profiles == profiles):
+    if not (searched and searched.profiles == profiles and not searched.earlier):
         searched = search(profiles, catalog, index)
-    _, vectors, watermark, cosines, names = searched
+    *_, vectors, watermark, cosines, names = searched
     tail, tail_vectors = _entries_after(catalog, watermark)
     if len(tail):
         recent, entries = best(vectors @ tail_vectors.T, tail)
         cosines, names = np.hstack([cosines, recent]), np.hstack([names, entries])
-    cosines, names = best(cosines, names)
-    keyed = [
-        [*stored, *map(_name, earlier)]
-        for stored, earlier in zip(_key_holders(profiles, catalog), sharing_a_key(profiles), strict=True)
-    ]
-    batch = {_name(at): profile for at, profile in enumerate(profiles)}
-    rows, floors = (
-        _loaded(profiles, cosines, names, keyed, catalog, batch),
-        np.maximum(cosines.min(axis=1), LEAST_COSINE),
-    )
+    rows, floors, _ = candidates_near(profiles, cosines, names, catalog)
     if not (isinstance(index, PicturedIndex) and any(pictured := [bool(each.reading.picture) for each in profiles])):
         return Found(rows, floors)
     rows = joined(rows, lookalikes(profiles, index, tail, watermark))
     floors[pictured] = -1  # whatever its title, an offer that another worker adds meanwhile may look like these
     return Found(rows, floors, placeholders(profiles, rows, catalog))
+
+
+def candidates_near(
+    profiles: Sequence[Profile], cosines: Vectors, names: Entries, catalog: Catalog, earlier: Sequence[Profile] = ()
+) -> Found:
+    """The best of what searches have named, and those that share an exact key."""
+    every = [*earlier, *profiles]
+    cosines, names = best(cosines, names)
+    sharers = zip(_key_holders(profiles, catalog), sharing_a_key(every)[len(earlier) :], strict=True)
+    keyed = [[*stored, *map(_name, positions)] for stored, positions in sharers]
+    batch = {_name(at): profile for at, profile in enumerate(every)}
+    return Found(_loaded(profiles, cosines, names, keyed, catalog, batch), np.maximum(cosines[:, -1], LEAST_COSINE))
 
 
 def find_latecomers(

@@ -179,7 +179,7 @@ class SqlCatalog:
     def members(self, product_ids: Collection[str], count: int | None) -> dict[str, StoredOffer]:
         if not (product_ids and count):
             return {row[0]: _stored(row) for row in self._among(_LIVE.order_by(_O.key), _O.product_id, product_ids)}
-        found = {}
+        found: dict[str, StoredOffer] = {}
         for product_id in product_ids:  # two short index ranges each, however large the product is
             own = _LIVE.where(_O.product_id == product_id).limit(count)
             rows = [row for part in (_O.entry.is_not(None), _O.entry.is_(None)) for row in self._rows(own.where(part))]

@@ -10,6 +10,11 @@ from offermatch.services.scoring.scorer import HOPELESS, Candidate, best_first
 from offermatch.services.scoring.words import WordWeights
 
 
+def worth_deciding(row: Sequence[Candidate]) -> list[Candidate]:
+    """Of the hopeless, only the best is left: it explains why an offer is new."""
+    return [each for each in row if each.log_odds > HOPELESS or each is row[0] or "same_gtin" in each.evidence]
+
+
 @dataclass(frozen=True)
 class Ranking:
     profiles: Sequence[Profile]
@@ -20,13 +25,6 @@ class Ranking:
 
     def stored_keys(self) -> set[str]:
         return {each.profile.key for row in self.rows for each in row if isinstance(each.profile, StoredOffer)}
-
-    def worth_deciding(self) -> list[list[Candidate]]:
-        """Of the hopeless, only the best is left: it explains why an offer is new."""
-        return [
-            row[:1] + [each for each in row[1:] if each.log_odds > HOPELESS or "same_gtin" in each.evidence]
-            for row in self.rows
-        ]
 
     def joined(self, latecomers: Sequence[Sequence[Candidate]], current: Mapping[str, StoredOffer]) -> Self:
         """A stored candidate keeps its score, wherever it has moved, for as long as it reads the same."""

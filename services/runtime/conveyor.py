@@ -1,6 +1,6 @@
-"""Batches of a file, kept moving on two cores: later ones are understood and searched while one settles.
+"""Batches of a file, kept moving on two cores: later ones are understood and ranked while one settles.
 
-Only work that leaves Python for long stretches goes to the other threads. SQLite's driver gives up the
+Only work that leaves Python for long stretches goes to the other thread. SQLite's driver gives up the
 interpreter at every row, and would wait its turn after each.
 """
 
@@ -11,16 +11,18 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from offermatch.services.bisecting import Batch, Bisector, Part
+from offermatch.services.candidates.finder import search
 from offermatch.services.domain.errors import OffermatchError
-from offermatch.services.domain.offers import Message
+from offermatch.services.domain.offers import Message, Profile
 from offermatch.services.domain.ports import Source
 from offermatch.services.matcher import Prepared
-from offermatch.services.runtime.second_core import WORTH_SENDING
+from offermatch.services.runtime.scouting import Scouted, errand_for
+from offermatch.services.runtime.second_core import WORTH_SENDING, SecondCore
+from offermatch.services.scoring.words import WordWeights
 
 FIRST_BATCH, LARGEST_BATCH = 256, 4_096
 MOST_BYTES = 8 * 1024 * 1024
 GROWTH = 6  # a batch is about this part of what came before it
-IN_FLIGHT = 3
 
 
 def growing_batches(source: Source, size: int | None) -> Iterator[list[Message]]:
@@ -44,45 +46,70 @@ def growing_batches(source: Source, size: int | None) -> Iterator[list[Message]]
 @dataclass
 class _Moving:
     messages: Sequence[Message]
-    prepared: Prepared | None  # None after a failure, which settling meets again when it is this batch's turn
-    work: Future[None] | None = None
+    prepared: Prepared | None = None  # None after a failure, which settling meets again in this batch's turn
+    understood: Future[None] | None = None
 
 
-def settled_batches(
-    bisector: Bisector, batches: Iterator[list[Message]], follow: Callable[[], None]
-) -> Iterator[Batch]:
-    """`follow` runs before the first and after each, never during a search: every run finds the same candidates."""
-    matcher, moving, unreadable = bisector.matcher, deque[_Moving](), None
+class Conveyor:
+    def __init__(self, bisector: Bisector, second: SecondCore, batches: Iterator[list[Message]]) -> None:
+        self._bisector, self._matcher, self._second, self._batches = bisector, bisector.matcher, second, batches
+        self._ahead = ThreadPoolExecutor(1, "ahead")
+        self._moving = deque[_Moving]()
+        self._unreadable: OffermatchError | None = None
 
-    def search(prepared: Prepared, understood: Future[None]) -> None:
-        understood.result()
-        matcher.search_ahead(prepared)
+    def settled(self, follow: Callable[[], None]) -> Iterator[Batch]:
+        """`follow` runs before the first and after each, never during a search, so that every run finds the same."""
+        follow()
+        with self._ahead:
+            self._load(2)
+            while self._moving:
+                yield self._settle(self._moving.popleft(), follow)
+                self._load(2)
+        if self._unreadable:
+            raise self._unreadable
 
-    follow()
-    with ThreadPoolExecutor(1, "understand") as understanding, ThreadPoolExecutor(1, "search") as searching:
-        while True:
-            # Repeats and prices gain nothing from going ahead, and would be sorted out twice.
-            while not moving or (len(moving) < IN_FLIGHT and moving[-1].work):
-                try:
-                    messages = next(batches, None)
-                except OffermatchError as error:
-                    messages, unreadable = None, error
-                if not messages:
-                    break
-                moving.append(newest := _Moving(messages, None))
-                with suppress(Exception):
-                    newest.prepared = matcher.sort_out(messages)
-                if newest.prepared and len(newest.prepared.work.to_match) >= WORTH_SENDING:
-                    newest.work = understanding.submit(matcher.understand, newest.prepared)
-            if not moving:
-                break
-            first, second = moving.popleft(), moving[0] if moving else None
-            if second and second.prepared and second.work:
-                second.work = searching.submit(search, second.prepared, second.work)
-            wait(filter(None, [first.work]))
-            bisector.settle(batch := Batch(first.messages, [Part(first.messages, first.prepared)]))
-            wait(filter(None, [second and second.work]))
+    def _load(self, count: int) -> None:
+        """Repeats and prices gain nothing from going ahead, and would be sorted out twice."""
+        moving = self._moving
+        while not moving or (len(moving) < count and moving[-1].understood):
+            try:
+                moving.append(newest := _Moving(next(self._batches)))
+            except StopIteration:
+                return
+            except OffermatchError as error:
+                self._unreadable = error
+                return
+            with suppress(Exception):
+                newest.prepared = self._matcher.sort_out(newest.messages)
+            if newest.prepared and len(newest.prepared.work.to_match) >= WORTH_SENDING:
+                newest.understood = self._ahead.submit(self._matcher.understand, newest.prepared)
+
+    def _settle(self, first: _Moving, follow: Callable[[], None]) -> Batch:
+        batch = Batch(first.messages, [Part(first.messages, first.prepared)])
+        wait(filter(None, [first.understood]))
+        following = self._moving[0] if self._moving else None
+        if not (first.prepared and following and following.prepared and following.understood):
+            self._bisector.settle(batch)
             follow()
-            yield batch
-    if unreadable:
-        raise unreadable
+            return batch
+        earlier = list(first.prepared.profiles.values())
+        looking = self._ahead.submit(self._look_ahead, following.prepared, earlier, self._matcher.weights)
+        first.prepared.before_commit = looking.exception
+        self._load(2)
+        self._bisector.settle(batch)
+        if not looking.exception() and (scouted := looking.result()) and (changes := first.prepared.committed):
+            with self._matcher.step("find"):
+                following.prepared.ranking = scouted.ranking(self._matcher, changes)
+        follow()
+        return batch
+
+    def _look_ahead(self, prepared: Prepared, earlier: Sequence[Profile], weights: WordWeights) -> Scouted | None:
+        matcher, profiles = self._matcher, list(prepared.profiles.values())
+        if not (self._second.outfit.catalog and profiles):
+            matcher.search_ahead(prepared)
+            return None
+        with matcher.step("find"):
+            searched = search(profiles, matcher.catalog, matcher.index, earlier)
+        with matcher.step("score", len(profiles)):
+            report = self._second.scout(errand_for(searched, weights))
+        return Scouted(searched, report) if report else None

@@ -18,8 +18,9 @@ from offermatch.services.indexer import Indexer
 from offermatch.services.matcher import Matcher
 from offermatch.services.relay import Relay
 from offermatch.services.runtime.connections import pictures_for_files
-from offermatch.services.runtime.conveyor import growing_batches, settled_batches
-from offermatch.services.runtime.folder import matcher_in, results_in
+from offermatch.services.runtime.conveyor import Conveyor, growing_batches
+from offermatch.services.runtime.folder import CATALOG_FILE, matcher_in, results_in
+from offermatch.services.runtime.second_core import SecondCore
 from offermatch.services.runtime.settings import Settings
 from offermatch.services.runtime.wiring import using_two_cores
 
@@ -55,7 +56,8 @@ def match_files(
     extras: Extras | None = None,
 ) -> Summary:
     extras, comparison = extras or Extras(), None
-    with matcher_in(folder, settings) as matcher, using_two_cores(matcher, settings, now=_are_large(feeds)):
+    scouted = (settings.catalog or str(folder / CATALOG_FILE)) if _are_large(feeds) else None
+    with matcher_in(folder, settings) as matcher, using_two_cores(matcher, settings, scouted) as second:
         started, catalog = time.perf_counter(), matcher.catalog
         # Whatever can refuse the run comes before its first commit.
         answers = [answer for file in extras.verdicts for answer in answers_in(file.path)]
@@ -70,9 +72,9 @@ def match_files(
             followers = (Indexer(catalog, matcher.index, matcher.step), Relay(catalog, sink, matcher.step))
             size = settings.batch_size if "batch_size" in settings.model_fields_set else None
             late = pictures_for_files(matcher, feeds)
-            messages, outcomes = _run(matcher, source, followers, size, progress)
+            messages, outcomes = _run(matcher, second, source, followers, size, progress)
             if late:
-                outcomes += _run(matcher, FileSource([], removals=late), followers, size, progress)[1]
+                outcomes += _run(matcher, second, FileSource([], removals=late), followers, size, progress)[1]
             decided = time.perf_counter()
         if extras.reference:
             comparison = price_comparison.compare_prices(matcher, extras.reference, folder / COMPARISON_FILE)
@@ -95,6 +97,7 @@ def _rewind_if_outdated(catalog: Catalog, source: str | None) -> None:
 
 def _run(
     matcher: Matcher,
+    second: SecondCore,
     source: FileSource,
     followers: Sequence[Indexer | Relay],
     batch_size: int | None,
@@ -108,7 +111,7 @@ def _run(
     messages, outcomes = 0, Counter[str]()
     bisector = Bisector(matcher, lambda prepared: source.explain(prepared.batch))
 
-    for batch in settled_batches(bisector, growing_batches(source, batch_size), follow):
+    for batch in Conveyor(bisector, second, growing_batches(source, batch_size)).settled(follow):
         source.account(each for part in batch.settled for each in part.batch)
         messages, outcomes = messages + len(batch.messages), outcomes + batch.outcomes
         progress(messages)

@@ -3,28 +3,26 @@
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
-from functools import partial
 from typing import Self
 
 from offermatch.services.attributes.differences import Contrast
 from offermatch.services.attributes.extractor import Extractor
 from offermatch.services.attributes.rules import respelled
 from offermatch.services.attributes.vocabulary import Vocabulary
-from offermatch.services.candidates.exact import nearest_earlier
 from offermatch.services.deciding.judge import Judge
-from offermatch.services.domain.offers import Offer, Profile, unpack_vectors
+from offermatch.services.domain.offers import Offer, Profile
 from offermatch.services.domain.ports import Network
 from offermatch.services.domain.steps import Stopwatch
 from offermatch.services.encoding.encoder import Encoder, Transformer
 from offermatch.services.encoding.wordpieces import Wordpieces
-from offermatch.services.loops import compile_from_now
 from offermatch.services.matcher import Matcher
 from offermatch.services.pricing.check import PriceChecker
 from offermatch.services.pricing.currencies import Rates
 from offermatch.services.runtime.connections import collection_name, open_index, open_network, viewer_for
-from offermatch.services.runtime.model import CROSS_ENCODER, ENCODER, SENTENCES, TAGGER, Model, tokenizer_of
-from offermatch.services.runtime.second_core import Outfit, on_second_core
+from offermatch.services.runtime.model import CROSS_ENCODER, ENCODER, SENTENCES, SHIPPED, Model, tokenizer_of
+from offermatch.services.runtime.second_core import Outfit, SecondCore
 from offermatch.services.runtime.settings import Settings
+from offermatch.services.runtime.warming import warm_loops
 from offermatch.services.scoring.close_calls import SecondOpinion
 from offermatch.services.scoring.scorer import Scorer
 from offermatch.services.scoring.words import WordWeights
@@ -71,12 +69,7 @@ class Expert:
 
 
 def warm_up(matcher: Matcher) -> None:
-    """Compiles the loops now, so that no batch or request waits for that. It asks no server."""
-    compile_from_now()
-    offer = Offer("", "", "Sample SK-1700 kettle")
-    sample = Profile("", offer, matcher.extractor.read([offer])[0], bytes(2 * matcher.encode.dimensions))
-    matcher.scorer.model([(sample, sample)], matcher.weights)
-    nearest_earlier(unpack_vectors([sample.vector]))
+    warm_loops(matcher.extractor, matcher.scorer, matcher.weights)
 
 
 def _sentence_encoder(model: Model, network: Network | None) -> Transformer[str] | None:
@@ -128,12 +121,20 @@ def open_matcher(
 
 
 @contextmanager
-def using_two_cores(matcher: Matcher, settings: Settings, now: bool = False) -> Iterator[None]:
-    """For a caller that prepares one batch on a thread while it settles another. With `now`, all is made ready."""
-    model, own = Model.load(settings.model), matcher.extractor
-    outfit = Outfit(list(map(str, settings.vocabulary)), str(model.folder / TAGGER), model.manifest.cues)
-    try:
-        with on_second_core(own, outfit, partial(warm_up, matcher) if now else None) as matcher.extractor:
-            yield
-    finally:
-        matcher.extractor = own
+def using_two_cores(matcher: Matcher, settings: Settings, scouted: str | None = None) -> Iterator[SecondCore]:
+    """For a caller that prepares one batch on a thread while it settles another.
+
+    Given the catalog's location, all is made ready at once, and the second process ranks too where it can.
+    """
+    own, plain = matcher.extractor, not (matcher.encode.pictures or matcher.scorer.second_opinion)
+    outfit = Outfit(str(settings.model or SHIPPED), list(map(str, settings.vocabulary)), scouted if plain else None)
+    with closing(SecondCore(own, outfit)) as second:
+        if scouted:
+            outfitting = second.start()
+            warm_up(matcher)
+            outfitting.join()
+        matcher.extractor = second
+        try:
+            yield second
+        finally:
+            matcher.extractor = own
