@@ -44,8 +44,8 @@ for command in (
     doctor.doctor,
 ):
     app.command()(command)
-for command in (auditing.audit, similar.similar, similar.groups):
-    catalogs.app.command()(command)
+for report in (auditing.audit, similar.similar, similar.groups):
+    catalogs.app.command()(report)
 app.add_typer(catalogs.app, name="catalog")
 app.add_typer(shops.app, name="shop")
 app.add_typer(serving.reviewers, name="reviewer")

@@ -67,7 +67,7 @@ def replay(
 
     shop, start = shops.checked_shop(shop), seconds("--since", since) or 0
     flags = {"policy": policy, "model": model, "rates": rates, "triton": triton, "milvus": milvus}
-    with repairing(config, catalog=catalog, **flags) as repair:
+    with repairing(config, True, catalog=catalog, **flags) as repair:
         if discard:
             display.say(f"Discarded {shops.discard_letters(repair.catalog, shop, start):,} letters of {shop}")
             return

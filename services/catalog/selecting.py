@@ -14,7 +14,7 @@ from offermatch.services.domain.changes import Held
 from offermatch.services.domain.offers import DATASHEETS, Message, Offer, Reading, offer_key
 
 _O, _H = tables.offers.c, held_letters.c
-_offer, _reading = (msgspec.msgpack.Decoder(kind).decode for kind in (Offer, Reading))
+_offer, _reading = msgspec.msgpack.Decoder(Offer).decode, msgspec.msgpack.Decoder(Reading).decode
 _message = msgspec.msgpack.Decoder(Message).decode
 _LETTERS_AT_ONCE = 64  # each can be a megabyte
 
