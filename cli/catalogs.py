@@ -73,10 +73,13 @@ def export(
     """Write products, offers, assignments and verdicts as JSON lines."""
     from offermatch.services.maintenance import form
     from offermatch.services.maintenance.exporting import export_catalog
-    from offermatch.services.runtime.settings import load_settings
 
-    with display.progress() as show:
-        lines = export_catalog(repairing.location_of(load_settings(config, catalog=catalog)), out, show)
+    with repairing.repairing(config, False, catalog=catalog) as repair, display.progress() as show:
+        revision = repair.catalog.head().revision
+        lines = export_catalog(repair.location, out, show)
+        if repair.catalog.head().revision != revision:  # a repair takes no lock
+            (out / form.MANIFEST).unlink()
+            raise OffermatchError("Another command changed the catalog during the export", "Export it again.")
     counts = f"{lines[form.PRODUCTS]:,} products, {lines[form.ASSIGNMENTS]:,} offers, {lines[form.VERDICTS]:,} verdicts"
     display.say(f"Wrote {counts} to {out}")
 

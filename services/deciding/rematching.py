@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from offermatch.schemas.events import Reason
 from offermatch.services.deciding import membership
+from offermatch.services.deciding.contest import probability
 from offermatch.services.deciding.judge import Judge, Judgement
 from offermatch.services.deciding.ledger import Ledger
 from offermatch.services.deciding.moving import Mover
@@ -102,7 +103,9 @@ class Rematcher:
         if own:
             best = judgement.contenders[0]
             outdone = judgement.placement == "match" and best.log_odds > own.log_odds + STAYING
-            if not outdone and own.probability >= self.judge.policy.match_at:
+            # Rivals lower its probability, but unless one of them wins they are no reason to part it from its own.
+            unrivalled = probability(self.judge.contest.between_offers(own.members[0].log_odds))
+            if not outdone and max(own.probability, unrivalled * (not own.same_shop)) >= self.judge.policy.match_at:
                 return Judgement("match", [own, *(each for each in judgement.contenders if each is not own)])
         return judgement
 
