@@ -23,7 +23,8 @@ from offermatch.services.domain.steps import lock_wait
 _pack = msgspec.msgpack.Encoder().encode
 _PRICE = ("key", "offer", "price_status")
 _PLACE = ("product_id", "placement", "review_id", "entry", "reading", "vector", "arrived_at")
-_REPRICED, _WHOLE = (*_PRICE, *history.COLUMNS), (*_PRICE, *_PLACE, *history.COLUMNS)
+_REPRICED = (*_PRICE, *history.COLUMNS)
+_WHOLE: tuple[str, ...] = (*_PRICE, *_PLACE, *history.COLUMNS)
 _REMOVED: tuple[object, ...] = (None,) * (len(_PRICE) + len(_PLACE) - 1)
 
 

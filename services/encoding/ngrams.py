@@ -1,7 +1,7 @@
 """A text as the set of its hashed character 3- and 4-grams, for a whole batch at once."""
 
 from collections.abc import Sequence
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,7 +13,7 @@ LONGEST_TEXT = 300
 _GOLDEN, _ONES = 0x9E3779B1, 0xFFFFFFFF
 _SPACE = ord(" ")
 
-Grams = TypeVar("Grams", int, NDArray[np.uint32])
+Grams = TypeVar("Grams", int, NDArray[Any])
 
 
 def bucket_of_gram(gram: Grams) -> Grams:

@@ -97,7 +97,7 @@ def _serve(requests: IO[bytes], replies: IO[bytes]) -> None:
     _send(replies, "ready")
     while packed := _receive(requests):
         request = msgspec.msgpack.decode(packed, type=list[Offer] | Errand)
-        _send(replies, scout(request) if scout and isinstance(request, Errand) else extractor.read(request))
+        _send(replies, (scout and scout(request)) if isinstance(request, Errand) else extractor.read(request))
 
 
 if __name__ == "__main__":

@@ -109,7 +109,7 @@ def _differing_brands(readings: Sequence[Reading], left: Indices, right: Indices
     """Not where either title has the other's brand in it."""
     brands = [each.brand or each.hints.get("brand", ("",))[0] for each in readings]
     numbers = _numbered(brands)
-    differing = (numbers[left] != numbers[right]) & (numbers[left] * numbers[right] > 0)
+    differing: Column = (numbers[left] != numbers[right]) & (numbers[left] * numbers[right] > 0)
     differing[differing] = [
         brands[one] not in readings[other].squashed and brands[other] not in readings[one].squashed
         for one, other in zip(left[differing].tolist(), right[differing].tolist(), strict=True)

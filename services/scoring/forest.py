@@ -1,6 +1,6 @@
 """LightGBM's trees, read from its text and walked by many pairs at once."""
 
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -32,7 +32,7 @@ class Forest(NamedTuple):
         def parts(name: str) -> list[list[str]]:
             return [tree[name].split() for tree in trees]
 
-        def column(name: str, kind: type) -> NDArray[np.generic]:
+        def column(name: str, kind: type) -> NDArray[Any]:
             return np.array([each for part in parts(name) for each in part], float).astype(kind)
 
         exact, kinds = np.clip(column("threshold", float), -1e38, 1e38), column("decision_type", int)
