@@ -45,7 +45,9 @@ ImageAllow = Annotated[
         metavar="NETWORK", help="Private addresses that links may lead to, as 10.1.0.0/16.", rich_help_panel=_PICTURES
     ),
 ]
-BatchSize = Annotated[int | None, Option(metavar="N", help="The most messages in a batch. Default: 512.")]
+BatchSize = Annotated[
+    int | None, Option(metavar="N", help="The most messages in a batch. Default: 512, or growing in `match`.")
+]
 Kafka = Annotated[str | None, Option(metavar="HOST:PORT", help="Kafka's brokers.", rich_help_panel=_SERVERS)]
 TopicPrefix = Annotated[str | None, Option(help="Default: offermatch.", rich_help_panel=_SERVERS)]
 Partitions = Annotated[int | None, Option(metavar="N", help="Of a new topic. Default: 6.", rich_help_panel=_SERVERS)]
