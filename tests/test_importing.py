@@ -6,7 +6,7 @@ from catalog_support import listening, load, places, sources
 from support import DRILL, KETTLE, PHONE, deletion, made_up_feed, offer, read_lines, run, verdict, write_feed
 
 from offermatch.services.domain.errors import OffermatchError
-from offermatch.services.maintenance import importing
+from offermatch.services.maintenance import importer
 from offermatch.services.maintenance.exporting import export_catalog
 from offermatch.services.runtime.settings import Settings
 from offermatch.services.runtime.wiring import open_matcher
@@ -107,7 +107,7 @@ def test_an_import_does_not_overrule_a_verdict(imported):
 
 
 def test_an_interrupted_import_carries_on(location, monkeypatch):
-    monkeypatch.setattr(importing, "AT_ONCE", 10)
+    monkeypatch.setattr(importer, "AT_ONCE", 10)
     given = sources({"x": {"title": DRILL}}, [(each["offer_id"], each) for each in made_up_feed(10)])
 
     def stop(text):
