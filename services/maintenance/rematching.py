@@ -53,7 +53,7 @@ def _judge(matcher: Matcher, keys: Sequence[str], dry_run: bool, edit: Edit) -> 
     ledger.recall_offers(keys)
     offers = [ledger.offers[key] for key in keys if key in ledger.offers]
     ranking = matcher.rank(offers, edit.head)
-    rows = ranking.worth_deciding()
+    rows = ranking.rows
     ledger.recall(Excerpts(matcher.catalog).offers((), rows))
     judge, mover = matcher.judge.following(edit.head.relisted_share), Mover(ledger, edit.announce)
     second_thoughts = SecondThoughts(ledger, judge, mover, partial(matcher.scorer.score, weights=ranking.weights))
