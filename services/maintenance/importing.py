@@ -30,7 +30,7 @@ def import_catalog(
         ThreadPoolExecutor(2) as background,
     ):
         started = time.perf_counter()
-        allow_files(matcher.encode, [*sources.offers, *filter(None, [sources.products])])
+        allow_files(matcher.encode.pictures, [*sources.offers, *filter(None, [sources.products])])
         if sources.assignments:
             plan.read_assignments(sources.assignments)
         if sources.states:

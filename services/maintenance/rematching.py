@@ -9,6 +9,7 @@ from offermatch.services.catalog.selecting import Selection, selected
 from offermatch.services.catalog.whole import WholeCatalog
 from offermatch.services.deciding.excerpt import Excerpts
 from offermatch.services.deciding.moving import Mover
+from offermatch.services.deciding.ranking import worth_deciding
 from offermatch.services.deciding.rematching import Rematcher
 from offermatch.services.deciding.second_thoughts import SecondThoughts
 from offermatch.services.maintenance.editing import Edit, edited
@@ -53,7 +54,7 @@ def _judge(matcher: Matcher, keys: Sequence[str], dry_run: bool, edit: Edit) -> 
     ledger.recall_offers(keys)
     offers = [ledger.offers[key] for key in keys if key in ledger.offers]
     ranking = matcher.rank(offers, edit.head)
-    rows = ranking.rows
+    rows = list(map(worth_deciding, ranking.rows))
     ledger.recall(Excerpts(matcher.catalog).offers((), rows))
     judge, mover = matcher.judge.following(edit.head.relisted_share), Mover(ledger, edit.announce)
     second_thoughts = SecondThoughts(ledger, judge, mover, partial(matcher.scorer.score, weights=ranking.weights))

@@ -51,7 +51,7 @@ class Site(Deployment):
 
     def traffic(self):
         """New offers, a new price, a new title and a deletion."""
-        known = [each for each in list(self.sent.values())[-30::10] if "title" in each]
+        known = [each for each in list(self.sent.values())[-30::10] if "title" in each and each["shop"] != "lost"]
         edits = (
             lambda each: each | {"price": each["price"] + 1},
             lambda each: each | {"title": f"{each['title']} new"},
