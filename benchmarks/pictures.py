@@ -201,6 +201,7 @@ class Bench:
         from offermatch.services.pictures.cache import SightCache
         from offermatch.services.pictures.head import DEFAULT_NETWORK
 
+        transformers.logging.set_verbosity_error()
         rows = self.rows[: min(self.size, 128)]
         network = transformers.SiglipVisionModel.from_pretrained(DEFAULT_NETWORK).eval()
         processor = transformers.SiglipImageProcessorPil.from_pretrained(DEFAULT_NETWORK)
