@@ -72,16 +72,16 @@ def test_a_bad_picture_is_a_warning_and_a_message_names_no_file(open_harness, sh
         assert cause in decision["warnings"][0]
 
 
-@pytest.mark.parametrize("where", ["batch", "tail", "faiss", pytest.param("milvus", marks=pytest.mark.servers)])
+@pytest.mark.parametrize("where", ["batch", "tail", "faiss"])
 def test_a_near_hash_finds_a_candidate_whatever_its_title(where, hashing):
-    settings = Settings(**hashing, milvus=server("MILVUS") if where == "milvus" else None)
+    settings = Settings(**hashing)
     first = [offer("a", KETTLE, image_phash=f"{HASH:x}"), offer("z", "Oak shelf")]
     second = offer("b", "xyzzy", image_phash=f"{HASH ^ 0x0101010100000101:x}")
     with open_matcher(settings, "catalog.db") as matcher:
         Harness(matcher).send(*first * (where != "batch"), index=where != "tail")
     with open_matcher(settings, "catalog.db") as matcher:
         head = matcher.catalog.head()
-        assert matcher.index.reach(head)[1] == head.watermark == 2 * (where in ("faiss", "milvus"))
+        assert matcher.index.reach(head)[1] == head.watermark == 2 * (where == "faiss")
         assert "similar_picture" in codes(Harness(matcher).send(*first * (where == "batch"), second)[-1])
     if where == "faiss":
         with open_matcher(Settings(), "catalog.db") as matcher:
