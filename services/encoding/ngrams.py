@@ -19,7 +19,8 @@ Grams = TypeVar("Grams", int, NDArray[Any])
 def bucket_of_gram(gram: Grams) -> Grams:
     """Of up to four letters in 32 bits, the first lowest."""
     mixed = gram * _GOLDEN & _ONES
-    return ((mixed ^ mixed >> 15) * _GOLDEN & _ONES) >> 32 - BUCKET_BITS
+    bucket: Grams = ((mixed ^ mixed >> 15) * _GOLDEN & _ONES) >> 32 - BUCKET_BITS
+    return bucket
 
 
 def ngram_buckets(texts: Sequence[str]) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
