@@ -47,7 +47,7 @@ def test_a_large_number_in_a_small_currency_is_cheap():
 
 def test_each_shop_counts_once():
     flood = [Quote("flood", "EUR", 10)] * 9
-    assert PriceChecker()(Offer("new", "1", "x", price=99, currency="EUR"), quotes(100, 102) + flood).usual == 100
+    assert PriceChecker()(Offer("new", "1", "x", price=999, currency="EUR"), quotes(100, 102) + flood).usual == 100
 
 
 def test_an_outlier_does_not_excuse_the_next():

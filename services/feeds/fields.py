@@ -110,7 +110,7 @@ def _kept(name: str, value: object, clean: Callable[[object], Any], warnings: li
 
 
 def is_deleted(fields: dict[str, Any], warnings: list[str]) -> bool:
-    return bool(_kept("deleted", fields.get("deleted"), _truth, warnings))
+    return "deleted" in fields and bool(_kept("deleted", fields["deleted"], _truth, warnings))
 
 
 def updated_at(fields: dict[str, Any], now: float, warnings: list[str]) -> float | None:

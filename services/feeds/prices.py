@@ -1,6 +1,7 @@
 """Prices as shops write them. What could mean two amounts is refused, never guessed."""
 
 import re
+from functools import lru_cache
 
 HIGHEST_PRICE = 1e12
 _SPELLINGS = "EUR € euro, GBP £, PLN zł zl, CZK kč kc, ILS ₪, INR ₹, IDR rp, HUF ft, TRY ₺ tl, RON lei, BRL r$, USD us$"
@@ -15,6 +16,8 @@ _LONGEST = 40
 
 def parse_price(value: object) -> tuple[float, str | None]:
     """The amount, and the currency if the text names one. Raises ValueError with the cause."""
+    if type(value) is float and 0 < value <= HIGHEST_PRICE:
+        return value, None
     amount, currency = (value, None) if not isinstance(value, str) else _parse_text(value)
     if isinstance(amount, bool) or not isinstance(amount, int | float):
         raise ValueError("it is neither a number nor text")
@@ -23,6 +26,7 @@ def parse_price(value: object) -> tuple[float, str | None]:
     return float(amount), currency
 
 
+@lru_cache(maxsize=256)
 def parse_currency(text: str) -> str | None:
     sign = text.strip().lower()
     if sign in _SIGNS or sign in _UNNAMED_SIGNS:

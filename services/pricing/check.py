@@ -27,10 +27,10 @@ HIGH_LENIENCY = 1.1
 
 class PriceCheck(NamedTuple):
     status: PriceStatus
-    usual: float | None = None  # in the offer's currency
+    usual: float | None = None  # beside an outlier, in the offer's currency
 
 
-UNCHECKED = PriceCheck("unchecked")
+UNCHECKED, _SOUND = PriceCheck("unchecked"), PriceCheck("ok")
 
 
 @dataclass(frozen=True)
@@ -41,19 +41,20 @@ class PriceChecker:
         """Against the latest comparable price of each shop among the other members."""
         if offer.price is None:
             return UNCHECKED
+        currency, between = offer.currency, self.rates.between
         by_shop = {
             quote.shop: (quote.price * rate, quote.outlier)
             for quote in quotes
-            if (rate := self.rates.between(quote.currency, offer.currency))
+            if (rate := 1.0 if quote.currency == currency else between(quote.currency, currency))
         }
         if not by_shop:
             return UNCHECKED
-        prices = [price for price, _ in by_shop.values()]
         # An outlier does not widen the range. It still counts in the median, so that a majority can win.
         trusted = [price for price, outlier in by_shop.values() if not outlier]
-        inside = trusted and min(trusted) <= offer.price <= max(trusted)
-        sound = inside or not _is_outlier(offer.price, prices, offer.currency)
-        return PriceCheck("ok" if sound else "outlier", median(prices))
+        if trusted and min(trusted) <= offer.price <= max(trusted):
+            return _SOUND
+        prices = [price for price, _ in by_shop.values()]
+        return PriceCheck("outlier", median(prices)) if _is_outlier(offer.price, prices, currency) else _SOUND
 
 
 def _is_outlier(price: float, prices: Sequence[float], currency: str | None) -> bool:
