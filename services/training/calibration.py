@@ -20,6 +20,7 @@ CONTEST_PULL = 3.0
 GUESS_STEP = 0.6  # log-odds, as are the rest
 LOWEST_GUESS, HIGHEST_GUESS = -3.0, 2.0
 SURE_START, SURE_STEP, SURE_TO = 1.6, 0.8, 6.4
+FEW_OFFERS = 2_000
 FINEST_STEP = 0.31
 
 
@@ -114,6 +115,10 @@ class Calibrator:
             return fmean(each.measure("mean_f1")[0] for each in tried(steps))
 
         steps = -1
+        if sum(len(trial.labels) for trial in self.trials.values()) < FEW_OFFERS:
+            # Their curve is too bumpy to climb, and cheap to see whole.
+            steps = max(range(-2, 3), key=lambda at: mean_f1(at - 1) + 2 * mean_f1(at) + mean_f1(at + 1))
+            return round(probability(steps * GUESS_STEP), 4), tried(steps)
         way = -1 if mean_f1(steps - 1) > mean_f1(steps) else 1
         while LOWEST_GUESS <= (steps + way) * GUESS_STEP <= HIGHEST_GUESS and mean_f1(steps + way) > mean_f1(steps):
             steps += way
