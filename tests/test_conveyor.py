@@ -59,3 +59,17 @@ def test_the_scout_changes_no_product_though_offers_change_under_it(monkeypatch)
     assert all(rankings)
     assert results[0] == results[1]
     assert sum(len(each) == 3 for each in results[0]) > 330
+
+
+def test_result_files_are_written_again_unless_only_prices_changed():
+    def written_after(*feed):
+        match_files(Settings(), [Feed.at(write_feed("feed", feed))], Path("out"))
+        return Path("out/assignments.jsonl").stat().st_mtime_ns
+
+    first = written_after(offer("a", "Zenda Z77 lamp", price=5))
+    assert written_after(offer("a", "Zenda Z77 lamp", price=6)) == first
+    Path("out/products.jsonl").write_text("")
+    assert written_after(offer("a", "Zenda Z77 lamp", price=7)) > first
+    assert len(read_lines("out/products.jsonl")) == 1
+    written_after(offer("b", "Zenda Z77 lamp", price=7))
+    assert [each["offer_count"] for each in read_lines("out/products.jsonl")] == [2]

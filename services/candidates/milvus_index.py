@@ -20,8 +20,8 @@ from offermatch.services.domain.ports import NO_ENTRY, Entries
 
 TIMEOUT_SECONDS = 60  # a restarted server takes half of that to load a collection
 CONNECT_SECONDS = 5
-GRAPH = {"M": 16, "efConstruction": 100}
-SEARCH = {"metric_type": "IP", "params": {"ef": 64}}
+LAYOUT = {"nlist": 512, "with_raw_data": True}
+SEARCH = {"metric_type": "IP", "params": {"nprobe": 96, "reorder_k": 40, "ef": 128}}  # `ef` is for an HNSW collection
 _DENIALS = (grpc.StatusCode.UNAUTHENTICATED, grpc.StatusCode.PERMISSION_DENIED)
 
 logging.getLogger("pymilvus").setLevel(logging.CRITICAL)  # it logs a traceback for each error that it also raises
@@ -94,9 +94,9 @@ class MilvusIndex:
             schema.add_field("vector", DataType.FLOAT_VECTOR, dim=self._dimensions)
             client.create_collection(name, schema=schema, timeout=TIMEOUT_SECONDS)
         if not client.list_indexes(name, timeout=TIMEOUT_SECONDS):
-            graph = client.prepare_index_params()
-            graph.add_index("vector", index_type="HNSW", metric_type="IP", params=GRAPH)
-            client.create_index(name, graph, timeout=TIMEOUT_SECONDS)
+            layout = client.prepare_index_params()
+            layout.add_index("vector", index_type="SCANN", metric_type="IP", params=LAYOUT)
+            client.create_index(name, layout, timeout=TIMEOUT_SECONDS)
         client.load_collection(name, timeout=TIMEOUT_SECONDS)
         return self._identify(client)
 

@@ -254,6 +254,10 @@ class SqlCatalog:
         with self._transaction() as connection:
             connection.execute(delete(tables.outbox).where(tables.outbox.c.sequence <= sequence))
 
+    def arrangement(self) -> str | None:
+        stamp: str | None = self._rows(select(_STATE.arrangement))[0][0]
+        return stamp
+
     def assignments(self) -> Iterator[Mapping[str, str]]:
         query = select(_O.key, _O.product_id, _O.placement).where(_O.offer.is_not(None))
         for key, product_id, placement in self._stream(query, _O.key):

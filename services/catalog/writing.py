@@ -31,6 +31,7 @@ _REMOVED: tuple[object, ...] = (None,) * (len(_PRICE) + len(_PLACE) - 1)
 class Commit:
     def __init__(self, database: Database, connection: Connection, changes: Changes) -> None:
         self._database, self._connection, self._changes = database, connection, changes
+        self._rearranged = False
 
     def write(self, read_at: int, footprint: Footprint | None) -> None:
         state = tables.state
@@ -56,7 +57,9 @@ class Commit:
         moved = [(source, offset, revision + 1) for source, offset in self._changes.positions.items()]
         self._upsert(tables.positions, ("source", "next_offset", "revision"), moved)
         counts = {name: state.c[name] + getattr(self._changes, name) for name in ("links", "relistings")}
-        self._connection.execute(update(state).values(sequence=sequence, last_entry=last_entry, **counts))
+        rearranged = self._rearranged or any(record for _, record in self._changes.products)
+        stamp = {"arrangement": secrets.token_hex(8)} if rearranged else {}
+        self._connection.execute(update(state).values(sequence=sequence, last_entry=last_entry, **counts, **stamp))
 
     def _write_events(self, sequence: int) -> int:
         changes = self._changes
@@ -97,6 +100,7 @@ class Commit:
             else:
                 written[columns].append(row)
         for columns, rows in written.items():
+            self._rearranged |= "product_id" in columns
             self._upsert(tables.offers, columns, rows, keep=("arrived_at",))
         repeats = [(key, seen.updated_at) for key, seen in changes.seen.items() if key not in changes.offers]
         self._upsert(tables.offers, ("key", "updated_at"), repeats)

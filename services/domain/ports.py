@@ -128,6 +128,9 @@ class Catalog(Protocol):
 
     def mark_sent(self, sequence: int) -> None: ...
 
+    def arrangement(self) -> str | None:
+        """While it stays the same, so do the assignments and the product records. None where that is unknown."""
+
     def assignments(self) -> Iterator[Mapping[str, str]]: ...
 
     def product_records(self) -> Iterator[Product]:

@@ -15,7 +15,7 @@ from offermatch.services.encoding.ngrams import DIMENSIONS, tokens
 from offermatch.services.encoding.wordpieces import spelled_out
 
 LARGEST_BATCH = 1_024
-TRANSFORMER_BATCH = 32
+ROWS_IN_PROCESS, ROWS_ON_SERVER = 32, 128  # of a transformer, at once; a GPU idles on fewer
 SENTENCE_SHARE = 0.3  # of a cosine; n-grams keep the rest, since they tell model codes apart
 
 Text = TypeVar("Text", str, tuple[str, str])
@@ -55,13 +55,15 @@ class Transformer(Generic[Text]):
         lengths = np.count_nonzero(table, axis=1)
         order = np.argsort(lengths, kind="stable")  # so that little time goes into padding
         vectors = np.empty((len(texts), self.dimensions), np.float32)
+        lanes = lanes_of(self.network)
+        size = ROWS_ON_SERVER if lanes > 1 else ROWS_IN_PROCESS
 
         def run(start: int) -> None:
-            rows = order[start : start + TRANSFORMER_BATCH]
+            rows = order[start : start + size]
             vectors[rows] = checked_run(self.network, table[rows, : max(lengths[rows[-1]], 1)], self.dimensions)
 
-        with ThreadPoolExecutor(lanes_of(self.network)) as lanes:
-            list(lanes.map(run, range(0, len(texts), TRANSFORMER_BATCH)))
+        with ThreadPoolExecutor(lanes) as calls:
+            list(calls.map(run, range(0, len(texts), size)))
         return vectors
 
 

@@ -2,17 +2,18 @@
 
 import os
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
 from offermatch.schemas.events import to_json
 from offermatch.services.domain.changes import Outgoing
+from offermatch.services.domain.ports import Catalog
 from offermatch.services.feeds.validation import LARGEST_MESSAGE
 
 
 class FileSink:
-    """Appends decisions and dead letters. Products are not logged: `write_whole` gives each its latest record."""
+    """Appends decisions and dead letters. Products are not logged: `write_state` gives each its latest record."""
 
     def __init__(self, folder: Path) -> None:
         self._files = {topic: _open_log(folder / f"{topic}.jsonl") for topic in ("decisions", "dead-letters")}
@@ -26,6 +27,22 @@ class FileSink:
     def close(self) -> None:
         for file in self._files.values():
             file.close()
+
+
+def write_state(folder: Path, catalog: Catalog) -> None:
+    """The assignments and the products, unless the files are as they were written and the catalog says the same."""
+    files = {folder / "assignments.jsonl": catalog.assignments, folder / "products.jsonl": catalog.product_records}
+    note, arrangement = folder / ".written", catalog.arrangement()
+
+    def state() -> bytes:
+        return to_json([arrangement, *((path.stat().st_size, path.stat().st_mtime_ns) for path in files)])
+
+    with suppress(FileNotFoundError):
+        if arrangement and note.read_bytes() == state():
+            return
+    for path, rows in files.items():
+        write_whole(path, rows())
+    note.write_bytes(state())
 
 
 def write_whole(path: Path, rows: Iterable[object]) -> None:

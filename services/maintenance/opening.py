@@ -11,7 +11,7 @@ from offermatch.services.catalog.whole import WholeCatalog, require_catalog
 from offermatch.services.domain.changes import Head
 from offermatch.services.domain.ports import Catalog
 from offermatch.services.domain.steps import Stopwatch
-from offermatch.services.feeds.results import FileSink, write_whole
+from offermatch.services.feeds.results import FileSink, write_state
 from offermatch.services.indexer import ENTRIES_AT_ONCE, Indexer
 from offermatch.services.matcher import Matcher
 from offermatch.services.relay import Relay
@@ -36,8 +36,7 @@ def refresh_results(location: str) -> None:
                     relay = Relay(catalog, sink, Stopwatch())
                     while relay.advance():
                         pass
-                write_whole(folder / "assignments.jsonl", catalog.assignments())
-                write_whole(folder / "products.jsonl", catalog.product_records())
+                write_state(folder, catalog)
 
 
 class _OwnIndex(FaissIndex):

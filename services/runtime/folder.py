@@ -5,7 +5,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 from offermatch.services.domain.errors import OffermatchError
-from offermatch.services.feeds.results import FileSink, write_whole
+from offermatch.services.feeds.results import FileSink, write_state
 from offermatch.services.matcher import Matcher
 from offermatch.services.runtime.settings import Settings
 from offermatch.services.runtime.wiring import open_matcher
@@ -30,5 +30,4 @@ def results_in(folder: Path, matcher: Matcher) -> Iterator[FileSink]:
             yield sink
         finally:
             # Also after an error, so that the files show all that was committed.
-            write_whole(folder / "assignments.jsonl", matcher.catalog.assignments())
-            write_whole(folder / "products.jsonl", matcher.catalog.product_records())
+            write_state(folder, matcher.catalog)

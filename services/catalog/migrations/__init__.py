@@ -6,7 +6,7 @@ from sqlalchemy import Connection, inspect, text
 
 from offermatch.services.domain.errors import OffermatchError
 
-LATEST = "5"
+LATEST = "3"
 
 
 def version_of(connection: Connection) -> str | None:
