@@ -116,8 +116,10 @@ def test_every_form_of_a_taxonomy_reads_alike(form):
         (b"A\nCaf\xe9\n", "line 2: it is not UTF-8"),
         (b"A\n" + b"b" * 5_000, "line 2"),
         (b"A\n" * (MOST_LINES + 1), "more than"),
+        (b"id,parent,name\n1,,Home\n2,1,Beds\n3,1,Tables\n", "column of numbers"),
+        (b"Home;;1\nHome;Beds;2\nHome;Tables;3\n", "column of numbers"),
     ],
-    ids=["empty", "json", "encoding", "long line", "many lines"],
+    ids=["empty", "json", "encoding", "long line", "many lines", "parents", "ids last"],
 )
 def test_a_bad_taxonomy_is_refused(content, cause):
     Path("taxonomy").write_bytes(content)
@@ -163,3 +165,9 @@ def test_products_carry_what_train_learned():
         [told] = [each for each in sources_of(matcher.catalog, product) if each.name == "category"]
     assert harness.products[product.product_id]["category"] == told.value == "Home > Kitchen > Kettles"
     assert (told.classified, told.shops) == (True, ["a", "b"])
+
+
+def test_a_name_is_one_category_in_any_unicode_form():
+    taxonomy = Taxonomy.of(["Küche > Töpfe", "Ku\u0308che > Pfannen", "\uff2büche"])
+    assert taxonomy.paths == ["", "Küche", "Küche > Töpfe", "Küche > Pfannen"]
+    assert taxonomy.locate("Ku\u0308che > To\u0308pfe") == 2

@@ -1,6 +1,7 @@
 """A tree of categories. Its nodes are numbered, parents first, and the root is 0."""
 
 import re
+import unicodedata
 from collections.abc import Collection, Iterable, Mapping
 from functools import lru_cache
 from itertools import accumulate
@@ -75,4 +76,5 @@ class Taxonomy:
 
 
 def _keys(levels: Levels) -> Iterable[str]:
-    return accumulate(" ".join(_WORD.findall(name.casefold())) + ">" for name in levels)
+    folded = (unicodedata.normalize("NFKC", name).casefold() for name in levels)
+    return accumulate(" ".join(_WORD.findall(name)) + ">" for name in folded)

@@ -24,6 +24,11 @@ def read_taxonomy(path: Path) -> Taxonomy:
     if len(rows) > MOST_LINES:
         raise OffermatchError(f"{path} has more than {MOST_LINES:,} lines", "Give a smaller taxonomy.")
     rows = [cells for row in rows if (cells := [*filter(None, map(str.strip, row))]) and not cells[0].startswith("#")]
+    if sum(any(map(_NUMBER.fullmatch, cells[1:])) for cells in rows) >= max(len(rows) / 2, 1):
+        raise OffermatchError(
+            f"{path} has a column of numbers after its first, such as parents' ids, which would be read as names",
+            "Put the ids first, and after them only the whole path, or a column for each level.",
+        )
     named = list(map(_named, rows))
     if sum(bool(own) for own, _ in named) > len(named) / 2:
         named = list(dropwhile(lambda each: not each[0], named))  # titles and headers
