@@ -5,7 +5,7 @@ from typing import Annotated
 from typer import Option
 
 from offermatch.cli import display, options
-from offermatch.services.domain.errors import OffermatchError
+from offermatch.cli.repairing import location_of
 
 LISTED = 5
 
@@ -32,17 +32,20 @@ def audit(
     from offermatch.services.runtime.settings import load_settings
 
     settings = load_settings(config, model=model, rates=rates, catalog=catalog, milvus=milvus)
-    if not settings.catalog:
-        raise OffermatchError("No catalog is named", "Give --catalog: that of `match --out DIR` is DIR/catalog.db.")
+    location = location_of(settings)
     with display.progress() as show:
-        done = audit_catalog(settings, settings.catalog, sample, show, seed)
-    with closing(VisitedCatalog.at(settings.catalog)) as visited:
+        done = audit_catalog(settings, location, sample, show, seed)
+    for found in (done.strays, done.oddities, done.twins):
+        found.sort(key=lambda each: -each.usefulness)
+    listed = [*done.strays[:LISTED], *done.oddities[:LISTED], *done.twins[:LISTED]]
+    with closing(VisitedCatalog.at(location)) as visited:
         now = progress(visited)
+        offers = visited.offers({key for each in listed for key in (each.left_key, each.right_key)})
     findings = {
         name: [
             {"left": each.left_key, "right": each.right_key, "probability": round(each.probability, 4)}
             | {"reasons": each.reasons.splitlines()}
-            for each in sorted(found, key=lambda each: -each.usefulness)
+            for each in found
         ]
         for name, found in (("strays", done.strays), ("oddities", done.oddities), ("twins", done.twins))
     }
@@ -57,8 +60,10 @@ def audit(
         ("Pairs of products that seem to be one", done.twins),
     ):
         display.say(f"{heading}: {len(found):,}")
-        for each in sorted(found, key=lambda each: -each.usefulness)[:LISTED]:
+        for each in found[:LISTED]:
             display.say(f"  {each.left_key} and {each.right_key}: {'; '.join(each.reasons.splitlines())}")
+            for key in filter(offers.__contains__, (each.left_key, each.right_key)):
+                display.say(f"    {offers[key].offer.title}")
     display.say(f"Automatic matches drawn as a sample: {len(done.sample):,}")
     if measured := now.precision:
         interval = f"95% interval {measured.low:.3f} to {measured.high:.3f}"

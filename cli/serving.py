@@ -113,9 +113,12 @@ def _outlet(settings: "Settings", location: str, folder: Path | None) -> Iterato
 @reviewers.command()
 def add(name: Name, path: Annotated[Path, _REVIEWERS] = Path("reviewers.json")) -> None:
     """Print a new token for a reviewer or a program. It replaces any that the name had."""
-    from offermatch.services.web.tokens import add_reviewer
+    from offermatch.services.web.tokens import add_reviewer, read_reviewers
 
+    replaces = path.exists() and name in read_reviewers(path)
     display.say(add_reviewer(path, name))
+    if replaces:
+        display.warn(f"{name} had a token, which no longer works.")
     display.warn(f"It cannot be shown again. Use it with `offermatch serve --reviewers {path}`.")
 
 

@@ -5,6 +5,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from offermatch.cli import display, options
+from offermatch.cli.repairing import location_of
 
 EXAMPLES = 3
 
@@ -20,13 +21,14 @@ def similar(
 ) -> None:
     """Show a product's variants, with what differs, and its nearest substitutes. Workers may run."""
     from offermatch.schemas.events import to_json
+    from offermatch.services.review.naming import offer_named
     from offermatch.services.runtime.settings import load_settings
     from offermatch.services.similarity.neighbours import live_product, similar_products
     from offermatch.services.similarity.visiting import visit
 
     settings = load_settings(config, model=model, catalog=catalog, milvus=milvus)
-    with visit(settings, settings.named_catalog()) as visited:
-        offer = None if visited.catalog.products([product]) else visited.catalog.offers([product]).get(product)
+    with visit(settings, location_of(settings)) as visited:
+        offer = None if visited.catalog.products([product]) else offer_named(visited.catalog, product)
         own = live_product(visited.catalog, offer.product_id if offer else product).record()
         found = similar_products(visited, own.product_id, count)
     if json:
@@ -58,7 +60,7 @@ def groups(
     from offermatch.services.runtime.settings import load_settings
     from offermatch.services.similarity.groups import group_products
 
-    with closing(VisitedCatalog.at(load_settings(config, catalog=catalog).named_catalog())) as visited:
+    with closing(VisitedCatalog.at(location_of(load_settings(config, catalog=catalog)))) as visited:
         with display.progress() as show:
             found = group_products(visited, count, show)
         examples = visited.products([each for group in found for each in group.product_ids[:EXAMPLES]])

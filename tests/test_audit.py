@@ -39,6 +39,7 @@ def test_the_command_finds_each_kind_of_fault_in_an_import():
     assert "storage is 256" in reasons["c/phone"][0]
     assert [{each["left"], each["right"]} for each in found["twins"]] == [{"a/lamp", "b/lamp"}]
     assert (found["offers"], found["drawn"]) == (12, 0)
+    assert "Nordlys desk light, LED" in run("catalog", "audit", "--catalog", ".").stdout
 
 
 def test_findings_are_queued_once_beside_the_owner_and_an_answer_settles_them(harness, location):

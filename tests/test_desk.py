@@ -196,3 +196,12 @@ def test_the_interval_is_wilsons(hits, count):
 
     own = share(hits, count)
     assert (own.low, own.high) == pytest.approx(binomtest(hits, count).proportion_ci(method="wilson"), abs=1e-4)
+
+
+def test_a_skip_that_is_no_step_is_refused(harness, desk):
+    asked = desk.next("ann").question_id
+    desk.answer(asked, "ann", True)
+    for question_id in (asked, "q_gone"):
+        with pytest.raises(Refused, match="has been settled"):
+            desk.skip(question_id, "ann")
+    assert harness.shops() == {"ab"}

@@ -146,7 +146,8 @@ def test_search_merge_split_and_look_up(client, sign_in):
     page.get_by_role("button", name="Merge with this").click()
     expect(page.locator(".members > li")).to_have_count(3)
     expect(page.locator(".history")).to_contain_text("c/1 moved from another product")
-    page.get_by_role("button", name="Undo").click()
+    page.wait_for_load_state()
+    page.keyboard.press("u")
     expect(page.locator(".members > li")).to_have_count(2)
 
     page.get_by_label("Split off b/1").check()

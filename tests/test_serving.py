@@ -181,3 +181,38 @@ def test_the_command_keeps_a_folders_results_going():
         client.call(f"questions/{client.call('questions/next')['question_id']}/answer", {"same": True})
     assert [each["outcome"] for each in read_lines("out/decisions.jsonl")] == ["new", "review", "moved"]
     assert len({each["product_id"] for each in read_lines("out/assignments.jsonl")}) == 1
+
+
+def test_a_products_undo_button_takes_back_only_its_own_change(client):
+    client.call("offers", [*doubt(KETTLE, "d", "e"), offer("a", DRILL), offer("b", DRILL)])
+    asked = client.call("questions/next")
+    assert any("price" in each for each in asked["reasons"])
+    client.call(f"questions/{asked['question_id']}/answer", {"same": True})
+    shown = client.post("/split", data={"product": client.product_of("a"), "key": "b/1"}, follow_redirects=True)
+    button = {"key": "b/1", "step": re.search(r'name="step" value="(.*?)"', shown.text)[1]}
+    assert [client.post("/undo", data=button).status_code for _ in range(2)] == [303, 409]
+    assert client.together("a", "b")
+    assert client.together("d", "e")
+
+
+def test_a_refused_change_is_shown_on_the_products_page(client):
+    client.call("offers", [offer("a", DRILL), offer("b", DRILL), offer("c", DRILL)])
+    client.call("verdicts", verdict("a", "b", True))
+    for keys, cause in (([], "some, but not all"), (["a/1"], "retract one first")):
+        shown = client.post("/split", data={"product": client.product_of("a"), "key": keys})
+        assert (shown.status_code, cause in shown.text, ">Retract</button>" in shown.text) == (409, True, True)
+
+
+def test_an_offer_is_found_as_people_write_it(client):
+    client.call("offers", [offer("A/S 100%", DRILL, "x/1"), offer("b", DRILL, "../2")])
+    assert client.titles("A/S 100%/x/1") == [DRILL]
+    product = client.read("offers/A/S 100%25/x/1")["product_id"]
+    client.site.desk.rule("A%2FS 100%25/x/1", "b/../2", True, "ann")
+    links = re.findall(r'href="(/offers/.*?)".*?>(.*?)<', client.get(f"/products/{product}").text)
+    assert [text for _, text in links] == ["A/S 100%/x/1", "b/../2"]
+    assert {client.get(link).headers["location"] for link, _ in links} == {f"/products/{product}"}
+
+
+def test_json_lines_under_another_type_get_the_remedy(client):
+    sent = client.post("/api/offers", content="{}\n{}", headers={"Content-Type": "application/json"})
+    assert (sent.status_code, "application/x-ndjson" in sent.text) == (422, True)

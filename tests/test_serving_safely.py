@@ -156,3 +156,7 @@ def test_guessing_is_slowed_and_sessions_end():
     assert known.holder(token, "here") == known.signed_in(session) == "ann"
     now[0] += accounts.SESSION_SECONDS
     assert known.signed_in(session) is None
+
+
+def test_a_second_token_for_a_name_says_that_the_first_has_ended():
+    assert ["no longer works" in run("reviewer", "add", "ann").stderr for _ in range(2)] == [False, True]

@@ -76,7 +76,7 @@ def test_groups_are_named_by_what_their_members_share(harness):
 @pytest.mark.parametrize("location", ["catalog.db"])
 def test_the_commands_run_beside_the_owner(harness):
     harness.send(*(offer(shop, title) for shop, title in RANGE.items()))
-    shown = run("catalog", "similar", "a/1", "--catalog", "catalog.db").stdout
+    shown = run("catalog", "similar", "a/1", "--catalog", ".").stdout
     assert "storage: 128 GB / 256 GB" in shown.partition("Substitutes")[0]
-    lines = run("catalog", "groups", "--count", 2, "--json", "--catalog", "catalog.db").stdout.splitlines()
+    lines = run("catalog", "groups", "--count", 2, "--json", "--catalog", ".").stdout.splitlines()
     assert [json.loads(line)["size"] for line in lines] == [5, 1]

@@ -17,6 +17,7 @@ __all__ = ["Desk", "Facets", "Question", "Refused"]
 
 SKIP_SECONDS = 24 * 3600
 LISTED_FACETS = 200
+_GONE = ("That question has been settled, or its offers have changed", "Go on to the next.")
 
 
 class Facets(NamedTuple):
@@ -63,7 +64,7 @@ class Desk(Editor):
             queries, question = dealer.current(question_id)
             others = [each for each in dealer.queue.opinions(question_id) if each.reviewer != reviewer]
             if not question:
-                raise Refused("That question has been settled, or its offers have changed", "Go on to the next.")
+                raise Refused(*_GONE)
             if seats(others, self.opinions) < 1:
                 raise Refused("That question has passed to another reviewer", "Go on to the next.")
             agreeing = [*(each.reviewer for each in others if each.stance == stance), reviewer]
@@ -86,14 +87,25 @@ class Desk(Editor):
         reviewer = checked_name(reviewer)
         with self._dealer() as dealer:
             own = [each.stance for each in dealer.queue.opinions(question_id) if each.reviewer == reviewer]
-            if own in ([], ["leased"]) and dealer.queue.queries(question_id):
-                dealer.queue.hold(Opinion(question_id, reviewer, "skipped", dealer.now))
+            # If it passed as a step, the undo that follows would take back an earlier one.
+            if own not in ([], ["leased"], ["skipped"]) or not dealer.queue.queries(question_id):
+                raise Refused(*_GONE)
+            dealer.queue.hold(Opinion(question_id, reviewer, "skipped", dealer.now))
 
-    def undo(self, reviewer: str) -> Question | None:
-        """Takes back the reviewer's latest step. Returns its question, if that is theirs to answer again."""
+    def latest_step(self, reviewer: str) -> str | None:
+        """An id for what `undo` would take back now."""
+        with queue_in(self.catalog) as queue:
+            last = queue.latest(checked_name(reviewer))
+        return last.question_id if last else None
+
+    def undo(self, reviewer: str, step: str | None = None) -> Question | None:
+        """Takes back their latest step, if it is the one named. Returns its question, if theirs to answer again."""
         reviewer = checked_name(reviewer)
         with queue_in(self.catalog) as queue:
-            if not (last := queue.latest(reviewer)):
+            last = queue.latest(reviewer)
+            if step and not (last and last.question_id == step):
+                raise Refused("That change is undone already, or is no longer your latest", "Retract its verdict.")
+            if not last:
                 raise Refused(f"{reviewer} has nothing to undo", "Answer a question first.")
             queries = queue.queries(last.question_id)
             agreeing = sum(each.stance == last.stance for each in queue.opinions(last.question_id))

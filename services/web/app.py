@@ -80,7 +80,7 @@ def _refuse(request: Request, error: Exception) -> Response:
         return JSONResponse({"detail": problem.detail}, problem.status_code, problem.headers)
     if problem.status_code == HTTPStatus.UNAUTHORIZED:
         return to_sign_in(request)
-    heading = HTTPStatus(problem.status_code).phrase.capitalize()
+    heading = "Not found" if problem.status_code == HTTPStatus.NOT_FOUND else "That did not work"
     return page(request, "problem", problem.status_code, heading=heading, detail=problem.detail)
 
 

@@ -39,7 +39,11 @@ class Body:
         if self._media_type == JSON_LINES:
             offers = [line for line in self._content.splitlines() if line.strip()]
         else:
-            whole = bytes(self.read(msgspec.Raw))
+            try:
+                whole = bytes(self.read(msgspec.Raw))
+            except Problem as problem:
+                hint = f"For an offer on each line, send `Content-Type: {JSON_LINES}`."
+                raise Problem(problem.status_code, f"{problem.detail} {hint}") from None
             offers = self.read(list[msgspec.Raw]) if whole.startswith(b"[") else [whole]
         if len(offers) > MOST_OFFERS:
             raise Problem(413, f"Send at most {MOST_OFFERS:,} offers at once.")

@@ -4,12 +4,12 @@ from typing import Annotated
 
 from fastapi import APIRouter, Form, Query, Request, Response
 
+from offermatch.services.review.desk import Refused
 from offermatch.services.similarity.neighbours import similar_products
 from offermatch.services.web.plot import price_plots
-from offermatch.services.web.problems import Problem
 from offermatch.services.web.products import member_named, product_named, product_view
 from offermatch.services.web.rendering import page, product_link, see
-from offermatch.services.web.site import Reviewer, Served
+from offermatch.services.web.site import Reviewer, Served, Site
 
 PRODUCTS_A_PAGE = 24
 SHOWN_HAPPENINGS = 40
@@ -37,27 +37,46 @@ def offer(site: Served, key: str) -> Response:
 
 
 @router.get("/products/{product_id:path}")
-def product(request: Request, site: Served, product_id: str, number: Page = 1) -> Response:
+def product(request: Request, site: Served, product_id: str, number: Page = 1, step: str = "") -> Response:
+    """`step` is the merge or split that led here, which its Undo button names."""
+    return _product_page(request, site, product_id, number, step=step)
+
+
+def _product_page(
+    request: Request, site: Site, product_id: str, number: int = 1, *, step: str = "", trouble: str = ""
+) -> Response:
+    """A refusal is shown here, beside the verdicts that may have caused it."""
     view = product_view(site, product_id, number)
+    if view.product.merged_into and trouble:
+        return _product_page(request, site, view.product.merged_into, trouble=trouble)
     if view.product.merged_into:
         return see(product_link(view.product.merged_into, done=request.query_params.get("done", "redirected")))
     history = [(happening, member) for member in view.offers for happening in member.history]
     history.sort(key=lambda each: each[0].at, reverse=True)
     similar = similar_products(site.matcher, product_id, SHOWN_NEIGHBOURS) if view.sources else None
+    said = {"step": step, "trouble": trouble}
     values = {"plots": price_plots(view.offers), "history": history[:SHOWN_HAPPENINGS], "similar": similar}
-    return page(request, "product", 200, view=view, number=number, **values)
+    return page(request, "product", 409 if trouble else 200, view=view, number=number, **said, **values)
 
 
 @router.post("/merge")
-def merge(site: Served, reviewer: Reviewer, product: Text, other: Text) -> Response:
-    return see(product_link(site.desk.merge(product, other, reviewer), done="merged"))
+def merge(request: Request, site: Served, reviewer: Reviewer, product: Text, other: Text) -> Response:
+    try:
+        whole = site.desk.merge(product, other, reviewer)
+    except Refused as refusal:
+        return _product_page(request, site, product, trouble=str(refusal))
+    return see(product_link(whole, done="merged", step=site.desk.latest_step(reviewer)))
 
 
 @router.post("/split")
-def split(site: Served, reviewer: Reviewer, key: Annotated[list[str] | None, Form()] = None) -> Response:
-    if not key:
-        raise Problem(422, "Tick the offers that are another product.")
-    return see(product_link(site.desk.split(key, reviewer), done="split"))
+def split(
+    request: Request, site: Served, reviewer: Reviewer, product: Text, key: Annotated[list[str] | None, Form()] = None
+) -> Response:
+    try:
+        parted = site.desk.split(key or (), reviewer)
+    except Refused as refusal:
+        return _product_page(request, site, product, trouble=str(refusal))
+    return see(product_link(parted, done="split", step=site.desk.latest_step(reviewer)))
 
 
 @router.post("/retract")
@@ -67,7 +86,10 @@ def retract(site: Served, reviewer: Reviewer, product: Text, left: Text, right: 
 
 
 @router.post("/undo")
-def undo(site: Served, reviewer: Reviewer, key: Text) -> Response:
+def undo(request: Request, site: Served, reviewer: Reviewer, key: Text, step: Text) -> Response:
     """`key` is an offer to go back to, since its product's id may not last."""
-    site.desk.undo(reviewer)
+    try:
+        site.desk.undo(reviewer, step)
+    except Refused as refusal:
+        return _product_page(request, site, member_named(site, key).product_id, trouble=str(refusal))
     return see(product_link(member_named(site, key).product_id, done="undo-change"))

@@ -6,20 +6,18 @@ from collections.abc import Mapping
 import msgspec
 
 from offermatch.schemas.events import Origin, Product, Reason
-from offermatch.services.deciding import membership
 from offermatch.services.deciding.excerpt import Excerpts
 from offermatch.services.deciding.judge import Judgement
 from offermatch.services.deciding.ledger import Ledger
 from offermatch.services.deciding.reasons import reasons
 from offermatch.services.domain.changes import Changes, Refusal
-from offermatch.services.domain.offers import Message, Placement, Profile
+from offermatch.services.domain.offers import Message, Placement
 from offermatch.services.feeds.validation import validate
 from offermatch.services.matcher import Matcher
 from offermatch.services.web.problems import Problem
 
 MOST_RANKED = 10
 _NOBODY = "(look-up)"
-_PLAIN_TO_SEE = ("similar", "uncertain", "dissimilar", "other_words")  # beside two titles with their words marked
 
 
 class Ranked(msgspec.Struct):
@@ -61,10 +59,3 @@ def look_up(matcher: Matcher, fields: Mapping[str, object]) -> LookUp:
         for place, each in enumerate(judgement.contenders[:MOST_RANKED])
     ]
     return LookUp(judgement.placement, ranked, profile.reading.shown(), [*update.warnings, *profile.reading.warnings])
-
-
-def explain_pair(matcher: Matcher, left: Profile, right: Profile) -> list[Reason]:
-    """`left` is "this offer"."""
-    scored = matcher.scorer.score([(left, right)], matcher.weights)
-    judgement = matcher.judge(left, [(membership.summary_of([right]), scored)])
-    return [each for each in reasons(left, judgement) if each.code not in _PLAIN_TO_SEE]

@@ -8,6 +8,7 @@ from offermatch.services.catalog.history import Grounds, Happening
 from offermatch.services.deciding.provenance import Sourced, sources_of
 from offermatch.services.domain.offers import DATASHEETS, Offer, StoredOffer, split_key
 from offermatch.services.domain.products import ProductSummary
+from offermatch.services.review.naming import offer_named
 from offermatch.services.web.problems import Problem
 from offermatch.services.web.site import Site
 
@@ -44,7 +45,8 @@ def product_named(site: Site, product_id: str) -> ProductSummary:
 
 
 def member_named(site: Site, key: str) -> Member:
-    if found := _members(site, site.matcher.catalog.offers([key])):
+    stored = offer_named(site.matcher.catalog, key)
+    if stored and (found := _members(site, {stored.key: stored})):
         return found[0]
     raise Problem(404, f"The catalog has no offer {key}.")
 

@@ -10,6 +10,7 @@ from fastapi.responses import HTMLResponse, RedirectResponse
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from offermatch.services.domain.offers import offer_key
+from offermatch.services.review.naming import spelled
 
 STATIC = Path(__file__).with_name("static")
 _WEB_LINK = re.compile(r"https?://[^\s\x00-\x1f]+( [^\s\x00-\x1f]+)*", re.IGNORECASE)
@@ -27,6 +28,11 @@ def link(path: str, **query: object) -> str:
 
 def product_link(product_id: str, **query: object) -> str:
     return link(f"/products/{quote(product_id, safe='')}", **query)
+
+
+def offer_link(key: str) -> str:
+    """Its slashes are encoded too, or a browser would resolve an id such as "../a"."""
+    return f"/offers/{quote(key, safe='')}"
 
 
 def money(price: float | None, currency: str | None = None) -> str:
@@ -50,7 +56,9 @@ _templates = Environment(
     lstrip_blocks=True,
     auto_reload=False,
 )
-_templates.globals |= {each.__name__: each for each in (web_link, link, product_link, money, counted, offer_key)}
+_templates.globals |= {
+    each.__name__: each for each in (web_link, link, product_link, offer_link, money, counted, offer_key, spelled)
+}
 _templates.globals["edition"] = hashlib.sha256(b"".join(map(Path.read_bytes, sorted(STATIC.iterdir())))).hexdigest()[:8]
 _templates.filters["percent"] = percent
 

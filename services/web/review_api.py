@@ -15,8 +15,9 @@ from offermatch.services.feeds.verdicts import read_ruling
 from offermatch.services.review import desk
 from offermatch.services.review.progress import progress
 from offermatch.services.web.bodies import Posted, described, reply
+from offermatch.services.web.doubts import doubts
 from offermatch.services.web.problems import Problem
-from offermatch.services.web.site import Reviewer, Served
+from offermatch.services.web.site import Reviewer, Served, Site
 
 router = APIRouter(prefix="/api", tags=["review"])
 
@@ -69,17 +70,17 @@ class Quality(msgspec.Struct):
     precision: Estimate | None
 
 
-def _asked(question: desk.Question | None) -> Question | None:
+def _asked(site: Site, question: desk.Question | None) -> Question | None:
     if not question:
         return None
     sides, chance = (question.left.offer, question.right.offer), question.probability
-    return Question(question.question_id, question.kind, *sides, chance, question.reasons, question.duplicates)
+    return Question(question.question_id, question.kind, *sides, chance, doubts(site, question), question.duplicates)
 
 
 @router.post("/questions/next", **described(Question | None))
 def next_question(site: Served, reviewer: Reviewer, category: str = "", shop: str = "") -> Response:
     """Take the most useful question, or null if there is none. It stays yours until you answer, or for a while."""
-    return reply(_asked(site.desk.next(reviewer, category or None, shop or None)))
+    return reply(_asked(site, site.desk.next(reviewer, category or None, shop or None)))
 
 
 @router.post("/questions/{question_id}/answer", **described(Answered, takes=Answer))
@@ -98,7 +99,7 @@ def skip(site: Served, reviewer: Reviewer, question_id: str) -> Response:
 @router.post("/undo", **described(Question | None))
 def undo(site: Served, reviewer: Reviewer) -> Response:
     """Take back your latest answer, skip, merge or split. It gives the question that is open again, if any."""
-    return reply(_asked(site.desk.undo(reviewer)))
+    return reply(_asked(site, site.desk.undo(reviewer)))
 
 
 @router.post("/verdicts", **described(None, takes=Verdict))

@@ -6,12 +6,10 @@ from fastapi import APIRouter, Form, Request, Response
 
 from offermatch.services.review.desk import Question, Refused
 from offermatch.services.review.progress import progress
-from offermatch.services.web.lookup import explain_pair
+from offermatch.services.web.doubts import doubts
 from offermatch.services.web.marking import attribute_rows, marked
 from offermatch.services.web.rendering import link, page, see
 from offermatch.services.web.site import Reviewer, Served, Site
-
-_OF_THE_PRODUCT = {"close_rival", "price_outlier", "same_gtin", "same_picture", "same_shop"}
 
 router = APIRouter()
 Action = Literal["same", "different", "skip", "undo"]
@@ -76,14 +74,6 @@ def _side_by_side(site: Site, question: Question) -> dict[str, object]:
         "titles": [marked(left.offer.title, right.offer.title), marked(right.offer.title, left.offer.title)],
         "companions": [[each.offer for each in others if each.product_id == side.product_id] for side in (left, right)],
         "rows": attribute_rows(site.matcher.judge.contrast, left, right),
-        "reasons": () if blind else question.reasons or _doubts(site, question),
+        "reasons": doubts(site, question),
         "blind": blind,
     }
-
-
-def _doubts(site: Site, question: Question) -> list[str]:
-    """Of the pair, and what the other product as a whole added when the offer arrived."""
-    reasons = explain_pair(site.matcher, question.left, question.right)
-    codes, past = {each.code for each in reasons}, site.browsing.pasts([question.left.key]).get(question.left.key)
-    earlier = past.grounds.reasons if past and past.grounds else []
-    return [each.text for each in reasons + [each for each in earlier if each.code in _OF_THE_PRODUCT - codes]]

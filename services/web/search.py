@@ -17,6 +17,7 @@ from offermatch.services.catalog.browsing import Browsing, Listing
 from offermatch.services.domain.offers import offer_key
 from offermatch.services.domain.ports import Catalog, Entries
 from offermatch.services.domain.products import ProductSummary
+from offermatch.services.review.naming import offer_named
 
 LISTINGS_AT_ONCE = 2_000
 SEARCHED_TITLE = 500  # characters
@@ -88,8 +89,9 @@ class Search:
 
     def _named(self, query: str) -> list[str]:
         with self._lock:
-            keys = [query, *(offer_key(shop, query) for shop in self._shops)]
-        return [*self._catalog.products([query]), *(each.product_id for each in self._catalog.offers(keys).values())]
+            keys = [offer_key(shop, query) for shop in self._shops]
+        offers = [offer_named(self._catalog, query), *self._catalog.offers(keys).values()]
+        return [*self._catalog.products([query]), *(each.product_id for each in offers if each)]
 
     def _matching(self, wanted: list[str]) -> list[int]:
         with self._lock:

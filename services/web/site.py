@@ -25,6 +25,7 @@ from offermatch.services.runtime.wiring import open_matcher
 from offermatch.services.web.chores import Chore, running
 from offermatch.services.web.problems import Problem
 from offermatch.services.web.search import Search
+from offermatch.services.web.tokens import NAME_RULE
 
 QUEUE_REST = 50  # tidying reads the whole queue, and takes that time from the answers
 
@@ -123,7 +124,7 @@ async def _site(request: Request) -> Site:
 async def _reviewer(request: Request) -> str:
     if request.state.reviewer:
         return str(request.state.reviewer)
-    raise Problem(401, "Writes carry the reviewer's name: send it in the header X-Reviewer.")
+    raise Problem(401, f"Writes carry the reviewer's name: send it in the header X-Reviewer. {NAME_RULE}")
 
 
 Served = Annotated[Site, Depends(_site)]

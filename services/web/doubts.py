@@ -1,0 +1,25 @@
+"""Why a question is asked."""
+
+from offermatch.services.deciding import membership
+from offermatch.services.deciding.reasons import reasons
+from offermatch.services.review.desk import Question
+from offermatch.services.web.site import Site
+
+_PLAIN_TO_SEE = ("similar", "uncertain", "dissimilar", "other_words")  # beside two titles with their words marked
+_OF_THE_PRODUCT = {"close_rival", "price_outlier", "same_gtin", "same_picture", "same_shop"}
+
+
+def doubts(site: Site, question: Question) -> tuple[str, ...]:
+    """The audit's; or those of the pair, and what the other product as a whole added when the offer arrived."""
+    if question.kind == "sample":  # what the model thought would sway the measurement
+        return ()
+    if question.reasons:
+        return question.reasons
+    matcher, left, right = site.matcher, question.left, question.right
+    scored = matcher.scorer.score([(left, right)], matcher.weights)
+    judgement = matcher.judge(left, [(membership.summary_of([right]), scored)])
+    own = [each for each in reasons(left, judgement) if each.code not in _PLAIN_TO_SEE]
+    past = site.browsing.pasts([left.key]).get(left.key)
+    earlier = past.grounds.reasons if past and past.grounds else []
+    unsaid = _OF_THE_PRODUCT - {each.code for each in own}
+    return tuple(each.text for each in own + [each for each in earlier if each.code in unsaid])
