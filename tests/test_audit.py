@@ -67,6 +67,9 @@ def test_precision_is_measured_on_the_answered_sample(harness, location):
         desk.answer(question.question_id, "ann", True)
     now = progress(harness.catalog)
     assert (now.sampled, now.precision.value, now.waiting["sample"]) == (5, 0.8, 0)
+    desk.rule(mended.right.key, mended.left.key, None, "bob")
+    now = progress(harness.catalog)
+    assert (now.sampled, now.precision.value, desk.next("ann").question_id) == (4, 1.0, mended.question_id)
 
 
 @pytest.mark.parametrize("location", ["catalog.db"])

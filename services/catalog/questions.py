@@ -96,6 +96,13 @@ class Queue:
     def waiting(self, kind: Kind) -> list[Query]:
         return [Query(*row) for row in self.connection.execute(_QUERIES.where(_Q.kind == kind, _OPEN))]
 
+    def answered_samples(self, keys: Collection[str]) -> list[Query]:
+        """Those about just these two offers."""
+        wanted = _QUERIES.where(
+            _Q.kind == "sample", _Q.state.in_(_VOTES), _Q.left_key.in_(keys), _Q.right_key.in_(keys)
+        )
+        return [Query(*row) for row in self.connection.execute(wanted)]
+
     def moot(self) -> list[Query]:
         return [Query(*row) for row in self.connection.execute(_QUERIES.where(_OPEN, ~_LIVE))]
 

@@ -60,9 +60,19 @@ class Editor:
             raise Refused("A verdict needs two offers", "Name another.")
         if same is None:
             self.clerk.retract(left_key, right_key, checked_name(reviewer))
+            self._ask_again([left_key, right_key])
         else:
             offers = self.clerk.offers([left_key, right_key])
             self._edit(offers[left_key], offers[right_key], same, reviewer, None)
+
+    def _ask_again(self, keys: Collection[str]) -> None:
+        """A retracted answer to the sample must not go on counting in the measured precision."""
+        with queue_in(self.catalog, locked=True) as queue:
+            for each in queue.answered_samples(keys):
+                each.state, each.since, each.prior = "open", self.clock(), None
+                queue.rewrite(each.question_id, [each])
+                for opinion in queue.opinions(each.question_id):
+                    queue.withdraw(opinion)
 
     def _edit(self, left: StoredOffer, right: StoredOffer, same: bool, reviewer: str, wish: Arrangement | None) -> str:
         """It is kept as an answered question, so that it can be undone."""
