@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option, Typer
 
 from offermatch.cli import display, options
+from offermatch.cli.repairing import location_of
 from offermatch.cli.streaming import WORKER_CATALOG
 from offermatch.services.domain.errors import OffermatchError
 
@@ -58,7 +59,7 @@ def serve(
     accounts = server.accounts_for(settings)
     with logged(settings.log_format), ExitStack() as stack:
         listener = stack.enter_context(server.listening(settings))
-        location, folder = _place(settings.catalog, out)
+        location, folder = _place(settings, out)
         outlet = stack.enter_context(_outlet(settings, location, folder))
         site = stack.enter_context(open_site(settings, location, outlet))
         if not site.matcher.catalog.head().last_entry:
@@ -72,16 +73,17 @@ def serve(
         web.run([listener])
 
 
-def _place(catalog: str | None, out: Path | None) -> tuple[str, Path | None]:
+def _place(settings: "Settings", out: Path | None) -> tuple[str, Path | None]:
     """The catalog, and the folder of its result files if it has one."""
     from offermatch.services.runtime.folder import CATALOG_FILE
 
+    catalog = settings.catalog
     if out:
         out.mkdir(parents=True, exist_ok=True)
         return catalog or str(out / CATALOG_FILE), out
     if not catalog or "://" in catalog:
         return catalog or WORKER_CATALOG, None
-    path = Path(catalog) / CATALOG_FILE if Path(catalog).is_dir() else Path(catalog)
+    path = Path(location_of(settings))
     return (str(path), path.parent) if path.name == CATALOG_FILE else (catalog, None)
 
 

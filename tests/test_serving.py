@@ -191,6 +191,7 @@ def test_a_products_undo_button_takes_back_only_its_own_change(client):
     shown = client.post("/split", data={"product": client.product_of("a"), "key": "b/1"}, follow_redirects=True)
     button = {"key": "b/1", "step": re.search(r'name="step" value="(.*?)"', shown.text)[1]}
     assert [client.post("/undo", data=button).status_code for _ in range(2)] == [303, 409]
+    assert "was merged into this one" in client.get(shown.url, follow_redirects=True).text
     assert client.together("a", "b")
     assert client.together("d", "e")
 

@@ -50,7 +50,9 @@ def _product_page(
     if view.product.merged_into and trouble:
         return _product_page(request, site, view.product.merged_into, trouble=trouble)
     if view.product.merged_into:
-        return see(product_link(view.product.merged_into, done=request.query_params.get("done", "redirected")))
+        # A retraction may itself merge the product away. Any other notice is from before it was.
+        done = "retracted" if request.query_params.get("done") == "retracted" else "redirected"
+        return see(product_link(view.product.merged_into, done=done))
     history = [(happening, member) for member in view.offers for happening in member.history]
     history.sort(key=lambda each: each[0].at, reverse=True)
     similar = similar_products(site.matcher, product_id, SHOWN_NEIGHBOURS) if view.sources else None
