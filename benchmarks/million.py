@@ -1,8 +1,12 @@
-"""A catalog that grows large: `million.py DATA [OFFERS]`. With OFFERMATCH_MILVUS set, its index is in Milvus."""
+"""A catalog that grows large: `million.py DATA [OFFERS]`.
+
+Inside the stack, the grown catalog is then indexed in Milvus, and timed again there.
+"""
 
 import json
 import sqlite3
 import sys
+import time
 from contextlib import closing
 from itertools import islice
 from pathlib import Path
@@ -11,6 +15,7 @@ import faiss
 import numpy as np
 from common import offermatch, print_table, scratch_folder
 from generator import Generator, write_feed
+from pymilvus import MilvusClient
 
 from offermatch.services.candidates.exact import NEAREST, PER_KEY
 from offermatch.services.domain.offers import Offer, offer_key, unpack_vectors
@@ -37,7 +42,8 @@ def match(name: str, offers, out: Path) -> dict:
 def recall(out: Path, known: list[dict], probes: list[dict]) -> dict:
     """How often a true partner is among an offer's candidates, for those that have one in the catalog."""
     labels = {offer_key(each["shop"], each["offer_id"]): each["label"] for each in known}
-    probes = [each for each in probes if each["label"] in set(labels.values())]
+    stored = set(labels.values())
+    probes = [each for each in probes if each["label"] in stored]
     with matcher_in(out, load_settings()) as matcher:
         catalog = matcher.catalog
         offers = [Offer(each["shop"], each["offer_id"], each["title"], category=each["category"]) for each in probes]
@@ -67,25 +73,39 @@ def recall(out: Path, known: list[dict], probes: list[dict]) -> dict:
     return {"candidate recall": f"{len(probes):,} offers"} | found
 
 
+def first_and_last(generator: Generator, edition: int, out: Path, where: str) -> None:
+    """The same offers, into an empty catalog and into the grown one."""
+    offers = generator.offers(edition)
+    timed = list(islice(offers, TIMED))
+    print_table([match(f"the first, {where}", timed, out.with_name(where)), match(f"the last, {where}", timed, out)])
+    print_table([recall(out, timed, list(islice(offers, PROBES)))])
+    reopened = offermatch("match", write_feed(islice(offers, 1), out.with_name("one.jsonl")), "--out", out, "--json")
+    print_table([{"reopened": where, "first decision, s": reopened.seconds - reopened.json()["writing_seconds"]}])
+
+
+def fill_milvus(out: Path, uri: str) -> None:
+    os.environ["OFFERMATCH_MILVUS"] = uri
+    filling = offermatch("catalog", "reindex", "--catalog", out)
+    client, started = MilvusClient(uri), time.monotonic()
+    for name in client.list_collections():
+        while (index := client.describe_index(name, "vector"))["pending_index_rows"]:
+            time.sleep(5)
+    waited = time.monotonic() - started
+    print_table([{"Milvus": index["total_rows"], "filling, s": filling.seconds, "then indexing, s": waited}])
+
+
 def main(data: Path, size: int, scratch: Path) -> None:
     generator, out = Generator(data), scratch / "out"
-    offers = generator.offers()
-    rows = [match(f"the first {TIMED:,}", islice(offers, TIMED), out)]
-    rows.append(match("those between", islice(offers, size - 2 * TIMED), out))
-    # The start of an edition, as the first were, so that as many find a match.
-    offers = generator.offers(size // generator.edition_size + 1)
-    last = list(islice(offers, TIMED))
-    rows.append(match(f"the last {TIMED:,}", last, out))
-    print_table(rows)
-    print_table([recall(out, last, list(islice(offers, PROBES)))])
-
-    one = write_feed(islice(offers, 1), scratch / "one.jsonl")
-    reopened = offermatch("match", one, "--out", out, "--json")
+    print_table([match(f"{size - TIMED:,}", islice(generator.offers(), size - TIMED), out)])
     with closing(sqlite3.connect(out / "catalog.db")) as catalog:
         [(entries,)] = catalog.execute("SELECT count(entry) FROM offers")
-    sizes = {each.name: round(each.stat().st_size / 2**20) for each in out.glob("catalog.db*") if each.stat().st_size}
-    first_decision = reopened.seconds - reopened.json()["writing_seconds"]
-    print_table([{"reopening, s": first_decision, "entries": entries, "MB on disk": json.dumps(sizes)}])
+    sizes = {f"{each.name}, MB": each.stat().st_size >> 20 for each in (out / "catalog.db", out / "catalog.db.index")}
+    print_table([{"index entries": entries} | sizes])
+    edition = size // generator.edition_size + 1
+    first_and_last(generator, edition, out, "embedded")
+    if uri := os.environ.get("STACK_MILVUS"):
+        fill_milvus(out, uri)
+        first_and_last(generator, edition + 2, out, "Milvus")
 
 
 if __name__ == "__main__":

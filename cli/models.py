@@ -7,6 +7,7 @@ from typing import Annotated
 from typer import Option
 
 from offermatch.cli import display, options
+from offermatch.cli.repairing import location_of
 from offermatch.services.domain.errors import OffermatchError
 
 
@@ -79,6 +80,7 @@ def train(
         lessons = [lesson_from_labels(known, path) for path in labels or ()]
         files = [[path for path in both if path] for both in zip_longest(pairs or (), valid or ())]
         lessons += [lesson_from_pairs(known, *paths) for paths in files]
+        catalog = catalog and location_of(load_settings(config, catalog=catalog))
         if catalog and not offers:
             card = continue_on_verdicts(settings, catalog, recipe, out)
         elif not offers:

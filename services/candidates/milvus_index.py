@@ -20,8 +20,8 @@ from offermatch.services.domain.ports import NO_ENTRY, Entries
 
 TIMEOUT_SECONDS = 60  # a restarted server takes half of that to load a collection
 CONNECT_SECONDS = 5
-LAYOUT = {"nlist": 512, "with_raw_data": True}
-SEARCH = {"metric_type": "IP", "params": {"nprobe": 96, "reorder_k": 40, "ef": 128}}  # `ef` is for an HNSW collection
+LAYOUT = {"nlist": 128}
+SEARCH = {"metric_type": "IP", "params": {"nprobe": 40, "reorder_k": 40, "ef": 128}}  # `ef` is for an HNSW collection
 _DENIALS = (grpc.StatusCode.UNAUTHENTICATED, grpc.StatusCode.PERMISSION_DENIED)
 
 logging.getLogger("pymilvus").setLevel(logging.CRITICAL)  # it logs a traceback for each error that it also raises

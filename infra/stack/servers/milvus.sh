@@ -31,6 +31,7 @@ milvus_start() {
     DEPLOY_MODE=STANDALONE METRICS_PORT=9091 LOG_LEVEL=warn ETCD_LOG_LEVEL=warn COMMON_GRACEFULSTOPTIMEOUT=5
     ETCD_DATA_DIR="$DATA/milvus/etcd" ROCKSMQ_PATH="$DATA/milvus/rocksmq" LOCALSTORAGE_PATH="$DATA/milvus/data"
     ROOTCOORD_DMLCHANNELNUM=4 # each of the default 16 ticks five times a second, even when idle
+    DATACOORD_SEGMENT_SEALPROPORTION=0.05 # a segment that still grows is searched twenty times as slowly
   )
   # With TLS, the REST service cannot share the port. The user root starts with Milvus's default password.
   ! is_secure || settings+=(
