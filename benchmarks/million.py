@@ -3,7 +3,6 @@
 Inside the stack, the grown catalog is then indexed in Milvus, and timed again there.
 """
 
-import json
 import sqlite3
 import sys
 import time

@@ -75,11 +75,6 @@ class Settings(BaseSettings):
     rules: dict[str, Effect] = {}
     category_rules: dict[str, dict[str, Effect]] = {}
 
-    def named_catalog(self) -> str:
-        if not self.catalog:
-            raise OffermatchError("No catalog is named", "Give --catalog: that of `match --out DIR` is DIR/catalog.db.")
-        return self.catalog
-
     def secret(self, name: Literal["kafka_password", "milvus_token"]) -> str:
         """Given itself, or as the content of `NAME_file`; empty if neither."""
         given, file = getattr(self, name), getattr(self, f"{name}_file")
