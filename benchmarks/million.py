@@ -3,6 +3,7 @@
 Inside the stack, the grown catalog is then indexed in Milvus, and timed again there.
 """
 
+import os
 import sqlite3
 import sys
 import time
