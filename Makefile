@@ -6,7 +6,7 @@ BIN := .venv/bin
 STACK := infra/stack/stack.sh
 INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: install demo test test-all test-rest test-wheel lint schemas model accuracy bench chaos stack in-stack stack-down
+.PHONY: install demo test test-all test-rest test-wheel lint schemas model accuracy bench bench-large chaos stack in-stack stack-down
 
 install: .venv/with-test
 
@@ -54,16 +54,18 @@ model: install .venv/with-torch
 		$(foreach set,$(STREAMS:%=$(DATA)/streams/%),--offers $(set)/train.offers.jsonl.gz --labels $(set)/train.labels.csv) \
 		$(foreach set,$(PAIRS:%=$(DATA)/pairs/%),--offers $(set)/offers.jsonl.gz --pairs $(set)/train.pairs.csv.gz)
 
-accuracy: install
+accuracy: install .venv/with-bench
 	$(BIN)/python benchmarks/accuracy.py $(DATA) --model $(MODEL) $(ACCURACY)
 	$(BIN)/python benchmarks/extraction.py $(DATA)
 
-bench: stack .venv/with-torch
-	$(BIN)/python benchmarks/files.py $(DATA)
-	$(BIN)/python benchmarks/feeds.py $(DATA)
-	$(BIN)/python benchmarks/catalogs.py $(DATA)
-	$(BIN)/python benchmarks/scale.py $(DATA)
+bench: .venv/with-bench .venv/with-torch
+	$(foreach name,files feeds catalogs scale serving,$(BIN)/python benchmarks/$(name).py $(DATA) &&) true
+	$(MAKE) stack
 	$(STACK) run $(BIN)/python benchmarks/kafka.py $(DATA)
+
+bench-large: stack .venv/with-bench
+	$(STACK) run $(BIN)/python benchmarks/million.py $(DATA)
+	$(BIN)/python benchmarks/memory.py $(DATA)
 
 chaos: stack
 	cd tests && ../$(STACK) run ../$(BIN)/python -m chaos $(abspath $(DATA)) $(CHAOS)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from offermatch.schemas.events import CandidateProduct, Decision, Outcome
-from offermatch.services.deciding.judge import Judgement
+from offermatch.services.deciding.contenders import Judgement
 from offermatch.services.deciding.reasons import LONGEST_QUOTE, reasons
 from offermatch.services.domain.offers import Profile, StoredOffer
 from offermatch.services.scoring.scorer import SHOWN

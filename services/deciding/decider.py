@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from offermatch.schemas.events import Decision, Outcome, Reason
 from offermatch.services.deciding import membership
 from offermatch.services.deciding.announcer import Announcer
-from offermatch.services.deciding.judge import Judge, Judgement
+from offermatch.services.deciding.contenders import Judgement
+from offermatch.services.deciding.judge import Judge
 from offermatch.services.deciding.ledger import Ledger
 from offermatch.services.deciding.reasons import price_warning
 from offermatch.services.deciding.sameness import is_same_item, reads_the_same

@@ -1,6 +1,5 @@
 """Products compete for an offer, and the winner is checked as a whole."""
 
-import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -8,57 +7,22 @@ from operator import attrgetter, mul
 from typing import Self
 
 import msgspec
-from msgspec import Struct
 
 from offermatch.services.attributes.differences import OPTION, Contrast, Difference
 from offermatch.services.attributes.rules import Effect, Rules, effect_of
-from offermatch.services.deciding.contest import RIVAL_REACH, Contest, Standing, probability, softplus
+from offermatch.services.deciding.contenders import Contender, Judgement, in_doubt, is_relisting, standing_of
+from offermatch.services.deciding.contest import Contest, probability
 from offermatch.services.deciding.policy import Policy
-from offermatch.services.domain.offers import Placement, Profile
+from offermatch.services.domain.offers import Profile
 from offermatch.services.domain.products import ProductSummary
-from offermatch.services.pricing.check import UNCHECKED, PriceCheck, PriceChecker
-from offermatch.services.scoring.scorer import HOPELESS, SHOWN, Candidate
+from offermatch.services.pricing.check import PriceChecker
+from offermatch.services.scoring.scorer import SHOWN, Candidate
 
 Entrants = Sequence[tuple[ProductSummary, Sequence[Candidate]]]  # products, each with its scored members, best first
 
-SETTLED_BY_GTIN = ("brand", "wording", "count")
-RELISTING_PRICE_GAP = 0.1
-BY_GTIN_ALONE = 2.0  # log-odds: a pair that shares a barcode and stays below this has unrelated titles
 OTHER_OPTION = 3.0  # log-odds, for the order alone: of variants with one title, the right one comes first
 TOO_CLOSE = 1.0  # log-odds between the winner and a runner-up
 _LOG_ODDS = attrgetter("log_odds")
-
-
-class Contender(Struct, gc=False):
-    """A product, with what speaks for and against it."""
-
-    product: ProductSummary
-    members: Sequence[Candidate]
-    closest: Candidate
-    log_odds: float
-    same_shop: bool = False
-    relisted: bool = False
-    standing: Standing | None = None
-    agreed: Sequence[str] = ()
-    differences: Sequence[Difference] = ()  # from the closest member
-    conflicts: Sequence[Difference] = ()
-    doubts: Sequence[Difference] = ()
-    other_option: bool = False  # one of the doubts is that it is another variant
-
-    @property
-    def probability(self) -> float:
-        return 0.0 if self.conflicts else probability(self.log_odds)
-
-    @property
-    def shares_gtin(self) -> bool:
-        return "same_gtin" in self.closest.evidence
-
-
-class Judgement(Struct, gc=False):
-    placement: Placement
-    contenders: list[Contender]  # the one to join or to ask about comes first
-    price: PriceCheck = UNCHECKED
-    rival: Contender | None = None
 
 
 @dataclass(frozen=True)
@@ -152,7 +116,7 @@ class Judge:
                 # Variants with one title score alike, so the right one may come late.
                 plain += not (each.conflicts or each.other_option)
         for each in clear:
-            each.standing = _standing(each, clear, entered)
+            each.standing = standing_of(each, clear, entered)
             each.log_odds = sum(map(mul, self._weights, each.standing))
         if len(clear) > 1:
             clear.sort(key=lambda each: each.log_odds - OTHER_OPTION * each.other_option, reverse=True)
@@ -192,56 +156,5 @@ class Judge:
         return None
 
 
-def is_relisting(profile: Profile, other: Candidate) -> bool:
-    """Equal titles alone, from one shop, are more often its name for several variants."""
-    own, known = profile.offer, other.profile.offer
-    if own.shop != known.shop or own.attributes != known.attributes:
-        return False
-    one_price = own.price and known.price and math.isclose(own.price, known.price, rel_tol=RELISTING_PRICE_GAP)
-    telling = profile.reading.codes or (profile.reading.numbers and one_price)
-    return "same_gtin" in other.evidence or ("same_words" in other.evidence and bool(telling))
-
-
-def in_doubt(profile: Profile, best: Contender) -> bool:
-    if best.shares_gtin and best.closest.log_odds < BY_GTIN_ALONE:
-        return True
-    if best.shares_gtin:
-        # Sellers put one barcode on multipacks, bundles and editions too, so it settles only the weaker doubts.
-        return any(each.kind != "hinted" and each.attribute not in SETTLED_BY_GTIN for each in best.doubts)
-    gtin, known = profile.reading.gtin, best.product.gtins
-    return bool(best.doubts or (gtin and known and gtin not in known))
-
-
 def _counted(differences: Sequence[Difference], rules: Mapping[str, Effect]) -> list[Difference]:
     return [each for each in differences if effect_of(each, rules) != "ignored"]
-
-
-def _standing(own: Contender, clear: Sequence[Contender], entered: Sequence[Contender]) -> Standing:
-    best = own.members[0].log_odds
-    if best <= HOPELESS:
-        return Standing(
-            best,
-            best,
-            dissent=1 - 1 / max(own.product.representatives, 1),
-            same_shop=own.same_shop,
-            relisted=own.relisted,
-        )
-    plausible = [member.log_odds for member in own.members if member.log_odds > HOPELESS]
-    rival = shop_rival = -math.inf
-    for each in clear:
-        if not (each is own or each.same_shop or each.other_option) and each.members[0].log_odds > rival:
-            rival = each.members[0].log_odds
-    for each in entered:
-        if each.same_shop and each is not own and each.members[0].log_odds > shop_rival:
-            shop_rival = each.members[0].log_odds
-    return Standing(
-        best,
-        sum(plausible) / len(plausible),
-        math.log(len(plausible)),
-        max(0.0, 1 - len(plausible) / max(own.product.representatives, 1)),
-        softplus(rival),
-        softplus(rival - best + RIVAL_REACH),
-        softplus(shop_rival - best + RIVAL_REACH),
-        own.same_shop,
-        own.relisted,
-    )

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from offermatch.schemas.events import Reason
 from offermatch.services.attributes.differences import Difference
 from offermatch.services.attributes.phrasing import shared_codes
+from offermatch.services.deciding.contenders import Contender, Judgement
 from offermatch.services.deciding.contest import probability
-from offermatch.services.deciding.judge import Contender, Judgement
 from offermatch.services.domain.offers import Offer, Profile
 from offermatch.services.pricing.check import PriceCheck
 

@@ -6,8 +6,9 @@ from dataclasses import dataclass, field
 
 from offermatch.schemas.events import Reason
 from offermatch.services.deciding import membership
+from offermatch.services.deciding.contenders import Judgement
 from offermatch.services.deciding.contest import probability
-from offermatch.services.deciding.judge import Judge, Judgement
+from offermatch.services.deciding.judge import Judge
 from offermatch.services.deciding.ledger import Ledger
 from offermatch.services.deciding.moving import Mover
 from offermatch.services.deciding.regrouping import STAYING, Group

@@ -9,8 +9,9 @@ from typing import Protocol
 
 from offermatch.schemas.events import Reason
 from offermatch.services.deciding import membership
+from offermatch.services.deciding.contenders import Judgement
 from offermatch.services.deciding.contest import probability
-from offermatch.services.deciding.judge import Judge, Judgement
+from offermatch.services.deciding.judge import Judge
 from offermatch.services.deciding.ledger import Ledger
 from offermatch.services.deciding.membership import REPRESENTATIVES
 from offermatch.services.deciding.moving import Mover

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from itertools import combinations
 from typing import NamedTuple
 
+from offermatch.services.deciding.contenders import is_relisting
 from offermatch.services.deciding.contest import probability
-from offermatch.services.deciding.judge import Judge, is_relisting
+from offermatch.services.deciding.judge import Judge
 from offermatch.services.deciding.reasons import LONGEST_QUOTE, price_warning
 from offermatch.services.domain.offers import DATASHEETS, StoredOffer, unpack_vectors
 from offermatch.services.review.surveying import Survey

@@ -8,7 +8,8 @@ from pathlib import Path
 import numpy as np
 
 from offermatch.schemas.events import Origin
-from offermatch.services.deciding.judge import Entrants, Judge, Judgement
+from offermatch.services.deciding.contenders import Judgement
+from offermatch.services.deciding.judge import Entrants, Judge
 from offermatch.services.deciding.sorting import Work
 from offermatch.services.domain.offers import Message, Profile, Update, offer_key
 from offermatch.services.evaluation.grouping import Grouping

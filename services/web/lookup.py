@@ -6,8 +6,8 @@ from collections.abc import Mapping
 import msgspec
 
 from offermatch.schemas.events import Origin, Product, Reason
+from offermatch.services.deciding.contenders import Judgement
 from offermatch.services.deciding.excerpt import Excerpts
-from offermatch.services.deciding.judge import Judgement
 from offermatch.services.deciding.ledger import Ledger
 from offermatch.services.deciding.reasons import reasons
 from offermatch.services.domain.changes import Changes, Refusal
