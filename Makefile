@@ -59,7 +59,7 @@ accuracy: install .venv/with-bench
 	$(BIN)/python benchmarks/extraction.py $(DATA)
 
 bench: .venv/with-bench .venv/with-torch
-	$(foreach name,files feeds catalogs scale serving,$(BIN)/python benchmarks/$(name).py $(DATA) &&) true
+	$(foreach name,files api feeds catalogs scale serving,$(BIN)/python benchmarks/$(name).py $(DATA) &&) true
 	$(MAKE) stack
 	$(STACK) run $(BIN)/python benchmarks/kafka.py $(DATA)
 

@@ -6,7 +6,8 @@ from contextlib import contextmanager
 from sqlalchemy import ColumnElement, Connection, delete, exists, insert, literal, select, update
 
 from offermatch.services.catalog import tables
-from offermatch.services.catalog.sql import SqlCatalog, explained
+from offermatch.services.catalog.opened import explained
+from offermatch.services.catalog.sql import SqlCatalog
 from offermatch.services.catalog.tables.pictures import awaited
 from offermatch.services.domain.ports import Catalog
 

@@ -9,7 +9,7 @@ from sqlalchemy import Select, func, select
 from offermatch.services.catalog import tables
 from offermatch.services.catalog.databases import Database
 from offermatch.services.catalog.history import Grounds, Happening, read_grounds, read_history
-from offermatch.services.catalog.sql import explained
+from offermatch.services.catalog.opened import explained
 
 _O = tables.offers.c
 

@@ -8,7 +8,7 @@ from sqlalchemy import func, select
 
 from offermatch.services.catalog import migrations, tables
 from offermatch.services.catalog.databases import Database
-from offermatch.services.catalog.sql import explained
+from offermatch.services.catalog.opened import explained
 from offermatch.services.domain.offers import DATASHEETS, split_key
 
 MOST_COUNTED = 1_000_000

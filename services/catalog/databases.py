@@ -8,7 +8,20 @@ from typing import Any, Protocol
 
 import filelock
 import orjson
-from sqlalchemy import URL, BigInteger, Connection, Engine, Table, TableValuedAlias, Text, create_engine, event, func
+from sqlalchemy import (
+    URL,
+    BigInteger,
+    BindParameter,
+    Connection,
+    Engine,
+    Table,
+    TableValuedAlias,
+    Text,
+    bindparam,
+    create_engine,
+    event,
+    func,
+)
 from sqlalchemy import cast as sql_cast
 from sqlalchemy.dialects.postgresql import ARRAY
 from sqlalchemy.engine import make_url
@@ -57,10 +70,21 @@ class Database(Protocol):
 
     def values(self, values: Values) -> TableValuedAlias:
         """One parameter, as a table with the column `value`. There is at least one."""
+        return self.table_of(bindparam(None, self.packed(values)), are_numbers(values))
+
+    @staticmethod
+    def table_of(parameter: BindParameter[Any], numbers: bool) -> TableValuedAlias:
+        """The parameter is to hold `packed` values."""
+
+    def packed(self, values: Values) -> object: ...
 
     def insert(self, connection: Connection, table: Table, columns: Sequence[str], rows: Rows, suffix: str) -> None: ...
 
     def close(self) -> None: ...
+
+
+def are_numbers(values: Values) -> bool:
+    return not isinstance(next(iter(values)), str)
 
 
 def connect(location: str, team: str | None = None) -> Database:
@@ -93,7 +117,7 @@ def _taken(name: str) -> Taken:
     )
 
 
-class Sqlite:
+class Sqlite(Database):
     def __init__(self, path: Path, team: str | None = None) -> None:
         self.name, self.team = str(path), team
         self._lock = filelock.FileLock(f"{path.resolve()}.lock", thread_local=False)
@@ -118,8 +142,12 @@ class Sqlite:
     def begin_schema_change(self, connection: Connection) -> None:
         connection.exec_driver_sql("BEGIN IMMEDIATE")  # the driver begins only before INSERT, UPDATE and DELETE
 
-    def values(self, values: Values) -> TableValuedAlias:
-        return func.json_each(orjson.dumps(list(values)).decode()).table_valued("value")
+    @staticmethod
+    def table_of(parameter: BindParameter[Any], numbers: bool) -> TableValuedAlias:
+        return func.json_each(parameter).table_valued("value")
+
+    def packed(self, values: Values) -> object:
+        return orjson.dumps(list(values)).decode()
 
     def insert(self, connection: Connection, table: Table, columns: Sequence[str], rows: Rows, suffix: str) -> None:
         marks = ", ".join("?" * len(columns))
@@ -130,7 +158,7 @@ class Sqlite:
         self._lock.release()
 
 
-class Postgres:
+class Postgres(Database):
     def __init__(self, url: URL, team: str | None) -> None:
         self.team = team
         self.name = url.set(query={}).render_as_string(hide_password=True)
@@ -171,9 +199,13 @@ class Postgres:
     def begin_schema_change(self, connection: Connection) -> None:
         connection.execute(func.pg_advisory_xact_lock(_SCHEMA_LOCK).select())  # workers may start together
 
-    def values(self, values: Values) -> TableValuedAlias:
-        array = ARRAY(Text) if isinstance(next(iter(values)), str) else ARRAY(BigInteger)
-        return func.unnest(sql_cast(list(values), array)).table_valued("value").render_derived()
+    @staticmethod
+    def table_of(parameter: BindParameter[Any], numbers: bool) -> TableValuedAlias:
+        array = ARRAY(BigInteger) if numbers else ARRAY(Text)
+        return func.unnest(sql_cast(parameter, array)).table_valued("value").render_derived()
+
+    def packed(self, values: Values) -> object:
+        return list(values)
 
     def insert(self, connection: Connection, table: Table, columns: Sequence[str], rows: Rows, suffix: str) -> None:
         arrays = ", ".join(f"%b::{table.c[name].type.compile(self.engine.dialect)}[]" for name in columns)

@@ -10,7 +10,7 @@ from sqlalchemy import Connection, func, select, text
 
 from offermatch.services.catalog import tables
 from offermatch.services.catalog.databases import Database
-from offermatch.services.catalog.sql import explained
+from offermatch.services.catalog.opened import explained
 
 LEASE_SECONDS = 10
 _LOCKS = {"relay": 0x6F66666572_01, "index": 0x6F66666572_02, "census": 0x6F66666572_10}

@@ -11,7 +11,8 @@ from sqlalchemy import ColumnElement, Connection, Select, and_, case, delete, ex
 
 from offermatch.services.catalog import tables
 from offermatch.services.catalog.databases import Database
-from offermatch.services.catalog.sql import SqlCatalog, explained
+from offermatch.services.catalog.opened import explained
+from offermatch.services.catalog.sql import SqlCatalog
 from offermatch.services.catalog.tables.review import opinions, questions, queue_lock
 from offermatch.services.catalog.writing import delete_rows
 from offermatch.services.domain.ports import Catalog

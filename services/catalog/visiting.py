@@ -8,7 +8,7 @@ from sqlalchemy import select
 
 from offermatch.services.catalog import migrations, tables
 from offermatch.services.catalog.databases import Database, Sqlite, connect
-from offermatch.services.catalog.sql import _checked_state
+from offermatch.services.catalog.opened import checked_state
 from offermatch.services.catalog.whole import WholeCatalog
 from offermatch.services.domain.changes import Head
 from offermatch.services.domain.errors import OffermatchError
@@ -27,7 +27,7 @@ class VisitedCatalog(WholeCatalog):
             if version != migrations.LATEST:  # then nothing of this release is running on it
                 super().__init__(database, encoder)
             with self._transaction() as connection:
-                self.catalog_id = _checked_state(database, connection, encoder).catalog_id
+                self.catalog_id = checked_state(database, connection, encoder).catalog_id
         except BaseException:
             database.close()
             raise

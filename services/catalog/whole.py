@@ -10,7 +10,8 @@ from sqlalchemy import Column, Connection, Select, select, update
 
 from offermatch.services.catalog import migrations, tables
 from offermatch.services.catalog.databases import GUEST, Database, Sqlite, connect
-from offermatch.services.catalog.sql import SqlCatalog, explained
+from offermatch.services.catalog.opened import explained
+from offermatch.services.catalog.sql import SqlCatalog
 from offermatch.services.domain.changes import Head
 from offermatch.services.domain.errors import OffermatchError, Overtaken
 from offermatch.services.domain.offers import Offer, Update

@@ -8,7 +8,7 @@ import numpy as np
 
 from offermatch.services.catalog.census import awaits_republishing
 from offermatch.services.catalog.databases import connect
-from offermatch.services.catalog.sql import inspect_catalog
+from offermatch.services.catalog.opened import inspect_catalog
 from offermatch.services.domain.changes import Head
 from offermatch.services.domain.errors import OffermatchError
 from offermatch.services.encoding.onnx_network import OnnxNetwork

@@ -1,0 +1,104 @@
+"""A catalog's database, opened: taken, migrated, checked, and ready for queries."""
+
+import secrets
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import Any
+
+from sqlalchemy import Column, Connection, Row, func, select, update
+from sqlalchemy.exc import DBAPIError, InterfaceError, OperationalError
+
+from offermatch.services.catalog import fence, migrations, queries, tables
+from offermatch.services.catalog.databases import GUEST, Database, Values, are_numbers
+from offermatch.services.catalog.queries import Query
+from offermatch.services.domain.changes import Head
+from offermatch.services.domain.errors import OffermatchError, Unavailable
+
+_STATE = tables.state.c
+
+
+@contextmanager
+def explained(database: Database) -> Iterator[None]:
+    try:
+        yield
+    except DBAPIError as error:
+        if isinstance(error, OperationalError | InterfaceError) or error.connection_invalidated:
+            remedy = "Check --catalog, and that the database is up and its disk has room."
+            raise Unavailable(f"The catalog {database.name}", error.orig, remedy) from None
+        cause = f"The catalog {database.name} failed: {str(error.orig).splitlines()[0]}"
+        raise OffermatchError(cause, "Check that --catalog names a sound catalog that this user may write.") from None
+
+
+def checked_state(database: Database, connection: Connection, encoder: str | None) -> Any:
+    state = connection.execute(select(tables.state)).one()
+    fence.check_encoder(database, state, encoder)
+    return state
+
+
+def inspect_catalog(database: Database, encoder: str) -> str:
+    """Its state in words, without taking or changing it."""
+    with explained(database), database.engine.connect() as connection:
+        version = migrations.version_of(connection)
+        if version != migrations.LATEST:
+            return f"format {version}, which the next run migrates" if version else "empty"
+        state = checked_state(database, connection, encoder)
+        unsent = connection.scalar(select(func.count()).select_from(tables.outbox))
+        return f"format {version}, {state.sequence:,} events, {unsent:,} of them unsent"
+
+
+class OpenCatalog:
+    _encoder: str | None = None
+    _revision = 0  # the latest that this process has seen
+
+    def __init__(self, database: Database, encoder: str | None) -> None:
+        """Takes the catalog for this process, migrates it, and checks that its vectors are any encoder's given."""
+        self._database, self._encoder = database, encoder
+        self._owner = None if database.team == GUEST else database.team or secrets.token_hex(8)
+        self._turn = ContextVar[Connection | None]("turn", default=None)
+        try:
+            with explained(database):
+                database.own()
+            with self._transaction() as connection:
+                database.begin_schema_change(connection)
+                migrations.upgrade(connection)
+                if encoder:
+                    unused = _STATE.encoder.is_(None) if database.team else _STATE.last_entry == 0
+                    connection.execute(update(tables.state).where(unused).values(encoder=encoder))
+                self.catalog_id: str = checked_state(database, connection, encoder).catalog_id
+                if self._owner:
+                    connection.execute(update(tables.state).values(owner=self._owner))
+        except BaseException:
+            database.close()
+            raise
+
+    @contextmanager
+    def _transaction(self) -> Iterator[Connection]:
+        with explained(self._database), self._database.engine.begin() as connection:
+            yield connection
+
+    def _rows(self, query: Query, **parameters: object) -> Sequence[Row[*tuple[Any, ...]]]:
+        with self._transaction() as connection:
+            return connection.execute(query, parameters).all()
+
+    def _among(self, query: Query, column: Column[Any], values: Values) -> Sequence[Any]:
+        if not values:
+            return []
+        restricted = queries.among(type(self._database), query, column, are_numbers(values))
+        return self._rows(restricted, values=self._database.packed(values))
+
+    def _stream(self, query: Query, key: Column[Any], last: object = "") -> Iterator[Any]:
+        """In pages by the query's first column, so that no transaction stays open while the caller works."""
+        while page := self._rows(query.where(key > last).order_by(key).limit(10_000)):
+            yield from page
+            last = page[-1][0]
+
+    def head(self) -> Head:
+        known = self._revision
+        [state] = self._rows(queries.HEAD)
+        fence.check_unchanged(self._database.name, state, self._owner, self._encoder, known)
+        self._revision = state.revision
+        return Head(*state[2:])
+
+    def close(self) -> None:
+        self._database.close()

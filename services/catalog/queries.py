@@ -1,0 +1,59 @@
+"""What every batch asks of the catalog. Building a statement takes longer than running it, so each is built once."""
+
+from functools import lru_cache
+from typing import Any
+
+from sqlalchemy import Column, Select, and_, bindparam, func, select
+
+from offermatch.services.catalog import fence, tables
+from offermatch.services.catalog.databases import Database
+from offermatch.services.domain.changes import Head
+
+Query = Select[*tuple[Any, ...]]
+
+OUTBOX_BYTES = 32 * 1024 * 1024  # at once; a dead letter can be near a megabyte
+
+_O, _P, _STATE = tables.offers.c, tables.products.c, tables.state.c
+_STORED = ("key", "offer", "reading", "vector", "product_id", "placement", "price_status", "review_id", "entry")
+
+HEAD = select(_STATE.owner, _STATE.encoder, *(_STATE[name] for name in Head._fields))
+LAST_SEEN = select(_O.key, _O.offer, _O.updated_at)
+LIVE = select(*(_O[name] for name in _STORED)).where(_O.offer.is_not(None))
+REPRESENTATIVES = LIVE.where(_O.entry.is_not(None)).order_by(_O.product_id, _O.entry)
+SUMMARIES = select(_P.product_id, _P.summary, _P.born)
+POSITIONS, REVIEWS, VERDICTS = map(select, (tables.positions, tables.reviews, tables.verdicts))
+
+
+@lru_cache(maxsize=64)
+def among(kind: type[Database], query: Query, column: Column[Any], numbers: bool) -> Query:
+    return query.where(column.in_(select(kind.table_of(bindparam("values"), numbers))))
+
+
+@lru_cache(maxsize=8)
+def live_of(encoder: str | None) -> Query:
+    return LIVE.where(fence.still_of(encoder))
+
+
+@lru_cache(maxsize=8)
+def entries_after(encoder: str | None, count: int) -> Query:
+    query = select(_O.entry, _O.vector).where(_O.entry > bindparam("watermark"), fence.still_of(encoder))
+    return query.order_by(_O.entry).limit(count)
+
+
+@lru_cache(maxsize=8)
+def latest_holders(kind: type[Database], count: int) -> Query:
+    """Two short index ranges for each exact key, however many offers share it."""
+    wanted, keys, later = kind.table_of(bindparam("values"), True), tables.exact_keys, tables.exact_keys.alias()
+    cut = select(later.c.entry).where(later.c.hash == wanted.c.value).order_by(later.c.entry.desc())
+    oldest = func.coalesce(cut.offset(count - 1).limit(1).correlate(wanted).scalar_subquery(), 0)
+    return select(keys).select_from(wanted.join(keys, and_(keys.c.hash == wanted.c.value, keys.c.entry >= oldest)))
+
+
+@lru_cache(maxsize=8)
+def oldest_events(count: int) -> Query:
+    box = tables.outbox.c
+    oldest = select(box.sequence, func.length(box.value).label("size")).order_by("sequence").limit(count).subquery()
+    before = func.sum(oldest.c.size).over(order_by=oldest.c.sequence) - oldest.c.size
+    sized = select(oldest.c.sequence, before.label("earlier")).subquery()
+    last = select(func.max(sized.c.sequence)).where(sized.c.earlier < OUTBOX_BYTES).scalar_subquery()
+    return select(tables.outbox).where(box.sequence <= last).order_by("sequence")
