@@ -74,6 +74,7 @@ def test_the_network_does_not_see_padding():
         (lambda: encoded(Image.new("RGB", (1, 1)), "GIF"), "only 1 by 1"),
         (lambda: encoded(Image.new("RGB", (99, 99), "grey")), "blank"),
         (lambda: encoded(PICTURE, "EPS"), "none of JPEG"),
+        (lambda: b"", "empty"),
         (lambda: b"<html>Not found</html>", "none of JPEG"),
     ],
 )
@@ -99,13 +100,14 @@ def test_only_a_feed_names_files_and_only_below_its_folder(tmp_path):
     for path in (folder / "a.jpg", tmp_path / "secret.jpg"):
         path.write_bytes(b"1")
     (folder / "link.jpg").symlink_to(tmp_path / "secret.jpg")
-    for link in ("pictures/a.jpg", "pictures\\a.jpg", str(folder / "a.jpg")):
+    for link in ("pictures/a.jpg", "pictures/%61.jpg", "pictures\\a.jpg", str(folder / "a.jpg")):
         assert source_of(link, folder.parent) == folder / "a.jpg"
         with pytest.raises(BadPicture, match="only a feed file"):
             source_of(link, None)
-    outside = ("../secret.jpg", str(tmp_path / "secret.jpg"), "pictures/link.jpg", f"file://{tmp_path}/secret.jpg")
-    for link in (*outside, "pictures", "a\0", "a" * 5000):
-        with pytest.raises(BadPicture, match="no such file"):
+    outside = ("../secret.jpg", "../absent.jpg", "%2e%2e/secret.jpg", str(tmp_path / "secret.jpg"), "pictures/link.jpg")
+    causes = dict.fromkeys(outside, "leads out") | dict.fromkeys(("pictures", "a\0", "a" * 5000), "no such file")
+    for link, cause in (causes | {f"file://{tmp_path}/secret.jpg": "nor a path"}).items():
+        with pytest.raises(BadPicture, match=cause):
             source_of(link, folder.parent)
 
 
@@ -188,10 +190,12 @@ def test_bytes_and_time_are_bounded(shop, monkeypatch):
         "gone": lambda request: request.reply(404),
         "busy": lambda request: request.reply(503),
         "drip": drip,
+        "cut": lambda request: request.reply(200, b"1", Content_Length="9"),
     }
     errors = fetch([*map(shop.link, shop.pages), "http://[", "http://"], seconds=1)
-    assert list(map(type, errors)) == [BadPicture] * 3 + [NotNow] * 2 + [BadPicture] * 2
+    assert list(map(type, errors)) == [BadPicture] * 3 + [NotNow] * 3 + [BadPicture] * 2
     assert "more than 1 seconds" in str(errors[4])
+    assert "cut off" in str(errors[5])
 
 
 def test_a_host_gets_few_requests_at_once_and_none_while_it_keeps_failing(shop):

@@ -11,6 +11,7 @@ from picture_support import Shop, drawing, encoded
 from support import DRILL, KETTLE, Harness, eventually, groups, message, offer, read_lines, server, write_feed
 
 from offermatch.services.catalog.awaited import LEASE_SECONDS, MOST_ATTEMPTS
+from offermatch.services.domain.errors import OffermatchError
 from offermatch.services.domain.offers import Look, Offer, Scale, pack_vectors, with_picture, with_picture_of
 from offermatch.services.feeds.files import Feed
 from offermatch.services.pictures import gallery
@@ -59,6 +60,36 @@ def test_nothing_is_fetched_until_asked_and_then_the_catalog_catches_up(shop, ha
     assert shop.asked == {"1.jpg": 1}
     feed[1]["image_urls"] = [shop.link("2.jpg")]
     assert run_feed(feed, **hashing)[0] == 2
+
+
+def test_the_same_feed_again_takes_pictures_that_were_allowed_added_or_replaced(shop, hashing, tmp_path, caplog):
+    feed = [offer("a", VAGUE, image_url=shop.link("1.jpg")), offer("b", OTHER_WORDS, image_url="dress.jpg")]
+    assert run_feed(feed, **hashing | {"image_allow": []})[0] == 2
+    assert all(words in caplog.text for words in ("2 of 2 offers", "not public", "no such file"))
+    decisions = run_feed(feed, **hashing)[1]
+    assert run_feed(feed, **hashing)[1] == decisions  # the file is still missing, which is no news
+    caplog.clear()
+    for seed, products in ((1, 1), (2, 2)):
+        (tmp_path / "dress.jpg").write_bytes(encoded(drawing(seed)))
+        assert run_feed(feed, **hashing)[0] == products
+    assert "not used" not in caplog.text
+    assert shop.asked == {"1.jpg": 1}
+
+
+def test_files_of_a_feed_that_is_not_given_keep_their_hash_under_another_network(hashing, tmp_path, monkeypatch):
+    (tmp_path / "dress.jpg").write_bytes(encoded(drawing(1)))
+    feed = [offer("a", VAGUE, image_url="dress.jpg"), offer("b", OTHER_WORDS, image_url="dress.jpg")]
+    before = len(run_feed(feed, **hashing)[1])
+    monkeypatch.setattr("offermatch.services.runtime.viewing.HASHES_ONLY", "another")
+    products, decisions = run_feed([offer("z", DRILL)], **hashing)
+    assert (products, len(decisions)) == (2, before + 1)
+    products, decisions = run_feed(feed, **hashing)
+    assert (products, len(decisions)) == (2, before + 3)
+
+
+def test_a_mistyped_network_folder_is_named(hashing):
+    with pytest.raises(OffermatchError, match=r"no folder \./absent"):
+        run_feed([offer("a", DRILL)], **hashing | {"image_network": "./absent"})
 
 
 def test_a_bad_picture_is_a_warning_and_a_message_names_no_file(open_harness, shop, hashing, tmp_path):

@@ -36,6 +36,8 @@ def decode(content: bytes) -> Decoded:
 
 def upright(content: bytes) -> Image.Image:
     """The first frame in RGB, turned as its camera was, on white, and not much larger than is needed."""
+    if not content:
+        raise BadPicture("it is empty")
     try:
         with warnings.catch_warnings(action="ignore"):
             image: Image.Image = Image.open(io.BytesIO(content), formats=FORMATS)

@@ -3,10 +3,10 @@
 import asyncio
 import time
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from urllib.parse import urlsplit
+from urllib.parse import unquote, urlsplit
 
 import aiohttp
 from aiohttp.abc import AbstractResolver
@@ -39,12 +39,15 @@ def source_of(link: str, folder: Path | None) -> Source:
         return f"https:{link}" if link.startswith("//") else link
     if folder is None:
         raise BadPicture("its link is not http or https, and only a feed file can name a file")
-    try:
-        path = (folder / link.replace("\\", "/")).resolve()
-        if path.is_relative_to(folder.resolve()) and path.is_file():
-            return path
-    except (OSError, ValueError, RuntimeError):  # a name too long, a NUL, a loop of links
-        pass
+    if "://" in link:
+        raise BadPicture("its link is neither http, https nor a path")
+    for name in (link, unquote(link)):
+        with suppress(OSError, ValueError, RuntimeError):  # a name too long, a NUL, a loop of links
+            path = (folder / name.replace("\\", "/")).resolve()
+            if not path.is_relative_to(folder.resolve()):
+                raise BadPicture("its path leads out of the feed's folder")
+            if path.is_file():
+                return path
     raise BadPicture("there is no such file below the feed's folder")
 
 
@@ -131,6 +134,8 @@ class Fetcher:
             raise BadPicture(f"it redirects more than {MOST_REDIRECTS} times") from None
         except (ValueError, aiohttp.NonHttpUrlClientError):
             raise BadPicture("its link cannot be followed") from None
+        except aiohttp.ClientPayloadError:
+            raise NotNow("its download was cut off") from None
         except (aiohttp.ClientError, OSError) as error:
             if NOT_PUBLIC in str(getattr(error, "os_error", error)):
                 raise BadPicture(NOT_PUBLIC) from None

@@ -11,21 +11,28 @@ from offermatch.services.domain.offers import (
     Look,
     Offer,
     Reading,
+    StoredOffer,
     exact_key,
     pack_vectors,
     unpack_vectors,
     with_picture,
 )
 from offermatch.services.pictures.cache import Sight
+from offermatch.services.pictures.fetching import is_web
 from offermatch.services.pictures.gallery import Gallery, Wish
 from offermatch.services.pictures.head import Head
 
 MOST_LINKS = 3  # that are tried for one offer
 LONGEST_BACKLOG = 4_096
+_NOT_USED = "the picture was not used: "
 
 
 def links_of(offer: Offer) -> tuple[str, ...]:
     return tuple(dict.fromkeys(filter(None, (offer.image_url, *offer.image_urls))))[:MOST_LINKS]
+
+
+def problem_of(reading: Reading) -> str | None:
+    return next((each.removeprefix(_NOT_USED) for each in reading.warnings if each.startswith(_NOT_USED)), None)
 
 
 @dataclass
@@ -34,6 +41,7 @@ class Viewer:
     head: Head | None  # None for hashes alone
     space: str
     folder_of: Callable[[Offer], Path | None] = lambda _: None  # only feed files have one
+    in_feeds: Sequence[str] = ()  # the keys of those files' offers that have a link
     patience: float | None = None  # seconds that a batch waits; with None, until each picture has come or failed
 
     @property
@@ -51,7 +59,7 @@ class Viewer:
                 shown[at], sight.phash, looks.get(at), 0 if sight.passing else self.stamp(offers[at])
             )
             if sight.problem:
-                reading = replace(reading, warnings=(*reading.warnings, f"the picture was not used: {sight.problem}"))
+                reading = replace(reading, warnings=(*reading.warnings, _NOT_USED + sight.problem))
             shown[at] = reading
         return shown
 
@@ -59,6 +67,14 @@ class Viewer:
         """What `Reading.seen` is once the offer's picture has been dealt with."""
         links = links_of(offer)
         return exact_key(ascii((self.space, links))) if links else 0
+
+    def has_not_seen(self, stored: StoredOffer) -> bool:
+        return stored.reading.seen != self.stamp(stored.offer)
+
+    def is_out_of_reach(self, offer: Offer) -> bool:
+        """It names only files, and its feed is not among those being read."""
+        links, folder = self.wish(offer)
+        return bool(links) and folder is None and not any(map(is_web, links))
 
     def wish(self, offer: Offer) -> Wish:
         return links_of(offer), self.folder_of(offer)

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import chain
 
 from offermatch.schemas.events import Origin
 from offermatch.services.candidates.pictured_index import space_of
@@ -19,6 +20,7 @@ from offermatch.services.encoding.encoder import Encoder
 from offermatch.services.matcher import Matcher
 from offermatch.services.pictures.cache import Sight
 from offermatch.services.pictures.viewer import LONGEST_BACKLOG, Viewer, has_come
+from offermatch.services.runtime.feed_pictures import FeedPictures
 from offermatch.services.runtime.settings import Settings
 from offermatch.services.runtime.viewing import with_picture_indexes
 
@@ -41,7 +43,7 @@ class LatePictures:
         """Before the commit, so that no crash leaves an offer waiting without a row."""
         now, (failed, tried, untried) = self.clock(), (list[StoredOffer]() for _ in range(3))
         for key, at in {update.key: at for at, update in work.updates.items()}.items():
-            if (stored := changes.offers.get(key)) and self._lacks(stored):
+            if (stored := changes.offers.get(key)) and self.viewer.has_not_seen(stored):
                 (failed if work.updates[at].again else tried if at in work.to_match else untried).append(stored)
         self._awaited.postpone([stored.key for stored in failed], now)
         if self.viewer.patience is None:
@@ -59,7 +61,7 @@ class LatePictures:
         stored, messages, trouble = self._catalog.offers(done), [], None
         for key in done:
             offer, future = self._coming.pop(key)
-            dealt_with = key in stored and stored[key].offer == offer and not self._lacks(stored[key])
+            dealt_with = key in stored and stored[key].offer == offer and not self.viewer.has_not_seen(stored[key])
             if future and not has_come(future):
                 trouble = future.exception()  # the lease runs out, and the offer is claimed again
             elif not dealt_with:
@@ -72,20 +74,25 @@ class LatePictures:
         """For a run that owns the catalog: called before its own messages, and read once they have settled."""
         self._awaited.release()
         claims = iter(partial(self._claim, CLAIMED_AT_ONCE, self.clock()), None)
-        return (_revisit(stored.key, stored.offer) for claimed in claims for stored in claimed)
+        feeds, revisited = FeedPictures(self._catalog, self.viewer), set[str]()
+
+        def messages() -> Iterator[Message]:
+            for stored in chain(chain.from_iterable(claims), feeds.changed(revisited)):
+                revisited.add(stored.key)
+                yield _revisit(stored.key, stored.offer)
+
+        return messages()
 
     def _claim(self, count: int, now: float | None = None) -> list[StoredOffer] | None:
-        """None when no row is due."""
+        """None when no row is due. An offer whose files are out of reach keeps its hash until its feed comes again."""
         now = now or self.clock()
         if not (keys := self._awaited.claim(count, now)):
             return None
         found = self._catalog.offers(keys)
-        unseen = [found[key] for key in keys if key in found and self._lacks(found[key])]
+        unseen = [found[key] for key in keys if key in found and self.viewer.has_not_seen(found[key])]
+        unseen = [stored for stored in unseen if not self.viewer.is_out_of_reach(stored.offer)]
         self._awaited.drop(set(keys) - {stored.key for stored in unseen}, now)
         return unseen
-
-    def _lacks(self, stored: StoredOffer) -> bool:
-        return stored.reading.seen != self.viewer.stamp(stored.offer)
 
     def _watch(self, offers: Iterable[StoredOffer]) -> None:
         for stored in offers:

@@ -61,6 +61,8 @@ def picture_network(settings: Settings, model: Model | None) -> PictureNetwork |
         return None
     folder = _export_folder(settings, named or DEFAULT_NETWORK)
     if not folder.exists():
+        if named and named.startswith(("/", ".", "~")) and not Path(named).is_dir():
+            raise OffermatchError(f"There is no folder {named} for the image network", "Check --image-network.")
         if can_export():
             _export(named or DEFAULT_NETWORK, folder)
         elif named:

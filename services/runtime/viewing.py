@@ -46,13 +46,17 @@ def allow_files(viewer: Pictures | None, feeds: Sequence[Feed]) -> None:
     }
     if not (isinstance(viewer, Viewer) and folders):
         return
+    linked: dict[str, None] = {}
     held: dict[tuple[str, tuple[str, ...]], Path] = {}
     with suppress(OffermatchError):  # a feed that is cut off is reported by the run itself
         files = [feed for feed in feeds if feed.name in folders]
         for origin, update in located_updates(files, lambda _: None, {}):
             links = links_of(update.offer) if update.offer else ()
+            if links:
+                linked[update.key] = None
             if not all(map(is_web, links)):
                 held[update.key, links] = folders[origin.file or ""]
+    viewer.in_feeds = list(linked)
     viewer.folder_of = lambda offer: held.get((offer_key(offer.shop, offer.offer_id), links_of(offer)))
 
 
