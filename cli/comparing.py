@@ -45,6 +45,8 @@ def compare(
         known = read_offers([Feed.at(offers)], display.BadLines())
         listed, positions = list(known.values()), among(read_pairs(pairs), known, pairs)
     elif titles and len(titles) == 2 and all(map(str.strip, titles)) and not (offers or pairs):
+        if images:
+            raise OffermatchError("Two titles have no pictures", "Give --images with --offers and --pairs.")
         readable = [title.encode(errors="replace").decode() for title in titles]
         listed, positions = [Offer(str(at), "1", title) for at, title in enumerate(readable)], [(0, 1)]
     else:

@@ -12,6 +12,7 @@ from offermatch.services.deciding.batch import decide
 from offermatch.services.deciding.excerpt import Excerpts
 from offermatch.services.deciding.judge import Judge
 from offermatch.services.deciding.ranking import Ranking, worth_deciding
+from offermatch.services.deciding.sameness import with_stored_pictures
 from offermatch.services.deciding.sorting import Checked, Work, sort_out
 from offermatch.services.domain.changes import Changes, Footprint, Head
 from offermatch.services.domain.errors import OffermatchError, Overtaken
@@ -66,9 +67,11 @@ class Matcher:
         """Extracts and encodes those that have no profile yet."""
         if offers := {at: offer for at, offer in prepared.work.to_match.items() if at not in prepared.profiles}:
             with self.step("extract", len(offers)):
-                readings = self.extractor.read(list(offers.values()))
+                readings = self.extractor.read(listed := list(offers.values()))
+                if not self.encode.pictures:
+                    readings = with_stored_pictures(listed, readings, self.catalog)
             with self.step("encode", len(offers)):
-                prepared.profiles |= zip(offers, self.encode(list(offers.values()), readings), strict=True)
+                prepared.profiles |= zip(offers, self.encode(listed, readings), strict=True)
 
     def search_ahead(self, prepared: Prepared) -> None:
         if prepared.profiles:

@@ -58,6 +58,8 @@ def test_nothing_is_fetched_until_asked_and_then_the_catalog_catches_up(shop, ha
     assert any("same_picture" in codes(each) for each in decisions if "reasons" in each)
     assert run_feed(feed, **hashing)[1] == decisions
     assert shop.asked == {"1.jpg": 1}
+    feed[1]["description"] = "Light and airy"
+    assert run_feed(feed, **hashing | {"images": False})[0] == 1  # the edited offer keeps its picture
     feed[1]["image_urls"] = [shop.link("2.jpg")]
     assert run_feed(feed, **hashing)[0] == 2
 

@@ -1,12 +1,31 @@
 """Two versions of one offer: whether the shop has only reworded it, or sells something else under its id."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from offermatch.services.deciding.judge import Judge
-from offermatch.services.domain.offers import Reading
+from offermatch.services.domain.offers import Offer, Reading, offer_key, with_picture_of
+from offermatch.services.domain.ports import Catalog
 from offermatch.services.encoding.ngrams import ngram_buckets
 
 SAME_ITEM_COSINE = 0.6
+
+
+def with_stored_pictures(offers: Sequence[Offer], readings: Sequence[Reading], catalog: Catalog) -> list[Reading]:
+    """For a run that gets no pictures: an offer keeps the one that an earlier run got from the same links."""
+    linked = {
+        at: offer_key(each.shop, each.offer_id) for at, each in enumerate(offers) if each.image_url or each.image_urls
+    }
+    stored, kept = catalog.offers(set(linked.values())), list(readings)
+    for at, key in linked.items():
+        if (old := stored.get(key)) and _links(old.offer) == _links(offers[at]):
+            kept[at] = with_picture_of(old.reading, kept[at])
+    return kept
+
+
+def _links(offer: Offer) -> tuple[object, ...]:
+    return offer.image_url, offer.image_urls, offer.image_phash
 
 
 def reads_the_same(old: Reading, new: Reading) -> bool:
@@ -25,7 +44,7 @@ def is_same_item(old: Reading, new: Reading, category: str | None, judge: Judge)
         return True
     rules = judge.rules.of(category)
     _, differences = judge.contrast.between(old, new)
-    # A word more or less is the commonest edit to a title.
+    # A word more or less is the commonest edit to a title, and a field with no rule may be the stock or a date.
     if any(rules.get(each.rule, "ignored") != "ignored" and each.rule != "wording on one side" for each in differences):
         return False
     rows, buckets = ngram_buckets([old.text, new.text])

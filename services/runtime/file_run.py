@@ -74,7 +74,8 @@ def match_files(
             late = pictures_for_files(matcher, feeds)
             messages, outcomes = _run(matcher, second, source, followers, size, progress)
             if late:
-                outcomes += _run(matcher, second, FileSource([], removals=late), followers, size, progress)[1]
+                again = FileSource([], removals=late)
+                outcomes += _run(matcher, second, again, followers, size, lambda more: progress(messages + more))[1]
             decided = time.perf_counter()
         if extras.reference:
             comparison = price_comparison.compare_prices(matcher, extras.reference, folder / COMPARISON_FILE)

@@ -65,7 +65,7 @@ class Settings(BaseSettings):
     log_format: Literal["text", "json"] = "text"
     images: bool = False
     image_network: str | None = None
-    image_allow: list[IPvAnyNetwork] = []
+    image_allow: Annotated[list[IPvAnyNetwork], Field(description="addresses or networks, such as 10.1.0.0/16")] = []
     image_cache: Path | None = None
     image_timeout: Annotated[float, Field(gt=0, le=300)] = 10.0
     image_connections: Annotated[int, Field(ge=1, le=32)] = 4
