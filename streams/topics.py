@@ -2,6 +2,7 @@
 
 import logging
 import re
+import warnings
 from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Self
@@ -88,9 +89,13 @@ class Cluster(Clients):
 
     def members(self) -> list[str]:
         """The client ids in the workers' group."""
-        with self._asking() as admin:
-            asked = admin.describe_consumer_groups([self.group], request_timeout=TIMEOUT_SECONDS)
-            return [member.client_id for member in self._answer(admin, asked[self.group]).members]
+        # describe_consumer_groups, like every admin call to a coordinator, can abort the process if that broker dies.
+        with self._asking() as admin, warnings.catch_warnings(action="ignore", category=DeprecationWarning):
+            groups = admin.list_groups(self.group, timeout=TIMEOUT_SECONDS)
+            for group in groups:
+                if group.error:
+                    raise KafkaException(group.error)
+            return [member.client_id for group in groups for member in group.members]
 
     def missing(self, topics: Collection[str]) -> list[str]:
         present = self.topic_ids(topics)
