@@ -112,3 +112,5 @@ def reindex(
     if done.reread is not None:
         display.say(f"Read and encoded the offers of {done.reread:,} products again")
     display.say(f"The index is rebuilt, for the encoder {done.encoder}")
+    if done.waiting:
+        display.warn(f"Nothing has switched to the encoder {done.waiting}. For that, give its --model.")

@@ -23,6 +23,23 @@ def _check_kafka(settings: "Settings") -> str:
     return f"{settings.kafka}; " + (f"a worker will create {', '.join(missing)}" if missing else "every topic exists")
 
 
+def _check_consumers(settings: "Settings", catalog: str) -> str:
+    from offermatch.services.runtime.checks import check_consumers
+    from offermatch.streams.output import highest_sent
+    from offermatch.streams.topics import Cluster
+
+    return check_consumers(catalog, highest_sent(Cluster.of(settings)))
+
+
+def _passes(name: str, check: Callable[[], str]) -> bool:
+    try:
+        display.say(f"ok      {name:<8} {check()}")
+    except OffermatchError as error:
+        display.say(f"FAILED  {name:<8} {error}")
+        return False
+    return True
+
+
 def doctor(
     model: options.Model = None,
     config: options.Config = None,
@@ -45,11 +62,7 @@ def doctor(
         "catalog": partial(checks.check_catalog, settings),
         "kafka": partial(_check_kafka, settings),
     }
-    failed = False
-    for name, check in every.items():
-        try:
-            display.say(f"ok      {name:<8} {check()}")
-        except OffermatchError as error:
-            failed = True
-            display.say(f"FAILED  {name:<8} {error}")
-    raise Exit(int(failed))
+    passed = {name: _passes(name, check) for name, check in every.items()}
+    if settings.kafka and settings.catalog and passed["kafka"] and passed["catalog"]:
+        passed["events"] = _passes("events", partial(_check_consumers, settings, settings.catalog))
+    raise Exit(int(not all(passed.values())))

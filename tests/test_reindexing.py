@@ -1,3 +1,4 @@
+import socket
 from pathlib import Path
 
 import pytest
@@ -9,6 +10,7 @@ from offermatch.services.catalog.fence import Fenced
 from offermatch.services.domain.errors import OffermatchError
 from offermatch.services.maintenance import reindexing, upgrading
 from offermatch.services.maintenance.reindexing import abandon_build, reindex
+from offermatch.services.runtime.checks import check_catalog
 from offermatch.services.runtime.model import Model
 from offermatch.services.runtime.settings import Settings
 from offermatch.services.runtime.wiring import open_matcher
@@ -99,6 +101,30 @@ def test_an_abandoned_build_leaves_the_live_encoder(location, other_model):
     with pytest.raises(OffermatchError, match="holds vectors"), open_matcher(Settings(model=other_model), location):
         pass
     assert vectors_of(location, None)
+
+
+def test_a_forgotten_model_does_not_switch_the_workers_encoder(other_model, monkeypatch):
+    theirs = Settings(model=other_model, catalog="catalog.db")
+    fill("catalog.db")
+    reindex(theirs, "catalog.db")
+    monkeypatch.setattr(reindexing.WholeCatalog, "has_read", lambda _, prefix: prefix == "kafka:")
+    with pytest.raises(OffermatchError, match="No model is named"):
+        reindex(Settings(), "catalog.db")
+    assert "has not switched" not in check_catalog(theirs)
+    built = reindex(Settings(), "catalog.db", switch=False).encoder
+    assert f"has not switched to the encoder {built}" in check_catalog(theirs)
+    assert "stands by" in check_catalog(Settings(catalog="catalog.db"))
+    assert reindex(theirs, "catalog.db").waiting == built
+    assert reindex(Settings(), "catalog.db").live
+
+
+def test_no_build_begins_for_an_encoder_that_triton_does_not_serve(other_model):
+    fill("catalog.db")
+    with socket.create_server(("127.0.0.1", 0)) as closed:
+        address = f"127.0.0.1:{closed.getsockname()[1]}"
+    with pytest.raises(OffermatchError, match="Triton"):
+        reindex(Settings(model=other_model, triton=address), "catalog.db")
+    assert abandon_build(Settings(), "catalog.db") is None
 
 
 def test_a_new_vocabulary_reaches_records_and_verdicts():

@@ -63,6 +63,7 @@ def test_offers_go_through_all_four_servers_as_they_go_through_match(cluster, st
     assert worker.wait(60) == 0
     assert read_topic(cluster, "decisions") == decisions
     assert "publish" in run("match", "feed", "--out", "out", status=1).stderr
+    assert "restore a backup" in run("doctor", "--catalog", "lost.db", status=1).stdout
 
 
 def test_a_killed_worker_loses_nothing(cluster, start_worker):

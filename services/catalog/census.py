@@ -43,7 +43,17 @@ def largest_shops(database: Database, count: int) -> dict[str, float]:
     return {shop: sampled / shops.total() for shop, sampled in shops.most_common(count)}
 
 
-def awaits_republishing(database: Database) -> bool:
+class Standing(NamedTuple):
+    sequence: int = 0  # of the latest event
+    awaits_republishing: bool = False
+    next_encoder: str | None = None
+
+
+def standing(database: Database) -> Standing:
+    """Of a catalog in any format, or in none yet."""
+    state = tables.state.c
     with explained(database), database.engine.connect() as connection:
-        current = migrations.version_of(connection) == migrations.LATEST
-        return current and bool(connection.scalar(select(tables.state.c.restored)))
+        if not (version := migrations.version_of(connection)):
+            return Standing()
+        newer = (state.restored, state.next_encoder) if version == migrations.LATEST else ()
+        return Standing(*connection.execute(select(state.sequence, *newer)).one())

@@ -8,11 +8,13 @@ from typing import NamedTuple
 from offermatch.services.catalog.fence import UNFINISHED
 from offermatch.services.catalog.next_vectors import NextVectors
 from offermatch.services.catalog.whole import WholeCatalog
+from offermatch.services.domain.errors import OffermatchError
 from offermatch.services.domain.ports import VectorIndex
 from offermatch.services.domain.steps import Stopwatch
 from offermatch.services.indexer import Indexer
 from offermatch.services.maintenance.rereading import reread_products
 from offermatch.services.maintenance.upgrading import Upgrade
+from offermatch.services.runtime.checks import check_encoder
 from offermatch.services.runtime.connections import collection_name, open_index
 from offermatch.services.runtime.settings import Settings
 from offermatch.services.runtime.wiring import Expert
@@ -22,6 +24,7 @@ class Reindexed(NamedTuple):
     reread: int | None  # products that this run read again; None if it had no reason to
     encoder: str
     live: bool  # False while it waits beside the live one
+    waiting: str | None = None  # another encoder, whose build this run left alone
 
 
 @dataclass
@@ -54,6 +57,11 @@ def reindex(
     with closing(WholeCatalog.existing(location, guest=shared)) as catalog:
         indexes, before = _Indexes(settings, location, catalog, expert.encode.dimensions), catalog.state()
         if before.encoder != encoder:
+            if switch and not settings.model and before.next_encoder != encoder and catalog.has_read("kafka:"):
+                raise OffermatchError(
+                    f"No model is named, and the workers' encoder {before.encoder} is not the shipped model's",
+                    "Give their --model. To move them to the shipped one, run this with --no-switch first.",
+                )
             _upgrade(indexes, expert, switch, progress)
             if not switch:
                 return Reindexed(None, encoder, live=False)
@@ -62,22 +70,25 @@ def reindex(
         elif reread and before.reread_to is None:
             catalog.set_state(reread_to="")
         catalog.insist_on(encoder)
+        waiting = catalog.state().next_encoder
         count = None if catalog.state().reread_to is None else reread_products(catalog, expert, progress)
         with indexes.of(encoder) as index:
             if count is None or not settings.milvus:
                 index.clear()
                 catalog.mark_indexed("", 0)
             elif shared:
-                return Reindexed(count, encoder, live=True)  # the workers' indexer does the rest
+                return Reindexed(count, encoder, True, waiting)  # the workers' indexer does the rest
             indexer = Indexer(catalog, index, Stopwatch())
             while indexer.advance():
                 head = catalog.head()
                 progress(f"indexed up to entry {head.watermark:,} of {head.last_entry:,}")
-    return Reindexed(count, encoder, live=True)
+    return Reindexed(count, encoder, True, waiting)
 
 
 def _upgrade(indexes: _Indexes, expert: Expert, switch: bool, progress: Callable[[str], None]) -> None:
     vectors, encoder = NextVectors(indexes.catalog), expert.model.fingerprint
+    if indexes.settings.triton:
+        check_encoder(indexes.settings)  # before another build is dropped for this one
     if (unwanted := vectors.begin(encoder).next_encoder) != encoder:
         indexes.drop(unwanted)
     with indexes.of(encoder) as index:

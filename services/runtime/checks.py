@@ -6,8 +6,9 @@ from pathlib import Path
 
 import numpy as np
 
-from offermatch.services.catalog.census import awaits_republishing
+from offermatch.services.catalog.census import standing
 from offermatch.services.catalog.databases import connect
+from offermatch.services.catalog.fence import Standby
 from offermatch.services.catalog.opened import inspect_catalog
 from offermatch.services.domain.changes import Head
 from offermatch.services.domain.errors import OffermatchError
@@ -54,15 +55,38 @@ def check_catalog(settings: Settings) -> str:
     if not location:
         return "not set; `match` and `worker` keep an SQLite file"
     with closing(connect(location)) as database:
-        if "://" not in location and not Path(location).exists():
+        if _is_absent(location):
             if not Path(location).parent.is_dir():
                 raise OffermatchError(f"The folder of the catalog {location} does not exist", "Create it.")
             return f"{location} will be created"
-        found = inspect_catalog(database, Model.load(settings.model).fingerprint)
-        if awaits_republishing(database):
+        try:
+            found = inspect_catalog(database, Model.load(settings.model).fingerprint)
+        except Standby:
+            found = "a worker with this model stands by"
+        state = standing(database)
+        if state.awaits_republishing:
             cause = f"The catalog {database.name} was restored, and Kafka's consumers hold a later state"
             raise OffermatchError(cause, "Run `offermatch catalog republish`.")
+        if state.next_encoder:
+            found += f"; `catalog reindex` has not switched to the encoder {state.next_encoder} yet"
         return f"{database.name}; {found}"
+
+
+def check_consumers(location: str, highest_sent: int) -> str:
+    """A catalog that was lost or restored looks sound by itself. Read the topics first, since workers go on."""
+    with closing(connect(location)) as database:
+        sequence = 0 if _is_absent(location) else standing(database).sequence
+    if highest_sent > sequence:
+        cause = f"Kafka's consumers have events up to {highest_sent:,}, and the catalog only up to {sequence:,}"
+        restore = "" if sequence else "restore a backup before a worker starts, and "
+        raise OffermatchError(
+            cause, f"Check --catalog and --topic-prefix, or {restore}run `offermatch catalog republish`."
+        )
+    return "the topics hold nothing newer than the catalog"
+
+
+def _is_absent(location: str) -> bool:
+    return "://" not in location and not Path(location).exists()
 
 
 def probes(settings: Settings, matcher: Matcher, catalog: str) -> dict[str, Callable[[], object]]:

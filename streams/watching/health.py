@@ -13,6 +13,7 @@ from offermatch.streams.topics import log
 PROBE_SECONDS = 5  # a server that takes longer is down
 PULSE_SECONDS = 60
 CALL_SECONDS = 900  # far past every client's own timeout
+_UNASKED = "it has not been asked yet"
 
 
 @dataclass
@@ -22,7 +23,7 @@ class Probe:
     server: str
     ask: Callable[[], object]
     clock: Callable[[], float] = time.monotonic
-    _failure: str | None = "it has not been asked yet"
+    _failure: str | None = _UNASKED
     _asked_at: float | None = None  # while a question is out
 
     def __call__(self) -> None:
@@ -31,8 +32,10 @@ class Probe:
             self.ask()
         except OffermatchError as error:
             failure = str(error)
-            if not self._failure:
-                log.warning("%s is down: %s", self.server, error, extra={"dependency": self.server})
+        if failure and self._failure in (None, _UNASKED):
+            log.warning("%s is down: %s", self.server, failure, extra={"dependency": self.server})
+        elif not failure and self._failure not in (None, _UNASKED):
+            log.info("%s answers again", self.server, extra={"dependency": self.server})
         self._failure, self._asked_at = failure, None
 
     def trouble(self) -> str | None:
