@@ -31,7 +31,8 @@ def location_of(settings: "Settings") -> str:
     from offermatch.services.runtime.folder import CATALOG_FILE
 
     if not (given := settings.catalog):
-        raise OffermatchError("No catalog is named", "Give --catalog: that of `match --out DIR` is DIR/catalog.db.")
+        remedy = "Give --catalog: DIR after `match --out DIR`, or offermatch.db in the folder of a worker without one."
+        raise OffermatchError("No catalog is named", remedy)
     return str(Path(given) / CATALOG_FILE) if "://" not in given and Path(given).is_dir() else given
 
 
@@ -48,7 +49,22 @@ def repairing(config: Path | None, writes: bool = True, **flags: object) -> Iter
         refresh_results(location)
 
 
-def seconds(flag: str, text: Time) -> float | None:
+def period(since: Time, until: Time) -> tuple[float | None, float | None]:
+    start, end = _seconds("--since", since), _seconds("--until", until)
+    if start is not None and end is not None and start >= end:
+        raise OffermatchError(f"--since {since} is not before --until {until}", "Swap them, or give one.")
+    return start, end
+
+
+def warn_of_unknown(catalog: "WholeCatalog", *shops: str) -> None:
+    from offermatch.services.maintenance.shops import has_offers
+
+    for shop in shops:
+        if not has_offers(catalog, shop):
+            display.warn(f"The catalog has no offer of {shop}. Check its spelling and letter case.")
+
+
+def _seconds(flag: str, text: Time) -> float | None:
     if text is None:
         return None
     try:
@@ -78,7 +94,7 @@ def rematch(
     from offermatch.services.maintenance import rematching
     from offermatch.services.maintenance.opening import guest_matcher
 
-    selection = Selection(tuple(shop or ()), category, seconds("--since", since), seconds("--until", until))
+    selection = Selection(tuple(shop or ()), category, *period(since, until))
     if everything != (selection == Selection()) and not (dry_run and not everything):
         raise OffermatchError(
             "It is not clear what to rematch", "Give --shop, --category, --since or --until; or --all."
@@ -90,6 +106,7 @@ def rematch(
         guest_matcher(repair.settings, repair.location) as matcher,
         display.progress() as show,
     ):
+        warn_of_unknown(repair.catalog, *selection.shops)
         for done in rematching.rematch(repair.catalog, matcher, selection, dry_run):
             judged += done.offers
             show(f"{judged:,} offers judged")

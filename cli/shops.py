@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Option, Typer
 
 from offermatch.cli import display, options
-from offermatch.cli.repairing import Time, repairing, seconds
+from offermatch.cli.repairing import Repair, Time, period, repairing, warn_of_unknown
 
 app = Typer(no_args_is_help=True, help="Block a shop, remove its offers, or replay its dead letters.")
 
@@ -21,8 +21,7 @@ def block(shop: Shop, config: options.Config = None, catalog: options.Catalog = 
     with repairing(config, catalog=catalog) as repair:
         changed = shops.set_blocked(repair.catalog, shops.checked_shop(shop), True)
         display.say(f"{shop} is blocked" if changed else f"{shop} was blocked already")
-        if not shops.has_offers(repair.catalog, shop):
-            display.warn(f"The catalog has no offer of {shop}. Check its spelling and letter case.")
+        warn_of_unknown(repair.catalog, shop)
 
 
 @app.command()
@@ -32,7 +31,8 @@ def unblock(shop: Shop, config: options.Config = None, catalog: options.Catalog 
 
     with repairing(config, catalog=catalog) as repair:
         changed = shops.set_blocked(repair.catalog, shops.checked_shop(shop), False)
-    display.say(f"{shop} is unblocked" if changed else f"{shop} was not blocked")
+        display.say(f"{shop} is unblocked" if changed else f"{shop} was not blocked")
+        _warn_of_letters(repair, shop)
 
 
 @app.command()
@@ -41,7 +41,8 @@ def remove(shop: Shop, config: options.Config = None, catalog: options.Catalog =
     from offermatch.services.maintenance import shops
 
     with repairing(config, catalog=catalog) as repair, display.progress() as show:
-        count = shops.remove_offers(repair.catalog, shops.checked_shop(shop), show)
+        warn_of_unknown(repair.catalog, shops.checked_shop(shop))
+        count = shops.remove_offers(repair.catalog, shop, show)
         blocked = shops.is_blocked(repair.catalog, shop)
     display.say(f"Removed {count:,} offers of {shop}")
     if count and not blocked:
@@ -52,6 +53,7 @@ def remove(shop: Shop, config: options.Config = None, catalog: options.Catalog =
 def replay(
     shop: Shop,
     since: Annotated[Time, Option(metavar="TIME", help="Only letters from then on, in ISO 8601.")] = None,
+    until: Annotated[Time, Option(metavar="TIME", help="Only letters from before then.")] = None,
     discard: Annotated[bool, Option("--discard", help="Forget the letters instead.")] = False,
     policy: options.Policy = None,
     model: options.Model = None,
@@ -65,16 +67,26 @@ def replay(
     from offermatch.services.maintenance import shops
     from offermatch.services.maintenance.opening import guest_matcher
 
-    shop, start = shops.checked_shop(shop), seconds("--since", since) or 0
+    shop, (start, end) = shops.checked_shop(shop), period(since, until)
     flags = {"policy": policy, "model": model, "rates": rates, "triton": triton, "milvus": milvus}
     with repairing(config, True, catalog=catalog, **flags) as repair:
         if discard:
-            display.say(f"Discarded {shops.discard_letters(repair.catalog, shop, start):,} letters of {shop}")
-            return
-        with guest_matcher(repair.settings, repair.location) as matcher, display.progress() as show:
-            ends = shops.replay_letters(repair.catalog, matcher, shop, start, show)
-    counts = ", ".join(f"{count:,} {end}" for end, count in ends.items())
-    display.say(f"Replayed {ends.total():,} letters of {shop}{counts and ': '}{counts}")
+            display.say(f"Discarded {shops.discard_letters(repair.catalog, shop, start, end):,} letters of {shop}")
+        else:
+            with guest_matcher(repair.settings, repair.location) as matcher, display.progress() as show:
+                outcomes = shops.replay_letters(repair.catalog, matcher, shop, start, end, show)
+            counts = ", ".join(f"{count:,} {outcome}" for outcome, count in outcomes.items())
+            display.say(f"Replayed {outcomes.total():,} letters of {shop}{counts and ': '}{counts}")
+        _warn_of_letters(repair, shop)
+
+
+def _warn_of_letters(repair: Repair, shop: str) -> None:
+    from offermatch.services.maintenance.shops import count_letters
+
+    if count := count_letters(repair.catalog, shop):
+        display.warn(
+            f"Letters of {shop} still held: {count:,}. `shop replay` takes them in; with --discard, it forgets them."
+        )
 
 
 @app.command("list")

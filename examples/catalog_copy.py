@@ -20,13 +20,14 @@ class CatalogCopy:
         options = {"group.id": "catalog-copy", "enable.auto.commit": False, "isolation.level": "read_committed"}
         self._consumer = Consumer({"bootstrap.servers": kafka, **options})
         # This copy lives in memory, so it reads from the start. One in a database would store its offsets there too.
-        self._consumer.assign(
-            [
-                TopicPartition(topic, partition, OFFSET_BEGINNING)
-                for topic in (prefix + name for name in self.latest)
-                for partition in self._consumer.list_topics(topic, timeout=30).topics[topic].partitions
-            ]
-        )
+        starts = []
+        for topic in (prefix + name for name in self.latest):
+            found = self._consumer.list_topics(topic, timeout=30).topics[topic]
+            if found.error:
+                self.close()
+                raise LookupError(f"{topic}: {found.error.str()}")
+            starts += [TopicPartition(topic, partition, OFFSET_BEGINNING) for partition in found.partitions]
+        self._consumer.assign(starts)
 
     def poll(self, seconds: float = 1.0) -> int:
         """Takes in what has come, and returns how many events that was."""
@@ -54,6 +55,8 @@ class CatalogCopy:
 
 
 if __name__ == "__main__":
+    if len(sys.argv) not in (2, 3):
+        sys.exit(__doc__)
     copy = CatalogCopy(*sys.argv[1:])
     try:
         while True:

@@ -3,6 +3,7 @@
 import shutil
 import time
 from contextlib import closing
+from datetime import UTC, datetime
 from pathlib import Path
 
 import pytest
@@ -144,6 +145,25 @@ def test_a_process_stops_when_its_catalog_goes_back(harness, guest):
     guest.set_state(revision=0)
     with pytest.raises(Fenced, match="gone back"):
         harness.send(offer("b", DRILL))
+
+
+def test_a_slip_at_the_keyboard_is_named_and_garbage_is_discarded_by_time(harness, guest, location):
+    def said(*arguments):
+        return CliRunner().invoke(app, [*arguments, "--catalog", location], catch_exceptions=False).output
+
+    harness.send(offer("bad", DRILL))
+    assert "no offer of Bad" in said("shop", "remove", "Bad")
+    assert "no offer of Bad" in said("catalog", "rematch", "--shop", "Bad")
+    with pytest.raises(OffermatchError, match="is not before"):
+        said("catalog", "rematch", "--since", "2026-03-02", "--until", "2026-03-01")
+    said("shop", "block", "bad")
+    harness.send(offer("bad", KETTLE, "garbage"))
+    fixed = datetime.now(UTC).isoformat()
+    harness.send(offer("bad", PHONE, "sound"))
+    assert "still held: 2" in said("shop", "unblock", "bad")
+    assert "still held: 1" in said("shop", "replay", "bad", "--until", fixed, "--discard")
+    assert "still held" not in said("shop", "replay", "bad")
+    assert [key for key, _ in selected(guest, Selection())] == ["bad/1", "bad/sound"]
 
 
 def test_the_commands_keep_a_folders_files_up_to_date():

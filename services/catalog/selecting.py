@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import msgspec
-from sqlalchemy import func, or_, select
+from sqlalchemy import ColumnElement, func, or_, select
 
 from offermatch.services.catalog import tables
 from offermatch.services.catalog.tables.repair import blocked_shops, held_letters
@@ -43,15 +43,19 @@ def selected(catalog: WholeCatalog, selection: Selection) -> Iterator[tuple[str,
         among = [func.substr(_O.key, 1, len(start)) == start for start in shop]  # SQLite's LIKE ignores case
         query = query.where(or_(*among))
     arrived = func.coalesce(_O.arrived_at, _O.updated_at, 0)
-    if selection.since is not None:
-        query = query.where(arrived >= selection.since)
-    if selection.until is not None:
-        query = query.where(arrived < selection.until)
+    query = query.where(*_within(arrived, selection.since, selection.until))
     if selection.category is not None:
         query = query.add_columns(_O.offer, _O.reading)
     for key, product_id, *packed in catalog.pages(query, _O.key):
         if selection.category is None or _is_in(selection.category, _offer(packed[0]), _reading(packed[1])):
             yield key, product_id
+
+
+def _within(time: ColumnElement[float], since: float | None, until: float | None) -> Iterator[ColumnElement[bool]]:
+    if since is not None:
+        yield time >= since
+    if until is not None:
+        yield time < until
 
 
 def _is_in(category: str, offer: Offer, reading: Reading) -> bool:
@@ -64,8 +68,11 @@ def _levels(path: str) -> str:
     return f">{'>'.join(level.strip() for level in path.casefold().split('>'))}>"
 
 
-def letters_of(catalog: WholeCatalog, shop: str) -> Iterator[tuple[str, Held]]:
+def letters_of(
+    catalog: WholeCatalog, shop: str, since: float | None = None, until: float | None = None
+) -> Iterator[tuple[str, Held]]:
     query, last = select(_H.key, _H.held_at, _H.updated_at, _H.message).where(_H.shop == shop), ""
+    query = query.where(*_within(_H.held_at, since, until))
     while page := catalog.rows(query.where(_H.key > last).order_by(_H.key).limit(_LETTERS_AT_ONCE)):
         for last, held_at, updated_at, message in page:
             yield last, Held(held_at, updated_at, _message(message))

@@ -8,7 +8,7 @@ from msgspec.structs import asdict
 
 from offermatch.schemas.events import Reason
 from offermatch.services.bisecting import Bisector
-from offermatch.services.catalog.selecting import Selection, letters_of, selected
+from offermatch.services.catalog.selecting import Selection, letters_of, selected, shop_states
 from offermatch.services.catalog.whole import WholeCatalog
 from offermatch.services.deciding.holding import Replayed
 from offermatch.services.domain.batches import batched
@@ -36,6 +36,10 @@ def has_offers(catalog: WholeCatalog, shop: str) -> bool:
 
 def is_blocked(catalog: WholeCatalog, shop: str) -> bool:
     return shop in catalog.holds(()).blocked
+
+
+def count_letters(catalog: WholeCatalog, shop: str) -> int:
+    return sum(each.letters for each in shop_states(catalog) if each.shop == shop)
 
 
 def set_blocked(catalog: WholeCatalog, shop: str, blocked: bool) -> bool:
@@ -75,14 +79,15 @@ def replay_letters(
     catalog: WholeCatalog,
     matcher: Matcher,
     shop: str,
-    since: float = 0,
+    since: float | None = None,
+    until: float | None = None,
     progress: Callable[[str], None] = lambda _: None,
 ) -> Counter[str]:
     """Each letter is released by the commit that applies it. Returns how many came to each end."""
     if is_blocked(catalog, shop):
         raise OffermatchError(f"The shop {shop} is still blocked", "Run `offermatch shop unblock` first.")
     bisector, ends = Bisector(matcher), Counter[str]()
-    letters = (held for _, held in letters_of(catalog, shop) if held.held_at >= since)
+    letters = (held for _, held in letters_of(catalog, shop, since, until))
     messages = (Replayed(**asdict(held.message), held_at=held.held_at) for held in letters if held.message)
     for batch in batched(messages, AT_ONCE):
         shorten_tail(matcher)
@@ -91,13 +96,13 @@ def replay_letters(
     return ends
 
 
-def discard_letters(catalog: WholeCatalog, shop: str, since: float = 0) -> int:
+def discard_letters(catalog: WholeCatalog, shop: str, since: float | None = None, until: float | None = None) -> int:
     def work(keys: Sequence[str], edit: Edit) -> None:
         edit.changes.held = dict.fromkeys(keys)
         edit.commit(keys)
 
     count = 0
-    for keys in batched((key for key, held in letters_of(catalog, shop) if held.held_at >= since), AT_ONCE):
+    for keys in batched((key for key, _ in letters_of(catalog, shop, since, until)), AT_ONCE):
         edited(catalog, partial(work, keys))
         count += len(keys)
     return count
