@@ -19,6 +19,9 @@ x-settings: &settings
   OFFERMATCH_CATALOG: postgresql://offermatch@postgres/offermatch
   PGPASSWORD: ${POSTGRES_PASSWORD:?see docs/deployment.md}
   OFFERMATCH_MODEL: ${MODEL:-}
+  # /tmp is memory here, and is emptied at each restart.
+  NUMBA_CACHE_DIR: /data/cache/numba
+  XDG_CACHE_HOME: /data/cache
 
 x-servers: &servers
   kafka: {condition: service_healthy}
@@ -71,8 +74,7 @@ services:
     <<: *offermatch
     build: {context: .., dockerfile: infra/images/offermatch.Dockerfile}
     command: [triton-repository, --out, /srv/triton]
-    environment:
-      OFFERMATCH_MODEL: ${MODEL:-}
+    environment: *settings # which networks it writes depends on them
     volumes: ["data:/data", "triton:/srv/triton"]
 
   triton:
@@ -142,6 +144,7 @@ services:
       ETCD_USE_EMBED: "true"
       ETCD_DATA_DIR: /var/lib/milvus/etcd
       COMMON_STORAGETYPE: local
+      DATACOORD_SEGMENT_SEALPROPORTION: "0.05" # a segment that still grows is searched far more slowly
       COMMON_SECURITY_AUTHORIZATIONENABLED: "true"
       COMMON_SECURITY_DEFAULTROOTPASSWORD: ${MILVUS_PASSWORD:?see docs/deployment.md}
     volumes: ["milvus:/var/lib/milvus"]
