@@ -95,7 +95,7 @@ class Cluster(Clients):
             for group in groups:
                 if group.error:
                     raise KafkaException(group.error)
-            return [member.client_id for group in groups for member in group.members]
+            return [str(member.client_id) for group in groups for member in group.members]
 
     def missing(self, topics: Collection[str]) -> list[str]:
         present = self.topic_ids(topics)
