@@ -1,6 +1,8 @@
 """What a release wrote opens in every later one. The files in `data/format-N/` are never written again."""
 
 import shutil
+import sqlite3
+from contextlib import closing
 
 import pytest
 from support import KETTLE, ROOT, deletion, offer, read_lines, run, write_feed
@@ -12,7 +14,7 @@ def restored(version, tmp_path):
     return ROOT / f"tests/data/format-{version}"
 
 
-@pytest.mark.parametrize(("version", "own_model"), [(1, True), (1, False), (2, True)])
+@pytest.mark.parametrize(("version", "own_model"), [(1, True), (1, False), (2, True), (3, True)])
 def test_it_opens_whole_and_carries_on(tmp_path, version, own_model):
     stored = restored(version, tmp_path)
     model = ["--model", stored / "model"] if own_model else []
@@ -46,3 +48,17 @@ def test_format_2_keeps_its_verdicts_and_imported_products(tmp_path):
     )
     assert read_lines("out/decisions.jsonl")[0]["product_id"] == "own-1"
     assert read_lines("out/dead-letters.jsonl")[0]["cause"] == "contradiction"
+
+
+def test_format_3_keeps_held_letters_questions_and_categories(tmp_path):
+    given = ["--catalog", "out", "--model", restored(3, tmp_path) / "model"]
+    run("match", write_feed("nothing", []), "--out", "out", *given[2:])
+    with closing(sqlite3.connect("out/catalog.db")) as catalog:
+        asked = catalog.execute("SELECT question_id FROM questions").fetchall()
+        run("shop", "unblock", "noisy", *given[:2])
+        run("shop", "replay", "noisy", *given)
+        assert asked
+        assert catalog.execute("SELECT question_id FROM questions").fetchall() == asked
+    [replayed] = read_lines("out/decisions.jsonl")
+    [product] = [each for each in read_lines("out/products.jsonl") if each["product_id"] == replayed["product_id"]]
+    assert (product["offer_count"], product["category"]) == (3, "Food > Olive Oil")
