@@ -10,8 +10,8 @@ from offermatch.services.loops import compile_from_now, loop
 
 NEAREST = 10
 PER_KEY = 4
-LEAST_COSINE = 0.25  # unrelated titles reach about this by chance
-REACH = 0.22
+LEAST_COSINE = 0.2  # unrelated titles reach about this by chance
+REACH = 0.26
 _WORTH_COMPILING = 100_000  # cosines
 _ROWS_AT_ONCE = 512
 
