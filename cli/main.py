@@ -71,9 +71,9 @@ def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     os.environ.setdefault("OMP_WAIT_POLICY", "passive")
     # A batch makes thousands of short-lived objects and no cycles; by default they set off full collections.
-    gc.set_threshold(100_000)
+    gc.set_threshold(700_000)
     # Threads that return from numpy or faiss have little to do in Python, and should not wait 5 ms to do it.
-    sys.setswitchinterval(0.001)
+    sys.setswitchinterval(0.0003)
     try:
         app()
     except OffermatchError as error:

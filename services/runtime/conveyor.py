@@ -20,9 +20,9 @@ from offermatch.services.runtime.scouting import Scouted, errand_for
 from offermatch.services.runtime.second_core import WORTH_SENDING, SecondCore
 from offermatch.services.scoring.words import WordWeights
 
-FIRST_BATCH, LARGEST_BATCH = 256, 4_096
+FIRST_BATCH, USUAL_BATCH, LARGEST_BATCH = 256, 768, 4_096
 MOST_BYTES = 8 * 1024 * 1024
-GROWTH = 6  # a batch is about this part of what came before it
+GROWTH = 10  # past the usual size, a batch is this part of what came before it
 
 
 def growing_batches(source: Source, size: int | None) -> Iterator[list[Message]]:
@@ -34,7 +34,7 @@ def growing_batches(source: Source, size: int | None) -> Iterator[list[Message]]
     try:
         while messages := source.read(size or FIRST_BATCH, 0):
             batch, held = batch + messages, held + sum(len(each.value or b"") for each in messages)
-            if size or held >= MOST_BYTES or len(batch) >= min(count // GROWTH, LARGEST_BATCH):
+            if size or held >= MOST_BYTES or len(batch) >= min(max(count // GROWTH, USUAL_BATCH), count, LARGEST_BATCH):
                 yield batch
                 count, batch, held = count + len(batch), [], 0
     except OffermatchError:

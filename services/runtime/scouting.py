@@ -61,7 +61,7 @@ class Scout:
         cosines = np.frombuffer(errand.cosines, np.float32).reshape(len(profiles), -1).copy()
         names = np.frombuffer(errand.names, np.int64).reshape(cosines.shape)
         found = candidates_near(profiles, cosines, names, self._catalog, earlier)
-        known = WordWeights(self._prior, np.frombuffer(errand.counts, np.int64), errand.titles)
+        known = WordWeights(self._prior, np.frombuffer(errand.counts, np.uint32), errand.titles)
         weights = known.including([each.reading for each in (*earlier, *profiles)])
         places = {id(profile): at for at, profile in enumerate(profiles)}
         rows = [

@@ -1,13 +1,15 @@
 """Work in a process of its own, since Python runs one thread at a time. This file is also that process."""
 
 import gc
+import os
+import socket
 import subprocess
 import sys
 import threading
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import IO, Any, TypeVar, cast
+from typing import TypeVar
 
 import msgspec
 
@@ -40,8 +42,10 @@ class SecondCore:
 
     def start(self) -> threading.Thread:
         """The thread ends once the process is ready."""
-        command, pipe = [sys.executable, "-P", "-m", __name__], subprocess.PIPE
-        self._process = subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL)
+        self._socket, theirs = socket.socketpair()
+        with theirs:
+            command, quiet = [sys.executable, "-P", "-m", __name__], subprocess.DEVNULL
+            self._process = subprocess.Popen(command, stdin=theirs.fileno(), stdout=quiet, stderr=quiet)
         (outfitting := threading.Thread(target=self._exchange, args=[self.outfit], daemon=True)).start()
         return outfitting
 
@@ -61,10 +65,9 @@ class SecondCore:
 
     def _exchange(self, request: object) -> bytes:
         """Frees the process for the next request only if it answers."""
-        process = cast(Any, self._process)
         with suppress(OSError, ValueError):
-            _send(process.stdin, request)
-            if reply := _receive(process.stdout):
+            _send(self._socket, request)
+            if reply := _receive(self._socket):
                 self._free.release()
                 return reply
         return b""
@@ -72,34 +75,34 @@ class SecondCore:
     def close(self) -> None:
         if self._process:
             self._process.kill()
-            with suppress(OSError), self._process:
-                pass
+            self._process.wait()
+            self._socket.close()
 
 
-def _send(pipe: IO[bytes], content: object) -> None:
+def _send(peer: socket.socket, content: object) -> None:
     packed = msgspec.msgpack.encode(content)
-    pipe.write(len(packed).to_bytes(_SIZE_BYTES) + packed)
-    pipe.flush()
+    peer.sendall(len(packed).to_bytes(_SIZE_BYTES))
+    peer.sendall(packed)
 
 
-def _receive(pipe: IO[bytes]) -> bytes:
-    """Empty once the other side has gone."""
-    size = int.from_bytes(pipe.read(_SIZE_BYTES))
-    return packed if len(packed := pipe.read(size)) == size else b""
+def _receive(peer: socket.socket) -> bytes:
+    """Empty once the other side has gone. In one call, since a thread waits for the interpreter after each."""
+    size = int.from_bytes(peer.recv(_SIZE_BYTES, socket.MSG_WAITALL))
+    return packed if size and len(packed := peer.recv(size, socket.MSG_WAITALL)) == size else b""
 
 
-def _serve(requests: IO[bytes], replies: IO[bytes]) -> None:
-    outfit = msgspec.msgpack.decode(_receive(requests), type=Outfit)
+def _serve(peer: socket.socket) -> None:
+    outfit = msgspec.msgpack.decode(_receive(peer), type=Outfit)
     model = Model.load(Path(outfit.model))
     extractor = model.extractor(Vocabulary(list(map(Path, outfit.vocabulary))))
     scout = Scout(model, outfit.catalog, extractor) if outfit.catalog else None
     gc.freeze()
-    _send(replies, "ready")
-    while packed := _receive(requests):
+    _send(peer, "ready")
+    while packed := _receive(peer):
         request = msgspec.msgpack.decode(packed, type=list[Offer] | Errand)
-        _send(replies, (scout and scout(request)) if isinstance(request, Errand) else extractor.read(request))
+        _send(peer, (scout and scout(request)) if isinstance(request, Errand) else extractor.read(request))
 
 
 if __name__ == "__main__":
-    gc.set_threshold(100_000)
-    _serve(sys.stdin.buffer, sys.stdout.buffer)
+    gc.set_threshold(700_000)
+    _serve(socket.socket(fileno=os.dup(sys.stdin.fileno())))

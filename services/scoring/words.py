@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import Self
 from zlib import crc32
 
@@ -19,20 +20,26 @@ def hashed(words: Iterable[str]) -> NDArray[np.int64]:
     return np.fromiter(map(crc32, map(str.encode, words)), np.int64)
 
 
+def _buckets(readings: Sequence[Reading]) -> NDArray[np.int64]:
+    return hashed(chain.from_iterable([reading.words for reading in readings])) % BUCKETS
+
+
 def count_words(readings: Sequence[Reading]) -> NDArray[np.int64]:
-    return np.bincount(hashed(word for reading in readings for word in reading.words) % BUCKETS, minlength=BUCKETS)
+    return np.bincount(_buckets(readings), minlength=BUCKETS)
 
 
 @dataclass(frozen=True)
 class WordWeights:
     prior: NDArray[np.float32]  # the share of titles that hold each bucket
-    counts: NDArray[np.int64] = field(default_factory=lambda: np.zeros(BUCKETS, np.int64))
+    counts: NDArray[np.uint32] = field(default_factory=lambda: np.zeros(BUCKETS, np.uint32))
     titles: int = 0
 
     def including(self, readings: Sequence[Reading]) -> Self:
         if not readings:
             return self
-        return type(self)(self.prior, self.counts + count_words(readings), self.titles + len(readings))
+        counts = self.counts.copy()
+        np.add.at(counts, _buckets(readings), np.uint32(1))
+        return type(self)(self.prior, counts, self.titles + len(readings))
 
     def of(self, hashes: NDArray[np.int64]) -> NDArray[np.float64]:
         buckets = hashes % BUCKETS
