@@ -4,19 +4,18 @@ import gzip
 import random
 import shutil
 import sys
-from collections.abc import Callable
+import tempfile
 from itertools import islice
 from pathlib import Path
+from typing import NamedTuple
 
-from common import TOOLS, Run, Stream, offermatch, print_table, run, scratch_folder
+from common import Run, Stream, offermatch, print_table, run, scratch_folder
 from generator import Generator, write_feed
 
 RUNS = 3
 STORED = 50_000
-SPLINK_WEIGHTS = {"pricerunner": 5, "shopee": 5}  # the best of 0, 2.5, 5, 7.5 and 10 on the train split
-FEW = 300  # offers, for a run that is nearly all start-up
-
-Contestant = Callable[[Path, Path], tuple[float, Run]]  # offers and a new folder for assignments.jsonl; gives its rate
+STREAMS = ("pricerunner", "shopee")
+BLANK_LINES = 100_000  # enough for `match` to start as it does for a large feed
 
 
 def match(offers: Path, out: Path, policy: str = "best-guess") -> tuple[float, Run]:
@@ -24,50 +23,50 @@ def match(offers: Path, out: Path, policy: str = "best-guess") -> tuple[float, R
     return finished.json()["messages"] / finished.json()["seconds"], finished
 
 
-def peer(script: str, before: tuple = (), after: tuple = ()) -> Contestant:
-    def contestant(offers: Path, out: Path) -> tuple[float, Run]:
-        out.mkdir()
-        finished = run(sys.executable, TOOLS / script, *before, offers, out / "assignments.jsonl", *after)
-        return finished.json()["offers_per_second"], finished
+class Result(NamedTuple):
+    seconds: float
+    cpu_seconds: float
+    peak_megabytes: float
+    assignments: Path
 
-    return contestant
+
+def peer(name: str, runs: int, *arguments: Path) -> Result:
+    finished = run(sys.executable, Path(__file__).with_name("peers.py"), name, runs, *arguments)
+    return Result(**finished.json(), peak_megabytes=finished.peak_megabytes, assignments=arguments[-1])
+
+
+def own(offers: Path, policy: str, scratch: Path) -> tuple[Result, dict[str, float]]:
+    """Its CPU time is the whole command's, less that of one with no offer."""
+    (nothing := scratch / "nothing.jsonl").write_text("\n" * BLANK_LINES)
+    starting = min(match(nothing, scratch / "idle")[1].cpu_seconds for _ in range(2))
+    folders = [Path(tempfile.mkdtemp(dir=scratch)) for _ in range(RUNS)]
+    _, finished, out = sorted(((*match(offers, out, policy), out) for out in folders), key=lambda r: r[0])[RUNS // 2]
+    summary, cpu_seconds = finished.json(), finished.cpu_seconds - starting
+    return Result(summary["seconds"], cpu_seconds, finished.peak_megabytes, out / "assignments.jsonl"), summary["steps"]
 
 
 def side_by_side(data: Path, name: str, scratch: Path) -> float:
     """Returns Splink's rate."""
     stream, train = Stream(data, name), Stream(data, name, "train")
     with gzip.open(stream.offers) as file:
-        lines = file.readlines()
-    few = scratch / "few.jsonl.gz"
-    few.write_bytes(gzip.compress(b"".join(each[:-1] + b" " * 400 + b"\n" for each in lines[:FEW]), compresslevel=0))
-    contestants = {
-        "Splink": (peer("splink_matcher.py", (train.offers, train.labels), (SPLINK_WEIGHTS[name],)), RUNS),
-        "textbook matcher": (peer("textbook_matcher.py"), 1),
-        "match, best-guess": (match, RUNS),
-        "match, careful": (lambda offers, out: match(offers, out, "careful"), RUNS),
+        count = len(file.readlines())
+    results = {
+        "Splink": peer("splink_matcher", RUNS, train.offers, train.labels, stream.offers, scratch / "splink.jsonl"),
+        "textbook matcher": peer("textbook_matcher", 1, stream.offers, scratch / "textbook.jsonl"),
     }
-    rows = []
-    for label, (contestant, runs) in contestants.items():
-        folders = [scratch / f"{name} {label} {number}" for number in range(runs + 1)]
-        starting = contestant(few, folders.pop())[1].cpu_seconds
-        rate, finished, out = sorted(((*contestant(stream.offers, out), out) for out in folders), key=lambda r: r[0])[
-            runs // 2
-        ]
-        rows.append(
-            {
-                name: label,
-                "offers a second": round(rate),
-                "times Splink": rate / rows[0]["offers a second"] if rows else 1.0,
-            }
-            | {"CPU µs an offer": round((finished.cpu_seconds - starting) / (len(lines) - FEW) * 1e6)}
-            | {"peak MB": round(finished.peak_megabytes), "mean F1": stream.score(out / "assignments.jsonl")["mean_f1"]}
-        )
-    print_table(rows)
-    steps = finished.json()["steps"]
+    for policy in ("careful", "best-guess"):
+        results[f"match, {policy}"], steps = own(stream.offers, policy, scratch)
+    splink = results["Splink"].seconds
     print_table(
-        [{"µs a new offer": "careful"} | {step: round(each / len(lines) * 1e6) for step, each in steps.items()}]
+        [
+            {name: label, "offers a second": round(count / each.seconds), "times Splink": splink / each.seconds}
+            | {"CPU µs an offer": round(each.cpu_seconds / count * 1e6), "peak MB": round(each.peak_megabytes)}
+            | {"mean F1": stream.score(each.assignments)["mean_f1"]}
+            for label, each in results.items()
+        ]
     )
-    return rows[0]["offers a second"]
+    print_table([{"µs a new offer": "match"} | {step: round(each / count * 1e6) for step, each in steps.items()}])
+    return count / splink
 
 
 def on_a_catalog(data: Path, splink_rate: float, scratch: Path) -> None:
@@ -106,6 +105,6 @@ def starting_up() -> None:
 
 if __name__ == "__main__":
     with scratch_folder() as folder:
-        rates = [side_by_side(Path(sys.argv[1]), name, folder) for name in SPLINK_WEIGHTS]
+        rates = [side_by_side(Path(sys.argv[1]), name, folder) for name in STREAMS]
         on_a_catalog(Path(sys.argv[1]), rates[0], folder)
     starting_up()
