@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from support import server
 
+from offermatch.services.candidates import faiss_index
 from offermatch.services.candidates.faiss_index import FaissIndex
 from offermatch.services.domain.changes import Head
 from offermatch.services.domain.ports import NO_ENTRY
@@ -90,3 +91,23 @@ def test_a_dropped_collection_is_made_again_under_a_new_id():
         with pytest.raises(Unavailable):
             index.search(VECTORS[:1], 1)
         assert index.reach(Head(1, index_id, 100, 100))[1] == 0
+
+
+def test_a_large_embedded_index_is_clustered_and_forgets_what_was_removed(tmp_path, monkeypatch):
+    monkeypatch.setattr(faiss_index, "CLUSTERED_FROM", 1_000)
+    monkeypatch.setattr(faiss_index, "ALWAYS_SCANNED", 100)
+    vectors = np.random.default_rng(0).normal(size=(2_600, 30)).astype(np.float32)
+    vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
+    entries = np.arange(1, len(vectors) + 1)
+    with closing(FaissIndex(30, EMPTY, tmp_path / "index")) as index:
+        for start in range(0, len(vectors), 200):
+            index.add(entries[start : start + 200], vectors[start : start + 200])
+            index.remove(entries[start : start + 200 : 4])
+        head = EMPTY._replace(index_id=index.reach(EMPTY)[0], watermark=len(vectors), last_entry=len(vectors))
+    reopened = FaissIndex(30, head, tmp_path / "index")
+    assert reopened.reach(head)[1] == len(vectors)
+    assert reopened._signs.nlist > 1
+    assert len(reopened._entries) == 2_200  # less the 400 that had gone when it last doubled
+    found, kept = reopened.search(vectors, 10)[1], entries % 4 != 1
+    assert (found[kept, 0] == entries[kept]).all()
+    assert not np.isin(found, entries[~kept]).any()
