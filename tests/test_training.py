@@ -3,7 +3,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from support import ROOT, groups, made_up_feed, offer, read_lines, run, write_feed
+from support import ROOT, groups, made_up_feed, read_lines, run, write_feed
 from typer.testing import CliRunner
 
 from offermatch.cli.main import app
@@ -90,7 +90,7 @@ def test_pairs_that_all_have_one_answer_are_refused(train_without_torch, answer)
 
 
 def test_train_does_not_write_into_a_folder_of_other_files():
-    write_feed("feed", [offer("a", "x")])
+    write_feed("feed", made_up_feed(10))
     assert "holds other files" in run("train", "--offers", "feed", "--out", ".", status=1).stderr
 
 

@@ -115,7 +115,7 @@ class Calibrator:
             return fmean(each.measure("mean_f1")[0] for each in tried(steps))
 
         steps = -1
-        if sum(len(trial.labels) for trial in self.trials.values()) < FEW_OFFERS:
+        if sum(len(each.labels) for each in tried(steps)) < FEW_OFFERS:
             # Their curve is too bumpy to climb, and cheap to see whole.
             steps = max(range(-2, 3), key=lambda at: mean_f1(at - 1) + 2 * mean_f1(at) + mean_f1(at + 1))
             return round(probability(steps * GUESS_STEP), 4), tried(steps)
