@@ -19,11 +19,13 @@ from offermatch.services.domain.changes import Head
 from offermatch.services.domain.offers import Vectors
 from offermatch.services.domain.ports import NO_ENTRY, Entries
 
-ALWAYS_SCANNED, SHARE_SCANNED = 25_000, 0.15  # for each search: so many vectors, and this share of all
+ALWAYS_SCANNED, SHARE_SCANNED = 25_000, 0.18  # for each search: so many vectors, and this share of all
 MEASURED = 4  # for each that is asked for
 CLUSTERED_FROM = 40_000
+SHARED_FROM = 200_000  # a search then takes longer than the rest of a batch, and gets every core
 _SAMPLE = 40  # vectors for each cluster, to place it
 _AT_ONCE = 16_384
+_CORES = faiss.omp_get_max_threads()
 _COSINE = faiss.METRIC_INNER_PRODUCT
 _SIGNS = np.array(list(product((-1, 1), repeat=4)), np.float32)
 
@@ -99,7 +101,7 @@ class FaissIndex:
 
     def search(self, vectors: Vectors, count: int) -> tuple[Vectors, Entries]:
         with self._lock:
-            faiss.omp_set_num_threads(1)
+            faiss.omp_set_num_threads(_CORES if len(self._entries) >= SHARED_FROM else 1)
             share = min(SHARE_SCANNED + ALWAYS_SCANNED / max(len(self._entries), 1), 1)
             live = faiss.IDSelectorBitmap(np.packbits(self._live, bitorder="little"))
             scan = faiss.SearchParametersIVF(nprobe=math.ceil(share * self._signs.nlist), sel=live)
