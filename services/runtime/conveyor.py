@@ -22,6 +22,7 @@ from offermatch.services.scoring.words import WordWeights
 
 FIRST_BATCH, USUAL_BATCH, LARGEST_BATCH = 256, 768, 4_096
 MOST_BYTES = 8 * 1024 * 1024
+BATCHES_AHEAD = 2
 GROWTH = 10  # past the usual size, a batch is this part of what came before it
 
 
@@ -61,17 +62,17 @@ class Conveyor:
         """`follow` runs before the first and after each, never during a search, so that every run finds the same."""
         follow()
         with self._ahead:
-            self._load(2)
+            self._load()
             while self._moving:
                 yield self._settle(self._moving.popleft(), follow)
-                self._load(2)
+                self._load()
         if self._unreadable:
             raise self._unreadable
 
-    def _load(self, count: int) -> None:
+    def _load(self) -> None:
         """Repeats and prices gain nothing from going ahead, and would be sorted out twice."""
         moving = self._moving
-        while not moving or (len(moving) < count and moving[-1].understood):
+        while not moving or (len(moving) < BATCHES_AHEAD and moving[-1].understood):
             try:
                 moving.append(newest := _Moving(next(self._batches)))
             except StopIteration:
@@ -95,7 +96,7 @@ class Conveyor:
         earlier = list(first.prepared.profiles.values())
         looking = self._ahead.submit(self._look_ahead, following.prepared, earlier, self._matcher.weights)
         first.prepared.before_commit = looking.exception
-        self._load(2)
+        self._load()
         self._bisector.settle(batch)
         if not looking.exception() and (scouted := looking.result()) and (changes := first.prepared.committed):
             with self._matcher.step("find"):
