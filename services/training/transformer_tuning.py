@@ -22,7 +22,7 @@ def loading(name: str) -> Iterator[None]:
     transformers.logging.disable_progress_bar()  # type: ignore[no-untyped-call]
     try:
         yield
-    except (OSError, ValueError) as error:
+    except (OSError, ValueError, RuntimeError) as error:  # the last, from a hub that cannot be reached
         cause = f"The pretrained model {name} cannot be loaded: {str(error).strip().splitlines()[0]}"
         raise OffermatchError(cause, "Give a model's name on Hugging Face, or a folder that holds one.") from None
 
