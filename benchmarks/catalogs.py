@@ -5,10 +5,9 @@ import gzip
 import json
 import shutil
 import sys
-import tempfile
 from pathlib import Path
 
-from common import Run, Stream, offermatch, print_table
+from common import Run, Stream, offermatch, print_table, scratch_folder
 
 COPIES = 6  # of the offers, under new ids, for the rate
 
@@ -115,5 +114,5 @@ def main(data: Path, scratch: Path) -> None:
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory(dir=".", prefix=".bench-") as folder:
-        main(Path(sys.argv[1]), Path(folder))
+    with scratch_folder() as folder:
+        main(Path(sys.argv[1]), folder)

@@ -4,10 +4,9 @@ import itertools
 import json
 import re
 import sys
-import tempfile
 from pathlib import Path
 
-from common import OFFERMATCH, offermatch, print_table, run
+from common import OFFERMATCH, offermatch, print_table, run, scratch_folder
 
 
 def sample(path: Path) -> dict:
@@ -43,5 +42,5 @@ def main(data: Path, megabytes: int, scratch: Path) -> None:
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory(dir=".", prefix=".bench-") as folder:
-        main(Path(sys.argv[1]), int(sys.argv[2]) if sys.argv[2:] else 1_000, Path(folder))
+    with scratch_folder() as folder:
+        main(Path(sys.argv[1]), int(sys.argv[2]) if sys.argv[2:] else 1_000, folder)

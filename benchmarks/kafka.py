@@ -2,12 +2,11 @@
 
 import json
 import sys
-import tempfile
 import time
 from pathlib import Path
 
 from cluster import warm_worker
-from common import Stream, offermatch, print_table
+from common import Stream, offermatch, print_table, scratch_folder
 
 
 def main(data: Path, scratch: Path) -> None:
@@ -40,5 +39,5 @@ def main(data: Path, scratch: Path) -> None:
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory(dir=".", prefix=".bench-") as folder:
-        main(Path(sys.argv[1]), Path(folder))
+    with scratch_folder() as folder:
+        main(Path(sys.argv[1]), folder)

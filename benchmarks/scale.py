@@ -4,10 +4,9 @@ import gzip
 import json
 import shutil
 import sys
-import tempfile
 from pathlib import Path
 
-from common import Stream, offermatch, print_table
+from common import Stream, offermatch, print_table, scratch_folder
 
 LARGE, SMALL, PROBES = 50_000, 50, 4_000
 
@@ -60,5 +59,5 @@ def main(data: Path, scratch: Path) -> None:
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory(dir=".", prefix=".bench-") as folder:
-        main(Path(sys.argv[1]), Path(folder))
+    with scratch_folder() as folder:
+        main(Path(sys.argv[1]), folder)

@@ -10,7 +10,6 @@ import re
 import shutil
 import subprocess
 import sys
-import tempfile
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -20,7 +19,7 @@ from pathlib import Path
 
 import httpx
 import numpy as np
-from common import OFFERMATCH, print_table
+from common import OFFERMATCH, print_table, scratch_folder
 from generator import Generator
 from playwright.sync_api import sync_playwright
 
@@ -137,6 +136,6 @@ if __name__ == "__main__":
     servers = ["--catalog", sys.argv[3], "--milvus", sys.argv[4]] if sys.argv[3:] else []
     size = int(sys.argv[2]) if sys.argv[2:] else 100_000
     offers = list(islice(Generator(Path(sys.argv[1])).offers(), size + TRIALS))
-    with tempfile.TemporaryDirectory(dir=".", prefix=".bench-") as folder:
+    with scratch_folder() as folder:
         fill(["--out", folder, *servers], offers[:size])
         measure(["--out", folder, *servers], offers[:size], offers[size:])

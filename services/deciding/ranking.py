@@ -6,13 +6,13 @@ from typing import Self
 
 from offermatch.services.domain.changes import Head
 from offermatch.services.domain.offers import Profile, StoredOffer, Vectors
-from offermatch.services.scoring.scorer import HOPELESS, Candidate, best_first
+from offermatch.services.scoring.scorer import Candidate, best_first, has_a_chance
 from offermatch.services.scoring.words import WordWeights
 
 
 def worth_deciding(row: Sequence[Candidate]) -> list[Candidate]:
     """Of the hopeless, only the best is left: it explains why an offer is new."""
-    return [each for each in row if each.log_odds > HOPELESS or each is row[0] or "same_gtin" in each.evidence]
+    return [each for each in row if each is row[0] or has_a_chance(each)]
 
 
 @dataclass(frozen=True)

@@ -43,6 +43,10 @@ def collection_name(catalog_id: str, fingerprint: str) -> str:
     return f"offermatch_{catalog_id}_{fingerprint}"
 
 
+def index_file(location: str) -> Path | None:
+    return None if "://" in location else Path(f"{location}.index")
+
+
 def open_index(settings: Settings, collection: str, dimensions: int, location: str, head: Head | None) -> VectorIndex:
     """With no head, an index in this process starts empty."""
     if settings.milvus:
@@ -51,7 +55,7 @@ def open_index(settings: Settings, collection: str, dimensions: int, location: s
         return MilvusIndex(settings.milvus, collection, dimensions, milvus_access(settings))
     from offermatch.services.candidates.faiss_index import FaissIndex
 
-    return FaissIndex(dimensions, head, None if "://" in location else Path(f"{location}.index"))
+    return FaissIndex(dimensions, head, index_file(location))
 
 
 def viewer_for(settings: Settings, model: Model) -> Pictures | None:

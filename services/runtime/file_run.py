@@ -19,7 +19,7 @@ from offermatch.services.matcher import Matcher
 from offermatch.services.relay import Relay
 from offermatch.services.runtime.connections import pictures_for_files
 from offermatch.services.runtime.conveyor import Conveyor, growing_batches
-from offermatch.services.runtime.folder import CATALOG_FILE, matcher_in, results_in
+from offermatch.services.runtime.folder import catalog_of, matcher_in, results_in
 from offermatch.services.runtime.second_core import SecondCore
 from offermatch.services.runtime.settings import Settings
 from offermatch.services.runtime.wiring import using_two_cores
@@ -56,7 +56,7 @@ def match_files(
     extras: Extras | None = None,
 ) -> Summary:
     extras, comparison = extras or Extras(), None
-    scouted = (settings.catalog or str(folder / CATALOG_FILE)) if _are_large(feeds) else None
+    scouted = catalog_of(folder, settings) if _are_large(feeds) else None
     with matcher_in(folder, settings) as matcher, using_two_cores(matcher, settings, scouted) as second:
         started, catalog = time.perf_counter(), matcher.catalog
         # Whatever can refuse the run comes before its first commit.

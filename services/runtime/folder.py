@@ -13,10 +13,14 @@ from offermatch.services.runtime.wiring import open_matcher
 CATALOG_FILE = "catalog.db"
 
 
+def catalog_of(folder: Path, settings: Settings) -> str:
+    return settings.catalog or str(folder / CATALOG_FILE)
+
+
 @contextmanager
 def matcher_in(folder: Path, settings: Settings) -> Iterator[Matcher]:
     folder.mkdir(parents=True, exist_ok=True)
-    with open_matcher(settings, settings.catalog or str(folder / CATALOG_FILE)) as matcher:
+    with open_matcher(settings, catalog_of(folder, settings)) as matcher:
         if matcher.catalog.has_read("kafka:"):
             cause = "A worker feeds this catalog, and its consumers would never see what `match` decides"
             raise OffermatchError(cause, "Send the feed with `offermatch publish`, or use another catalog.")

@@ -2,11 +2,10 @@
 
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from pathlib import Path
 
 from offermatch.services.catalog.visiting import VisitedCatalog
 from offermatch.services.domain.ports import VectorIndex
-from offermatch.services.runtime.connections import collection_name, open_index
+from offermatch.services.runtime.connections import collection_name, index_file, open_index
 from offermatch.services.runtime.settings import Settings
 from offermatch.services.runtime.wiring import Expert
 
@@ -25,7 +24,7 @@ def visited_index(catalog: VisitedCatalog, settings: Settings, expert: Expert, l
                 return
     from offermatch.services.candidates.faiss_index import FaissIndex
 
-    own = FaissIndex(dimensions, head, None if "://" in location else Path(f"{location}.index"))
+    own = FaissIndex(dimensions, head, index_file(location))
     reached = own.reach(head)[1]
     while len((page := catalog.entries_after(reached, ENTRIES_AT_ONCE))[0]):
         own.add(*page)

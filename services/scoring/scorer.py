@@ -82,10 +82,7 @@ class Scorer:
             leading = zip(profiles, (row[:SECOND_OPINIONS] for row in rows), strict=True)
             self._settle_close_calls([(own, each) for own, row in leading for each in row])
             rows = list(map(best_first, rows))
-        return [
-            row[:SHOWN] + [each for each in row[SHOWN:] if each.log_odds > HOPELESS or "same_gtin" in each.evidence]
-            for row in rows
-        ]
+        return [row[:SHOWN] + [each for each in row[SHOWN:] if has_a_chance(each)] for row in rows]
 
     def _settle_close_calls(self, scored: Sequence[tuple[Profile, Candidate]]) -> None:
         if self.second_opinion and (close := [each for each in scored if self.second_opinion.wanted(each[1].log_odds)]):
@@ -113,6 +110,10 @@ class Scorer:
                         if kind in PICTURES:
                             each.log_odds, each.look = each.log_odds - each.look, 0.0
         return candidates
+
+
+def has_a_chance(candidate: Candidate) -> bool:
+    return candidate.log_odds > HOPELESS or "same_gtin" in candidate.evidence
 
 
 def best_first(candidates: list[Candidate]) -> list[Candidate]:
