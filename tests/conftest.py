@@ -3,9 +3,8 @@ import uuid
 from contextlib import ExitStack, closing
 
 import hypothesis
-import psycopg
 import pytest
-from support import Harness, server
+from support import Harness, create_database, drop_database, server
 
 from offermatch.services.catalog.databases import connect
 from offermatch.services.catalog.sql import SqlCatalog
@@ -35,11 +34,10 @@ def expert():
 @pytest.fixture
 def postgres():
     """The URL of an empty database."""
-    name = f"test_{uuid.uuid4().hex}"
-    with psycopg.connect(server("POSTGRES"), autocommit=True) as connection:
-        connection.execute(f"CREATE DATABASE {name}")
-        yield f"{server('POSTGRES').rpartition('/')[0]}/{name}"
-        connection.execute(f"DROP DATABASE {name} WITH (FORCE)")
+    database = f"{server('POSTGRES').rpartition('/')[0]}/test_{uuid.uuid4().hex}"
+    create_database(database)
+    yield database
+    drop_database(database)
 
 
 @pytest.fixture(scope="session")

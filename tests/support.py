@@ -8,6 +8,7 @@ import sys
 import time
 from pathlib import Path
 
+import psycopg
 import pytest
 
 from offermatch.schemas.events import Origin
@@ -24,6 +25,32 @@ PHONE = "Lumora Edge 7 smartphone"
 
 def server(name):
     return os.environ.get(f"STACK_{name}") or pytest.fail("This test needs the servers: run `make test-all`.")
+
+
+def cut_connections(database):
+    """Ends the clients' connections. Autovacuum's may be there too, and only a superuser may end that."""
+    with psycopg.connect(server("POSTGRES"), autocommit=True) as connection:
+        ours = "datname = %s and usename = current_user"
+        connection.execute(
+            f"select pg_terminate_backend(pid, 5000) from pg_stat_activity where {ours}", [_name(database)]
+        )
+
+
+def drop_database(database):
+    """`WITH (FORCE)` is refused while autovacuum is connected, where a plain drop stops it."""
+    with psycopg.connect(server("POSTGRES"), autocommit=True) as connection:
+        connection.execute(f"ALTER DATABASE {_name(database)} ALLOW_CONNECTIONS false")
+        cut_connections(database)
+        connection.execute(f"DROP DATABASE {_name(database)}")
+
+
+def create_database(database):
+    with psycopg.connect(server("POSTGRES"), autocommit=True) as connection:
+        connection.execute(f"CREATE DATABASE {_name(database)}")
+
+
+def _name(database):
+    return database.rpartition("/")[2]
 
 
 def offer(shop, title=None, offer_id="1", **fields):

@@ -6,10 +6,9 @@ import uuid
 from contextlib import closing
 
 import numpy as np
-import psycopg
 import pytest
 from kafka_support import read_records
-from support import DRILL, KETTLE, eventually, message, offer, server
+from support import DRILL, KETTLE, cut_connections, eventually, message, offer, server
 
 from offermatch.services.catalog import duties
 from offermatch.services.catalog.databases import connect
@@ -30,12 +29,6 @@ def owned(location, team):
         database.close()
         raise
     return closing(database)
-
-
-def cut_connections(postgres):
-    others = "datname = current_database() and pid <> pg_backend_pid()"
-    with psycopg.connect(postgres) as connection:
-        connection.execute(f"select pg_terminate_backend(pid, 5000) from pg_stat_activity where {others}")
 
 
 def test_sqlite_is_never_shared():

@@ -11,11 +11,21 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 import numpy as np
-import psycopg
 import pytest
 from catalog_support import mirrored_model, vectors_of
 from pymilvus import MilvusClient
-from support import ROOT, as_bytes, deletion, eventually, groups, made_up_feed, offer, server
+from support import (
+    ROOT,
+    as_bytes,
+    create_database,
+    deletion,
+    drop_database,
+    eventually,
+    groups,
+    made_up_feed,
+    offer,
+    server,
+)
 from tritonclient.grpc import InferenceServerClient
 from typer.testing import CliRunner
 
@@ -149,10 +159,8 @@ def test_after_a_restore_the_consumer_ends_equal_though_a_worker_starts_before_t
     lost = site.copy.offers()["lost/1"]["product_id"]
     site.end_worker(worker := site.workers[0], signal.SIGTERM)
     worker.process.wait(60)
-    with psycopg.connect(server("POSTGRES"), autocommit=True) as connection:
-        name = site.catalog.rpartition("/")[2]
-        connection.execute(f"DROP DATABASE {name} WITH (FORCE)")
-        connection.execute(f"CREATE DATABASE {name}")
+    drop_database(site.catalog)
+    create_database(site.catalog)
     subprocess.run(["pg_restore", "--single-transaction", f"--dbname={site.catalog}", "backup.dump"], check=True)
     site.command("shop", "block", "lost")  # so that consumers hold an offer that the input does not bring back
     del site.sent["lost/1"]

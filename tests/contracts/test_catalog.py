@@ -5,7 +5,7 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from alembic.script import ScriptDirectory
 from sqlalchemy import text
-from support import DRILL, KETTLE, deletion, message, offer
+from support import DRILL, KETTLE, cut_connections, deletion, message, offer
 
 from offermatch.services.catalog import migrations, tables, writing
 from offermatch.services.catalog.databases import connect
@@ -94,8 +94,7 @@ def test_the_outbox_keeps_what_was_not_sent(harness):
 @pytest.mark.servers
 def test_a_lost_connection_is_an_outage_that_passes(postgres):
     with closing(SqlCatalog(connect(postgres), "encoder")) as catalog:
-        others = "datname = current_database() and pid <> pg_backend_pid()"
-        execute(postgres, f"select pg_terminate_backend(pid, 5000) from pg_stat_activity where {others}")
+        cut_connections(postgres)
         with pytest.raises(Unavailable):
             catalog.head()
         assert catalog.head().revision == 0
