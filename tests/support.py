@@ -7,11 +7,13 @@ import subprocess
 import sys
 import time
 from pathlib import Path
+from unittest import mock
 
 import psycopg
 import pytest
 
 from offermatch.schemas.events import Origin
+from offermatch.services.domain.errors import Unavailable
 from offermatch.services.domain.offers import Message
 from offermatch.services.indexer import Indexer
 
@@ -134,6 +136,11 @@ class Harness:
         """One batch. Returns its decisions."""
         messages = [each if isinstance(each, Message) else message(each) for each in contents]
         return self.settle(self.matcher.prepare(messages), index)
+
+    def fail_to_commit(self, prepared):
+        outage = Unavailable("The catalog", "down", "Wait.")
+        with mock.patch.object(self.catalog, "commit", side_effect=outage), pytest.raises(Unavailable):
+            self.matcher.settle(prepared)
 
     def shops(self):
         """The shops of each product, by the latest decisions."""

@@ -58,9 +58,11 @@ class Catalogue(RuleBasedStateMachine):
         self.in_flight.append((batch, self.harness.matcher.prepare(list(map(message, batch)))))
 
     @precondition(lambda self: self.in_flight)
-    @rule(index=st.booleans())
-    def settle(self, index):
+    @rule(index=st.booleans(), outage=st.booleans())
+    def settle(self, index, outage):
         batch, prepared = self.in_flight.pop(0)
+        if outage:
+            self.harness.fail_to_commit(prepared)
         self.harness.settle(prepared, index)
         assert self.harness.outcomes.total() == len(batch)
         self.overruled |= any(each.get("same") for each in batch)

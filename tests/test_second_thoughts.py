@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from support import PHONE, offer
+from support import PHONE, message, offer
 
 from offermatch.services.deciding.contest import Contest
 from offermatch.services.deciding.policy import Policy
@@ -48,6 +48,18 @@ def test_an_offer_that_fits_two_products_merges_them_into_the_older(scored, toge
     assert {each["product_id"] for each in harness.decisions.values()} == {a["product_id"]}
     assert harness.products[b["product_id"]]["merged_into"] == a["product_id"]
     assert [harness.decisions[key]["reasons"][0]["code"] for key in ("b/b", "c/c")] == ["merged"] * 2
+
+
+def test_a_merge_is_made_whole_again_after_an_outage_at_its_commit(scored):
+    harness = scored(GUESSING, ab=-1, ac=3, bc=5)
+    harness.send(listing("a"), listing("b"))
+    harness.fail_to_commit(prepared := harness.matcher.prepare([message(listing("c"))]))
+    harness.settle(prepared)
+    assert names(harness) == {"abc"}
+    assert sorted((each["status"], each["offer_count"]) for each in harness.products.values()) == [
+        ("live", 3),
+        ("merged", 0),
+    ]
 
 
 def test_one_vague_offer_does_not_merge_products_that_differ_as_wholes(scored):

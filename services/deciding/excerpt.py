@@ -1,6 +1,7 @@
 """Reads the parts of the catalog that a batch can touch, in a few calls for the whole batch."""
 
 from collections.abc import Collection, Iterable, Sequence
+from copy import copy
 from dataclasses import dataclass
 
 from offermatch.services.domain.changes import Excerpt
@@ -17,10 +18,10 @@ class Excerpts:
     catalog: Catalog
 
     def offers(self, keys: Collection[str], ranked: Iterable[Sequence[Candidate]] = ()) -> Excerpt:
-        found = {
-            each.profile.key: each.profile for row in ranked for each in row if isinstance(each.profile, StoredOffer)
-        }
-        return Excerpt(found | self.catalog.offers(keys))
+        """Candidates are copied: a ledger changes what it is given, and a ranking outlives a commit that fails."""
+        profiles = (each.profile for row in ranked for each in row)
+        found = {each.key: each for each in profiles if isinstance(each, StoredOffer)}
+        return Excerpt(dict(zip(found, map(copy, found.values()), strict=True)) | self.catalog.offers(keys))
 
     def products(self, product_ids: Collection[str]) -> dict[str, ProductSummary]:
         return self.catalog.products(product_ids)
