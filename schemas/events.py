@@ -2,8 +2,7 @@
 
 from typing import Annotated, Literal
 
-import orjson
-from msgspec import UNSET, Meta, Struct, UnsetType, to_builtins
+from msgspec import UNSET, Meta, Struct, UnsetType, json
 
 SCHEMA_VERSION = 1
 
@@ -109,5 +108,4 @@ class DeadLetter(Event, kw_only=True):
     truncated: Annotated[bool, Meta(description="True if `original` holds only the message's start.")]
 
 
-def to_json(message: object) -> bytes:
-    return orjson.dumps(to_builtins(message))
+to_json = json.Encoder().encode

@@ -4,14 +4,13 @@ import time
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from functools import partial
 
 from offermatch.services.attributes.extractor import Reader
 from offermatch.services.candidates.finder import Searched, find_candidates, find_latecomers, search
 from offermatch.services.deciding.batch import decide
 from offermatch.services.deciding.excerpt import Excerpts
 from offermatch.services.deciding.judge import Judge
-from offermatch.services.deciding.ranking import Ranking, worth_deciding
+from offermatch.services.deciding.ranking import Ranking
 from offermatch.services.deciding.sameness import with_stored_pictures
 from offermatch.services.deciding.sorting import Checked, Work, sort_out
 from offermatch.services.domain.changes import Changes, Footprint, Head
@@ -106,30 +105,28 @@ class Matcher:
         if prepared.work.revision != head.revision:
             prepared.work = self._work_in(prepared.batch)
         self.understand(prepared)
-        work, ranking = prepared.work, prepared.ranking
-        profiles = {at: prepared.profiles[at] for at in work.to_match}
-        # A search serves once: after a wait for the indexer, its tail would still be too long.
-        listed, searched, prepared.searched = list(profiles.values()), prepared.searched, None
-        if not (ranking and ranking.profiles == listed):
-            ranking = self.rank(listed, head, searched)
-        elif ranking.head.revision != head.revision:
-            ranking = self._catch_up(ranking)
-        prepared.ranking = ranking
+        work, ranking = prepared.work, self._ranking_of(prepared, head)
         with self.step("decide", len(work.updates)):
-            ranked, score = (
-                dict(zip(profiles, map(worth_deciding, ranking.rows), strict=True)),
-                partial(self.scorer.score, weights=ranking.weights),
-            )
             judge = self.judge.following(head.relisted_share)
-            decided = decide(work, profiles, ranked, Excerpts(self.catalog), judge, score, self.model_name)
+            decided = decide(work, ranking, Excerpts(self.catalog), judge, self.scorer, self.model_name)
         prepared.before_commit()
         with self.step("commit", len(prepared.batch)):
             if self.late:
                 self.late(decided.changes, work)
-            footprint = Footprint(head.last_entry, decided.consulted, listed, ranking.floors)
+            footprint = Footprint(head.last_entry, decided.consulted, ranking.profiles, ranking.floors)
             self.catalog.commit(decided.changes, head.revision, footprint)
         self.weights, prepared.committed = ranking.weights, decided.changes
         return decided.ends
+
+    def _ranking_of(self, prepared: Prepared, head: Head) -> Ranking:
+        profiles = [prepared.profiles[at] for at in prepared.work.to_match]
+        # A search serves once: after a wait for the indexer, its tail would still be too long.
+        searched, prepared.searched = prepared.searched, None
+        if not (prepared.ranking and prepared.ranking.profiles == profiles):
+            prepared.ranking = self.rank(profiles, head, searched)
+        elif prepared.ranking.head.revision != head.revision:
+            prepared.ranking = self._catch_up(prepared.ranking)
+        return prepared.ranking
 
     def _catch_up(self, ranking: Ranking) -> Ranking:
         """Scores only what other workers have added since."""

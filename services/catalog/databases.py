@@ -2,7 +2,8 @@
 
 import re
 import zlib
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -59,6 +60,7 @@ _SESSION = {
 
 class Database(Protocol):
     engine: Engine
+    reader: Engine  # for one statement that writes nothing
     name: str  # safe to show: it has no password
     team: str | None  # what the workers that share it have in common; None where one process owns it
 
@@ -67,6 +69,9 @@ class Database(Protocol):
 
     def begin_schema_change(self, connection: Connection) -> None:
         """Makes a migration all or nothing."""
+
+    def unsynced(self) -> AbstractContextManager[Connection]:
+        """A transaction that does not wait for the disk. A power cut may undo it, until a later one has waited."""
 
     def values(self, values: Values) -> TableValuedAlias:
         """One parameter, as a table with the column `value`. There is at least one."""
@@ -121,7 +126,9 @@ class Sqlite(Database):
     def __init__(self, path: Path, team: str | None = None) -> None:
         self.name, self.team = str(path), team
         self._lock = filelock.FileLock(f"{path.resolve()}.lock", thread_local=False)
-        self.engine = create_engine(URL.create("sqlite", database=str(path)), connect_args={"timeout": 60})
+        # The connection that wrote last is the only one whose page cache is still good.
+        url = URL.create("sqlite", database=str(path))
+        self.engine = self.reader = create_engine(url, connect_args={"timeout": 60}, pool_use_lifo=True)
         event.listen(self.engine, "connect", self._configure)
         allow_rehearsals(self.engine, has_written=lambda connection: connection.in_transaction)
 
@@ -141,6 +148,17 @@ class Sqlite(Database):
 
     def begin_schema_change(self, connection: Connection) -> None:
         connection.exec_driver_sql("BEGIN IMMEDIATE")  # the driver begins only before INSERT, UPDATE and DELETE
+
+    @contextmanager
+    def unsynced(self) -> Iterator[Connection]:
+        with self.engine.connect() as connection:
+            driver = connection.connection
+            driver.cursor().execute("PRAGMA synchronous=NORMAL")
+            try:
+                with connection.begin():
+                    yield connection
+            finally:
+                driver.cursor().execute("PRAGMA synchronous=FULL")
 
     @staticmethod
     def table_of(parameter: BindParameter[Any], numbers: bool) -> TableValuedAlias:
@@ -166,6 +184,7 @@ class Postgres(Database):
         # A prepared statement would keep the plan made while a table was still empty.
         self.engine = create_engine(url, connect_args={"prepare_threshold": None})
         event.listen(self.engine, "connect", self._configure)
+        self.reader = self.engine.execution_options(isolation_level="AUTOCOMMIT")  # one round trip, not three
         allow_rehearsals(self.engine, self._has_written)
         self._owner: Connection | None = None
 
@@ -198,6 +217,12 @@ class Postgres(Database):
 
     def begin_schema_change(self, connection: Connection) -> None:
         connection.execute(func.pg_advisory_xact_lock(_SCHEMA_LOCK).select())  # workers may start together
+
+    @contextmanager
+    def unsynced(self) -> Iterator[Connection]:
+        with self.engine.begin() as connection:
+            connection.exec_driver_sql("SET LOCAL synchronous_commit = off")
+            yield connection
 
     @staticmethod
     def table_of(parameter: BindParameter[Any], numbers: bool) -> TableValuedAlias:

@@ -78,7 +78,7 @@ class OpenCatalog:
             yield connection
 
     def _rows(self, query: Query, **parameters: object) -> Sequence[Row[*tuple[Any, ...]]]:
-        with self._transaction() as connection:
+        with explained(self._database), self._database.reader.connect() as connection:
             return connection.execute(query, parameters).all()
 
     def _among(self, query: Query, column: Column[Any], values: Values) -> Sequence[Any]:

@@ -17,19 +17,17 @@ from offermatch.services.domain.changes import Changes, Footprint, Holds, Outgoi
 from offermatch.services.domain.offers import (
     DATASHEETS,
     LastSeen,
-    Offer,
     Reading,
     StoredOffer,
     Vectors,
     split_key,
     unpack_vectors,
 )
+from offermatch.services.domain.packing import unpack_offer, unpack_reading
 from offermatch.services.domain.ports import Entries
 from offermatch.services.domain.products import ProductSummary, Review, StandingVerdict
 from offermatch.services.domain.steps import lock_wait
 
-_offer = msgspec.msgpack.Decoder(Offer).decode
-_reading = msgspec.msgpack.Decoder(Reading).decode
 _summary = msgspec.msgpack.Decoder(ProductSummary).decode
 _O, _P, _STATE = tables.offers.c, tables.products.c, tables.state.c
 
@@ -38,8 +36,8 @@ def _stored(row: Sequence[Any]) -> StoredOffer:
     key, offer, reading, vector, product_id, placement, price_status, review_id, entry = row
     return StoredOffer(
         key,
-        _offer(offer),
-        _reading(reading),
+        unpack_offer(offer),
+        unpack_reading(reading),
         vector,
         product_id=product_id,
         placement=placement,
@@ -63,7 +61,7 @@ class SqlCatalog(OpenCatalog):
 
     def last_seen(self, keys: Collection[str]) -> dict[str, LastSeen]:
         rows = self._among(queries.LAST_SEEN, _O.key, keys)
-        return {key: LastSeen(offer and _offer(offer), updated_at) for key, offer, updated_at in rows}
+        return {key: LastSeen(offer and unpack_offer(offer), updated_at) for key, offer, updated_at in rows}
 
     def offers(self, keys: Collection[str]) -> dict[str, StoredOffer]:
         return {row[0]: _stored(row) for row in self._among(queries.LIVE, _O.key, keys)}
@@ -108,12 +106,12 @@ class SqlCatalog(OpenCatalog):
 
     def latest_readings(self, count: int) -> list[Reading]:
         query = select(_O.reading).where(_O.entry > 0).order_by(_O.entry.desc()).limit(count)
-        return [_reading(reading) for (reading,) in self._rows(query)]
+        return [unpack_reading(reading) for (reading,) in self._rows(query)]
 
     def verdicts(self, keys: Collection[str]) -> list[StandingVerdict]:
         sides = (tables.verdicts.c.left_key, tables.verdicts.c.right_key)
         rows = {row[:2]: row for side in sides for row in self._among(queries.VERDICTS, side, keys)}
-        return [StandingVerdict(*row[:4], *map(_reading, row[4:])) for _, row in sorted(rows.items())]
+        return [StandingVerdict(*row[:4], *map(unpack_reading, row[4:])) for _, row in sorted(rows.items())]
 
     def commit(self, changes: Changes, revision: int, footprint: Footprint | None = None) -> None:
         if connection := self._turn.get():
@@ -143,7 +141,7 @@ class SqlCatalog(OpenCatalog):
         return [entry for (entry,) in self._rows(select(tables.retired).limit(count))]
 
     def mark_indexed(self, index_id: str, watermark: int, removed: Collection[int] = ()) -> None:
-        with self._transaction() as connection:
+        with explained(self._database), self._database.unsynced() as connection:
             own = update(tables.state).where(_STATE.encoder == self._encoder) if self._encoder else update(tables.state)
             if connection.execute(own.values(index_id=index_id, watermark=watermark)).rowcount:
                 delete_rows(self._database, connection, tables.retired.c.entry, removed)
@@ -152,7 +150,7 @@ class SqlCatalog(OpenCatalog):
         return [Outgoing(*row) for row in self._rows(queries.oldest_events(count))]
 
     def mark_sent(self, sequence: int) -> None:
-        with self._transaction() as connection:
+        with explained(self._database), self._database.unsynced() as connection:
             connection.execute(delete(tables.outbox).where(tables.outbox.c.sequence <= sequence))
 
     def arrangement(self) -> str | None:

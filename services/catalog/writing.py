@@ -17,10 +17,10 @@ from offermatch.services.catalog.unbuilt import note_unbuilt
 from offermatch.services.domain.changes import Changes, Footprint, Topic, place_of
 from offermatch.services.domain.errors import Overtaken
 from offermatch.services.domain.offers import UNNUMBERED, offer_key
+from offermatch.services.domain.packing import pack, pack_reading
 from offermatch.services.domain.products import StandingVerdict
 from offermatch.services.domain.steps import lock_wait
 
-_pack = msgspec.msgpack.Encoder().encode
 _PRICE = ("key", "offer", "price_status")
 _PLACE = ("product_id", "placement", "review_id", "entry", "reading", "vector", "arrived_at")
 _REPRICED = (*_PRICE, *history.COLUMNS)
@@ -86,14 +86,14 @@ class Commit:
             columns, row = _WHOLE, (key, *_REMOVED)
             if stored and changes.as_read.get(key) == place_of(stored):
                 # Naming an indexed column would rewrite its index too, although it is the same.
-                columns, row = _REPRICED, (key, _pack(stored.offer), stored.price_status)
+                columns, row = _REPRICED, (key, pack(stored.offer), stored.price_status)
             elif stored:
                 entry = stored.entry
                 if entry == UNNUMBERED:
                     entry = last_entry = last_entry + 1
                     keys += ((exact_key, entry) for exact_key in stored.reading.keys)
-                row = (key, _pack(stored.offer), stored.price_status, stored.product_id, stored.placement)
-                row += (stored.review_id, entry, _pack(stored.reading), stored.vector, now)
+                row = (key, pack(stored.offer), stored.price_status, stored.product_id, stored.placement)
+                row += (stored.review_id, entry, pack_reading(stored.reading), stored.vector, now)
             row += traces.get(key, history.NO_TRACE)
             if seen := changes.seen.get(key):
                 written[*columns, "updated_at"].append((*row, seen.updated_at))
@@ -124,9 +124,9 @@ class Commit:
         for product, record in self._changes.products:
             if record:
                 born = product.born or record.sequence
-                announced.append((product.product_id, born, record.sequence, record.event_id, _pack(product)))
+                announced.append((product.product_id, born, record.sequence, record.event_id, pack(product)))
             else:
-                silent.append((product.product_id, 0, 0, "", _pack(product)))
+                silent.append((product.product_id, 0, 0, "", pack(product)))
         self._upsert(tables.products, columns, announced, keep=("born",))
         self._upsert(tables.products, columns, silent, keep=("born", "sequence", "event_id"))
 
@@ -145,7 +145,7 @@ class Commit:
                 delete(tables.verdicts).where(named), [{"left": a, "right": b} for a, b in changed]
             )
             standing = [
-                (*each.keys, each.same, each.reviewer, _pack(each.left_item), _pack(each.right_item))
+                (*each.keys, each.same, each.reviewer, pack(each.left_item), pack(each.right_item))
                 for each in filter(None, changed.values())
             ]
             self._insert(tables.verdicts, names, standing)

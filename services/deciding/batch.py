@@ -1,8 +1,8 @@
 """Step 7 for a whole batch: its messages, in order, against one ledger."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
+from functools import partial
 from typing import NamedTuple
 
 from offermatch.services.deciding.announcer import Announcer
@@ -11,13 +11,13 @@ from offermatch.services.deciding.excerpt import Excerpts
 from offermatch.services.deciding.judge import Judge
 from offermatch.services.deciding.ledger import Ledger
 from offermatch.services.deciding.moving import Mover
+from offermatch.services.deciding.ranking import Ranking, worth_deciding
 from offermatch.services.deciding.rulings import Rulings
-from offermatch.services.deciding.second_thoughts import Score, SecondThoughts
+from offermatch.services.deciding.second_thoughts import SecondThoughts
 from offermatch.services.deciding.sorting import Work
 from offermatch.services.domain.changes import Changes, place_of
 from offermatch.services.domain.ids import fresh_ids
-from offermatch.services.domain.offers import Profile
-from offermatch.services.scoring.scorer import Candidate
+from offermatch.services.scoring.scorer import Scorer
 
 
 class Decided(NamedTuple):
@@ -26,15 +26,10 @@ class Decided(NamedTuple):
     consulted: set[str]  # the offers and products that the changes rest on
 
 
-def decide(
-    work: Work,
-    profiles: Mapping[int, Profile],
-    ranked: Mapping[int, Sequence[Candidate]],
-    read: Excerpts,
-    judge: Judge,
-    score: Score,
-    model: str,
-) -> Decided:
+def decide(work: Work, ranking: Ranking, read: Excerpts, judge: Judge, scorer: Scorer, model: str) -> Decided:
+    """The ranking is of the offers that `work` has to match, in their order."""
+    profiles = dict(zip(work.to_match, ranking.profiles, strict=True))
+    ranked = dict(zip(work.to_match, map(worth_deciding, ranking.rows), strict=True))
     changes = Changes(seen=work.seen, refusals=list(work.refusals), positions=work.positions, held=work.held)
     ledger = Ledger(read, changes, fresh_ids())
     judged = {key for ruling in work.rulings.values() for key in (ruling.left, ruling.right)}
@@ -44,7 +39,7 @@ def decide(
 
     announce = Announcer(changes.decisions, model, datetime.now(UTC).isoformat(timespec="milliseconds"))
     mover = Mover(ledger, announce)
-    second_thoughts = SecondThoughts(ledger, judge, mover, score)
+    second_thoughts = SecondThoughts(ledger, judge, mover, partial(scorer.score, weights=ranking.weights))
     decider, rulings = Decider(ledger, judge, announce, second_thoughts), Rulings(ledger, judge, mover, second_thoughts)
     ends = work.skipped + Counter(dead_letter=len(work.refusals))
     for at in sorted(work.updates | work.rulings):

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import Generic, Protocol, TypeVar
+from typing import Generic, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,10 +15,17 @@ from offermatch.services.encoding.ngrams import DIMENSIONS, tokens
 from offermatch.services.encoding.wordpieces import spelled_out
 
 LARGEST_BATCH = 1_024
-ROWS_IN_PROCESS, ROWS_ON_SERVER = 32, 128  # of a transformer, at once; a GPU idles on fewer
 SENTENCE_SHARE = 0.3  # of a cosine; n-grams keep the rest, since they tell model codes apart
 
 Text = TypeVar("Text", str, tuple[str, str])
+
+
+class Rows(NamedTuple):
+    in_process: int
+    on_server: int
+
+
+NGRAM_ROWS, TRANSFORMER_ROWS = Rows(128, 512), Rows(32, 128)  # in one call; a GPU idles on fewer
 
 
 class Pictures(Protocol):
@@ -42,6 +49,21 @@ def checked_run(network: Network, table: NDArray[np.int32], dimensions: int) -> 
     return vectors
 
 
+def run_by_length(network: Network, table: NDArray[np.int32], dimensions: int, at_once: Rows) -> Vectors:
+    """Rows of like length go together, so that little time goes into padding."""
+    lengths, lanes = np.count_nonzero(table, axis=1), lanes_of(network)
+    order, size = np.argsort(lengths, kind="stable"), at_once.on_server if lanes > 1 else at_once.in_process
+    vectors, starts = np.empty((len(table), dimensions), np.float32), range(0, len(table), size)
+
+    def run(start: int) -> None:
+        rows = order[start : start + size]
+        vectors[rows] = checked_run(network, table[rows, : max(lengths[rows[-1]], 1)], dimensions)
+
+    with ThreadPoolExecutor(lanes) as calls:
+        list((calls.map if min(lanes, len(starts)) > 1 else map)(run, starts))
+    return vectors
+
+
 @dataclass(frozen=True)
 class Transformer(Generic[Text]):
     """A sentence encoder, on texts, or a cross-encoder, on pairs of them."""
@@ -51,20 +73,7 @@ class Transformer(Generic[Text]):
     dimensions: int
 
     def __call__(self, texts: Sequence[Text]) -> Vectors:
-        table = self.tokenize(texts)
-        lengths = np.count_nonzero(table, axis=1)
-        order = np.argsort(lengths, kind="stable")  # so that little time goes into padding
-        vectors = np.empty((len(texts), self.dimensions), np.float32)
-        lanes = lanes_of(self.network)
-        size = ROWS_ON_SERVER if lanes > 1 else ROWS_IN_PROCESS
-
-        def run(start: int) -> None:
-            rows = order[start : start + size]
-            vectors[rows] = checked_run(self.network, table[rows, : max(lengths[rows[-1]], 1)], self.dimensions)
-
-        with ThreadPoolExecutor(lanes) as calls:
-            list(calls.map(run, range(0, len(texts), size)))
-        return vectors
+        return run_by_length(self.network, self.tokenize(texts), self.dimensions, TRANSFORMER_ROWS)
 
 
 @dataclass(frozen=True)
@@ -82,7 +91,8 @@ class Encoder:
         packed = []
         for start in range(0, len(readings), LARGEST_BATCH):
             batch = slice(start, start + LARGEST_BATCH)
-            vectors = checked_run(self.ngrams, tokens([reading.text for reading in readings[batch]]), DIMENSIONS)
+            table = tokens([reading.text for reading in readings[batch]])
+            vectors = run_by_length(self.ngrams, table, DIMENSIONS, NGRAM_ROWS)
             if self.sentences:
                 meanings = self.sentences(list(map(spelled_out, offers[batch])))
                 vectors = np.hstack([vectors * (1 - SENTENCE_SHARE) ** 0.5, meanings * SENTENCE_SHARE**0.5])

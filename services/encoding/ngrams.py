@@ -41,7 +41,7 @@ def ngram_buckets(texts: Sequence[str]) -> tuple[NDArray[np.int64], NDArray[np.i
 def tokens(texts: Sequence[str]) -> NDArray[np.int32]:
     """One row of buckets for each text. Bucket 0 is padding."""
     rows, buckets = ngram_buckets(texts)
-    columns = np.arange(len(rows)) - np.searchsorted(rows, rows)
-    table = np.zeros((len(texts), int(columns.max(initial=0)) + 1), np.int32)
-    table[rows, columns] = buckets
+    counts = np.bincount(rows, minlength=len(texts))
+    table = np.zeros((len(texts), counts.max(initial=1)), np.int32)
+    table[np.arange(table.shape[1]) < counts[:, None]] = buckets
     return table

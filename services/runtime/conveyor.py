@@ -93,14 +93,15 @@ class Conveyor:
             self._bisector.settle(batch)
             follow()
             return batch
-        earlier = list(first.prepared.profiles.values())
-        looking = self._ahead.submit(self._look_ahead, following.prepared, earlier, self._matcher.weights)
+        earlier, ranking = list(first.prepared.profiles.values()), first.prepared.ranking
+        weights = ranking.weights if ranking else self._matcher.weights.including([each.reading for each in earlier])
+        looking = self._ahead.submit(self._look_ahead, following.prepared, earlier, weights)
         first.prepared.before_commit = looking.exception
         self._load()
         self._bisector.settle(batch)
         if not looking.exception() and (scouted := looking.result()) and (changes := first.prepared.committed):
             with self._matcher.step("find"):
-                following.prepared.ranking = scouted.ranking(self._matcher, changes)
+                following.prepared.ranking = scouted.ranking(self._matcher.catalog, changes)
         follow()
         return batch
 
@@ -112,5 +113,6 @@ class Conveyor:
         with matcher.step("find"):
             searched = search(profiles, matcher.catalog, matcher.index, earlier)
         with matcher.step("score", len(profiles)):
+            weights = weights.including([each.reading for each in profiles])
             report = self._second.scout(errand_for(searched, weights))
-        return Scouted(searched, report) if report else None
+        return Scouted(searched, weights, report) if report else None

@@ -3,7 +3,6 @@
 That one's offers stand in for what it is about to commit, and it commits only once the scout has read.
 """
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -14,8 +13,9 @@ from offermatch.services.attributes.extractor import Reader
 from offermatch.services.candidates.finder import Searched, candidates_near
 from offermatch.services.deciding.ranking import Ranking, worth_deciding
 from offermatch.services.domain.changes import Changes
-from offermatch.services.domain.offers import UNNUMBERED, Profile
-from offermatch.services.matcher import Matcher
+from offermatch.services.domain.offers import UNNUMBERED, Offer, Profile, StoredOffer
+from offermatch.services.domain.packing import pack_reading, unpack_reading
+from offermatch.services.domain.ports import Catalog
 from offermatch.services.runtime.model import Model
 from offermatch.services.runtime.warming import warm_loops
 from offermatch.services.scoring.evidence import Evidence
@@ -23,11 +23,20 @@ from offermatch.services.scoring.scorer import Candidate, Scorer
 from offermatch.services.scoring.words import WordWeights
 
 
+class Parcel(Struct, array_like=True, gc=False):
+    """A profile whose reading is packed, so that a process which knows it need not unpack it."""
+
+    key: str
+    offer: Offer
+    reading: bytes
+    vector: bytes
+
+
 class Errand(Struct, tag=True):
     """A search and the word weights, with arrays as their bytes."""
 
-    earlier: Sequence[Profile]
-    profiles: Sequence[Profile]
+    parcels: list[Parcel]  # the earlier batch, and then this one
+    earlier: int
     cosines: bytes
     names: bytes
     counts: bytes
@@ -35,8 +44,7 @@ class Errand(Struct, tag=True):
 
 
 class Sighting(Struct, array_like=True, gc=False):
-    place: int | str  # in the batch, or else the offer's key
-    vector: bytes
+    name: int  # a stored offer's entry, or else the complement of a place among the parcels
     log_odds: float
     evidence: list[Evidence]
 
@@ -57,51 +65,52 @@ class Scout:
         warm_loops(extractor, self._scorer, WordWeights(self._prior))
 
     def __call__(self, errand: Errand) -> Report:
-        earlier, profiles = errand.earlier, errand.profiles
+        every = [Profile(each.key, each.offer, unpack_reading(each.reading), each.vector) for each in errand.parcels]
+        earlier, profiles = every[: errand.earlier], every[errand.earlier :]
         cosines = np.frombuffer(errand.cosines, np.float32).reshape(len(profiles), -1).copy()
         names = np.frombuffer(errand.names, np.int64).reshape(cosines.shape)
         found = candidates_near(profiles, cosines, names, self._catalog, earlier)
-        known = WordWeights(self._prior, np.frombuffer(errand.counts, np.uint32), errand.titles)
-        weights = known.including([each.reading for each in (*earlier, *profiles)])
-        places = {id(profile): at for at, profile in enumerate(profiles)}
-        rows = [
-            [
-                Sighting(
-                    places.get(id(each.profile), each.profile.key), each.profile.vector, each.log_odds, each.evidence
-                )
-                for each in worth_deciding(row)
-            ]
-            for row in self._scorer.rank(profiles, found.candidates, weights)
-        ]
-        return Report(rows, found.floors.tobytes())
+        weights = WordWeights(self._prior, np.frombuffer(errand.counts, np.uint32), errand.titles)
+        places = {id(profile): ~at for at, profile in enumerate(every)}
+
+        def sighting(each: Candidate) -> Sighting:
+            entry = each.profile.entry if isinstance(each.profile, StoredOffer) else None
+            return Sighting(entry or places[id(each.profile)], each.log_odds, each.evidence)
+
+        rows = self._scorer.rank(profiles, found.candidates, weights)
+        return Report([list(map(sighting, worth_deciding(row))) for row in rows], found.floors.tobytes())
 
 
 def errand_for(searched: Searched, weights: WordWeights) -> Errand:
-    arrays = (searched.cosines, searched.names, weights.counts)
-    cosines, names, counts = (each.tobytes() for each in arrays)
-    return Errand(searched.earlier, searched.profiles, cosines, names, counts, weights.titles)
+    every = (*searched.earlier, *searched.profiles)
+    parcels = [Parcel(each.key, each.offer, pack_reading(each.reading), each.vector) for each in every]
+    cosines, names, counts = (each.tobytes() for each in (searched.cosines, searched.names, weights.counts))
+    return Errand(parcels, len(searched.earlier), cosines, names, counts, weights.titles)
 
 
 @dataclass
 class Scouted:
     searched: Searched
+    weights: WordWeights
     report: Report
 
-    def ranking(self, matcher: Matcher, committed: Changes) -> Ranking | None:
+    def ranking(self, catalog: Catalog, committed: Changes) -> Ranking | None:
         """After the earlier batch's commit. None if the catalog has gained an entry that the scout did not see."""
-        head, profiles = matcher.catalog.head(), self.searched.profiles
-        seen = {each.key: each.vector for each in self.searched.earlier}
+        head, (earlier, profiles, *_) = catalog.head(), self.searched
+        seen = {each.key: each.vector for each in earlier}
         entered = [each for each in committed.offers.values() if each and each.entry == UNNUMBERED]
         if head.last_entry != self.searched.watermark + sum(seen.get(each.key) == each.vector for each in entered):
             return None
-        keys = {each.place for row in self.report.rows for each in row if isinstance(each.place, str)}
-        current, rows = matcher.catalog.offers(keys), []
-        for row in self.report.rows:
-            candidates: dict[int | str, Candidate] = {}
-            for each in row:
-                other = current.get(each.place) if isinstance(each.place, str) else profiles[each.place]
-                if other and other.vector == each.vector:
-                    candidates.setdefault(each.place, Candidate(other, each.log_odds, each.evidence))
-            rows.append(list(candidates.values()))
-        weights = matcher.weights.including([profile.reading for profile in profiles])
-        return Ranking(profiles, rows, np.frombuffer(self.report.floors, np.float32), head, weights)
+        names = {each.name for row in self.report.rows for each in row}
+        known: dict[int, Profile] = {~at: each for at, each in enumerate(profiles, len(earlier))}
+        known |= catalog.representatives([name for name in names if name > 0])
+        stand_ins = {~at: each for at, each in enumerate(earlier) if ~at in names}
+        stored = catalog.offers({each.key for each in stand_ins.values()})
+        for name, each in stand_ins.items():
+            if (now := stored.get(each.key)) and now.vector == each.vector and now.entry not in names:
+                known[name] = now
+        rows = [
+            [Candidate(known[each.name], each.log_odds, each.evidence) for each in row if each.name in known]
+            for row in self.report.rows
+        ]
+        return Ranking(profiles, rows, np.frombuffer(self.report.floors, np.float32), head, self.weights)

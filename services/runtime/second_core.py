@@ -16,6 +16,7 @@ import msgspec
 from offermatch.services.attributes.extractor import Reader
 from offermatch.services.attributes.vocabulary import Vocabulary
 from offermatch.services.domain.offers import Offer, Reading
+from offermatch.services.domain.packing import pack_reading, unpack_reading
 from offermatch.services.runtime.model import Model
 from offermatch.services.runtime.scouting import Errand, Report, Scout
 
@@ -54,7 +55,8 @@ class SecondCore:
             return self._own.read(offers)
         if not self._process:
             self.start()
-        return self._ask(offers, list[Reading]) or self._own.read(offers)
+        packed = self._ask(offers, list[bytes])
+        return list(map(unpack_reading, packed)) if packed else self._own.read(offers)
 
     def scout(self, errand: Errand) -> Report | None:
         return self._ask(errand, Report)
@@ -100,7 +102,10 @@ def _serve(peer: socket.socket) -> None:
     _send(peer, "ready")
     while packed := _receive(peer):
         request = msgspec.msgpack.decode(packed, type=list[Offer] | Errand)
-        _send(peer, (scout and scout(request)) if isinstance(request, Errand) else extractor.read(request))
+        if isinstance(request, Errand):
+            _send(peer, scout and scout(request))
+        else:
+            _send(peer, list(map(pack_reading, extractor.read(request))))
 
 
 if __name__ == "__main__":

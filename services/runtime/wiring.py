@@ -1,5 +1,6 @@
 """Settings in, a wired matcher out."""
 
+import gc
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
@@ -132,6 +133,7 @@ def using_two_cores(matcher: Matcher, settings: Settings, scouted: str | None = 
         if scouted:
             outfitting = second.start()
             warm_up(matcher)
+            gc.freeze()  # what is loaded by now stays, and need not be walked again
             outfitting.join()
         matcher.extractor = second
         try:

@@ -52,7 +52,8 @@ class Dictionary:
             start, keys = start[known], keys[known]
             found.append(np.stack([start, np.full(len(start), length), keys]))
             room = tokens.after[start] >= length
-            start = start[room]
+            if not len(start := start[room]):
+                break
             keys = mix(keys[room], tokens.words[start + length])
         table: Ints = np.hstack(found)
         start, lengths, keys = table[0, :], table[1, :], table[2, :]

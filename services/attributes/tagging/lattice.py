@@ -77,4 +77,6 @@ class Lattice:
             ends, goes_on = reached - longer > MIN_PROBABILITY, longer > MIN_PROBABILITY
             found.append((start[ends], np.full(ends.sum(), length), slot[ends], (reached - longer)[ends]))
             start, slot, label, reached = start[goes_on], slot[goes_on], inside[goes_on], longer[goes_on]
+            if not len(start):
+                break
         return Guesses(*map(np.concatenate, zip(*found, strict=True)))
