@@ -151,9 +151,13 @@ def test_what_looks_are_worth(expert):
     assert look_log_odds(own, looking(1, 0, 1), placeholders={1}) == 0
     assert look_log_odds(own, looking(1, 0, 1, space="two")) == look_log_odds(own, plain) == 0
     crowded = [
-        replace(own, look=replace(own.look, scale=Scale(0.5, 9, -3, 8, (10, 1, -0.1)), crowd=each)) for each in (0, 0.9)
+        replace(own, look=replace(own.look, scale=Scale(0.5, 9, -3, 8, (10, 1, -0.1), 0.6), crowd=each))
+        for each in (0, 0.9)
     ]
     assert [look_log_odds(each, looking(1, 1, 0)) for each in crowded] == pytest.approx([5, 2])
+    doubting = replace(own, look=replace(own.look, scale=Scale(0.5, 20, -3, 8, vouched=2)))
+    assert [look_log_odds(doubting, looking(1, 0, 1), text=each) for each in (1, 7)] == [-3, -8]
+    assert look_log_odds(doubting, looking(1, 1, 0), text=7) == 8
     assert with_picture_of(own, plain) == own
     [given] = expert.extractor.read([Offer("a", "1", DRILL, image_phash=f"{HASH:x}")])
     assert replace(own, look=None, seen=0) == given

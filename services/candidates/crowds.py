@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from offermatch.services.candidates.exact import nearest_earlier
 from offermatch.services.domain.offers import Profile, Vectors
 
-CROWD = 3
+CROWD = 5
 COPY = 0.97  # the same picture again says nothing of how far photos lie apart
 
 
@@ -21,6 +21,10 @@ def crowds(*cosines: Vectors) -> Vectors:
     every = np.hstack([*cosines, np.zeros((len(cosines[0]), CROWD), np.float32)])
     means: Vectors = np.sort(np.where(every < COPY, every, 0), axis=1)[:, -CROWD:].mean(axis=1)
     return means
+
+
+def crowds_among(vectors: Vectors) -> Vectors:
+    return crowds(nearest_earlier(vectors)[0], nearest_later(vectors))
 
 
 def note_crowds(profiles: Sequence[Profile], found: Vectors) -> None:

@@ -12,6 +12,7 @@ from offermatch.services.deciding.judge import Judge
 from offermatch.services.deciding.ledger import Ledger
 from offermatch.services.deciding.moving import Mover
 from offermatch.services.deciding.ranking import Ranking, worth_deciding
+from offermatch.services.deciding.resemblance import look_again
 from offermatch.services.deciding.rulings import Rulings
 from offermatch.services.deciding.second_thoughts import SecondThoughts
 from offermatch.services.deciding.sorting import Work
@@ -47,5 +48,6 @@ def decide(work: Work, ranking: Ranking, read: Excerpts, judge: Judge, scorer: S
             ends[rulings.apply(work.rulings[at])] += 1
         else:
             ends[decider.apply(work.updates[at], profiles.get(at), ranked.get(at, ()))] += 1
+    look_again(second_thoughts, profiles, ranked)
     decider.finish()
     return Decided(changes, ends, ledger.products.keys() | ledger.verdicts.consulted | work.keys | judged)

@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import combinations
 from typing import Protocol
@@ -84,14 +84,24 @@ class SecondThoughts:
             cases, waiting = self._next_round(waiting, seen)
             if not cases:
                 return
-            products = [self.ledger.products[product_id] for case in cases for product_id in case]
-            self.ledger.recall_representatives([each.product_id for each in products])
-            self.ledger.verdicts.recall({key for each in products for key in each.judged})
-            grouped = [[group for product_id in case for group in self._groups(product_id)] for case in cases]
-            self._score_all(grouped)
-            regrouper = Regrouper(self.judge, self._scored)
+            grouped, regrouper = self.weigh(cases, {})
             for groups in grouped:
                 self.mover.carry_out(regrouper.regroup(groups), doubting=regrouper)
+
+    def weigh(
+        self, cases: Sequence[Sequence[str]], parts: Mapping[str, list[Group]]
+    ) -> tuple[list[list[Group]], Regrouper]:
+        """Scores each case's products, in groups. One that is in `parts` comes apart into those."""
+        products = [self.ledger.products[product_id] for case in cases for product_id in case]
+        self.ledger.recall_representatives([each.product_id for each in products])
+        self.ledger.verdicts.recall({key for each in products for key in each.judged})
+        grouped = [[group for each in case for group in parts.get(each) or self._groups(each)] for case in cases]
+        self._score_all(grouped)
+        return grouped, Regrouper(self.judge, self._scored)
+
+    def dismiss(self, keys: Collection[str]) -> None:
+        """The doubts among these offers have been settled otherwise."""
+        self._doubts = [each for each in self._doubts if not (each[1] in keys and each[2] in keys)]
 
     def _would_match(self, other: Candidate) -> bool:
         return probability(self.judge.contest.between_offers(other.log_odds)) >= self.judge.policy.match_at

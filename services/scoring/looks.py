@@ -4,14 +4,20 @@ from collections.abc import Collection
 
 import numpy as np
 
-from offermatch.services.domain.offers import Reading, unpack_vectors
+from offermatch.services.domain.offers import Reading, Scale, Vectors, unpack_vectors
 from offermatch.services.scoring.evidence import SIMILAR_PICTURE_BITS, Worth
 
+CLEARLY_OTHER = -2.0  # log-odds
 _WORTH_OF_A_HASH = Worth().same_picture
 
 
-def look_log_odds(left: Reading, right: Reading, placeholders: Collection[object] = ()) -> float:
-    """Zero unless both have a look of one space, and neither shows a placeholder."""
+def is_tuned(reading: Reading) -> bool:
+    """Only labelled matches can show how far one product's pictures lie apart, and so let a look count against."""
+    return bool(reading.look and reading.look.scale.least)
+
+
+def look_log_odds(left: Reading, right: Reading, placeholders: Collection[object] = (), text: float = 0.0) -> float:
+    """Zero unless both have a look of one space, and neither shows a placeholder. `text` is the trees' score."""
     ours, theirs = left.look, right.look
     if not (ours and theirs) or ours.space != theirs.space:
         return 0.0
@@ -21,9 +27,19 @@ def look_log_odds(left: Reading, right: Reading, placeholders: Collection[object
     # Close hashes are evidence already. Looks can still object: a hash sees neither colour nor print.
     hashed = left.picture and right.picture and (left.picture ^ right.picture).bit_count() <= SIMILAR_PICTURE_BITS
     most = max(scale.most - _WORTH_OF_A_HASH, 0.0) if hashed else scale.most
-    slope, even = scale.slope, scale.even
-    # Among a hundred cartons a high cosine says little. A thin crowd lowers nothing: the others may be yet to come.
-    if scale.crowded and (crowds := [each.crowd for each in (ours, theirs) if each.crowd is not None]):
+    crowds = [each.crowd for each in (ours, theirs) if each.crowd is not None]
+    worth = min(float(worth_of(scale, cosine, sum(crowds) / len(crowds) if crowds else None)), most)
+    # Trees that saw few products are surer of a title than they may be, and no look could overrule them.
+    if worth < 0 and scale.vouched is not None and text > scale.vouched:
+        worth -= (text - scale.vouched) * min(worth / CLEARLY_OTHER, 1.0)
+    return worth
+
+
+def worth_of(scale: Scale, cosines: Vectors | float, crowds: Vectors | float | None) -> Vectors:
+    """Among a hundred cartons a high cosine says little."""
+    line = scale.slope * (cosines - scale.even)
+    if scale.crowded and crowds is not None:
         slope, lean, start = scale.crowded
-        even = max(even, start + lean * sum(crowds) / len(crowds))
-    return min(max(slope * (cosine - even), scale.least), most)
+        line = slope * (cosines - start - lean * np.maximum(crowds, scale.thinnest))
+    worth: Vectors = np.minimum(np.maximum(line, scale.least), scale.most)
+    return worth

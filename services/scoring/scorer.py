@@ -56,7 +56,7 @@ class Scorer:
             if not (left.text and right.text):
                 log_odds = UNREADABLE
             evidence = identifier_evidence(left, right, placeholders) if left.gtin or left.picture else []
-            look = look_log_odds(left, right, placeholders) if left.look else 0.0
+            look = look_log_odds(left, right, placeholders, log_odds) if left.look else 0.0
             log_odds += look
             if log_odds > HOPELESS:
                 evidence += title_evidence(left, right)

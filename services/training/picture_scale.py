@@ -1,8 +1,10 @@
 """What a cosine between two looks is worth."""
 
+import math
+
 import numpy as np
 
-from offermatch.services.candidates.crowds import crowds, nearest_later
+from offermatch.services.candidates.crowds import crowds_among
 from offermatch.services.candidates.exact import nearest_earlier
 from offermatch.services.domain.offers import Scale, Vectors
 from offermatch.services.domain.ports import NO_ENTRY
@@ -13,6 +15,8 @@ from offermatch.services.training.logistic import fit_logistic
 PULL = 0.01
 SUREST = 8.0  # log-odds: a picture is evidence, never proof
 ODD_PHOTOS = 0.005
+THIN_CROWDS = 0.05  # a quantile
+PRODUCTS_TO_VOUCH = 10  # labelled ones, for each point of the odds that text keeps against a look
 NEAREST_STRANGERS = 0.98  # the quantile of nearest looks from which an unlabelled pair starts to count
 
 
@@ -38,11 +42,13 @@ def fit_scale(looks: Vectors, titles: Vectors, products: Indices) -> Scale:
     # The line would go on falling, but some photos of one product have nothing in common.
     low = cosines <= np.quantile(cosines[same], ODD_PHOTOS)
     least = float(np.log(low[same].mean() / max(low[~same].mean(), ODD_PHOTOS)))
-    around = crowds(nearest_earlier(looks)[0], nearest_later(looks))
+    around = crowds_among(looks)
     table = np.column_stack([table, (around[left] + around[right]) / 2])
     near, constant, crowd = fit_logistic(table, same, np.zeros(3), PULL, balanced).tolist()
     crowded = (near, -crowd / near, -constant / near) if crowd < 0 < near else None
-    return Scale(-bias / slope, slope, min(max(least, -SUREST), 0.0), SUREST, crowded)
+    thinnest = float(np.quantile(around, THIN_CROWDS))
+    vouched = max(math.log(len(np.unique(products)) / PRODUCTS_TO_VOUCH), 1.0)
+    return Scale(-bias / slope, slope, min(max(least, -SUREST), 0.0), SUREST, crowded, thinnest, vouched)
 
 
 def cautious_scale(looks: Vectors) -> Scale:

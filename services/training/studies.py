@@ -18,6 +18,7 @@ from offermatch.services.scoring.terms import Indices, Mask
 from offermatch.services.scoring.words import WordWeights
 from offermatch.services.training.examples import Lesson
 from offermatch.services.training.logistic import Floats
+from offermatch.services.training.picture_pairs import with_lookalikes
 
 FOLDS = 4
 MADE_UP_WEIGHT = 0.3
@@ -37,11 +38,12 @@ class Study:
     table: NDArray[np.float32]
     wording: sparse.csr_array
     identifiers: list[list[Evidence]]
+    look_offsets: Floats
 
     @classmethod
     def of(cls, lesson: Lesson, profiles: Sequence[Profile], prior: WordWeights, fold: int | None = None) -> Self:
         """With `fold`, the whole lesson is in that one."""
-        examples = lesson.examples(profiles)
+        examples, look_offsets = with_lookalikes(lesson, profiles)
         if not examples:
             raise OffermatchError(
                 f"No two offers of {lesson.name or 'the file'} are alike", "Give offers that have rivals."
@@ -74,6 +76,7 @@ class Study:
             np.vstack(tables),
             sparse.vstack(terms, format="csr"),
             [identifier_evidence(own.reading, other.reading) for own, other in pairs],
+            look_offsets,
         )
 
     @property
@@ -99,4 +102,4 @@ class Study:
 
     def picture_offsets(self, worth: Worth) -> Floats:
         """What pictures add, so that the trees learn only what the text adds to them."""
-        return np.array([worth.of(kind for kind in each if kind in PICTURES) for each in self.identifiers], np.float64)
+        return self.look_offsets + [worth.of(kind for kind in each if kind in PICTURES) for each in self.identifiers]

@@ -22,6 +22,7 @@ from offermatch.services.training.pair_calibration import (
     pick_pair_policies,
     signs_of,
 )
+from offermatch.services.training.picture_pairs import with_looks
 from offermatch.services.training.reading import Progress
 from offermatch.services.training.recipe import USUAL_PRECISION, Recipe
 from offermatch.services.training.rules import RuleLearner
@@ -56,6 +57,10 @@ class Tuner:
             self._add_cross_encoder(recipe.cross_encoder, folder)
 
     def _weigh_evidence(self, refit: bool) -> None:
+        self.scores = [
+            with_looks(scores, study.profiles, study.left, study.right)
+            for study, scores in zip(self.studies, self.scores, strict=True)
+        ]
         evidence = list(map(evidence_of, self.studies, self.scores))
         if refit:
             every = [each for found in evidence for each in found]
