@@ -18,6 +18,9 @@ if TYPE_CHECKING:
     from offermatch.services.runtime.settings import Settings
 
 Time = str | None
+Policy = Annotated[
+    str | None, Option(metavar="NAME", help="careful or best-guess. Default: the workers', or else careful.")
+]
 
 
 class Repair(NamedTuple):
@@ -81,7 +84,7 @@ def rematch(
     until: Annotated[Time, Option(metavar="TIME", help="Offers that first arrived before then.")] = None,
     everything: Annotated[bool, Option("--all", help="Every offer.")] = False,
     dry_run: Annotated[bool, Option("--dry-run", help="Show what would move, and write nothing.")] = False,
-    policy: options.Policy = None,
+    policy: Policy = None,
     model: options.Model = None,
     rates: options.Rates = None,
     config: options.Config = None,

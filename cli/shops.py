@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Option, Typer
 
 from offermatch.cli import display, options
-from offermatch.cli.repairing import Repair, Time, period, repairing, warn_of_unknown
+from offermatch.cli.repairing import Policy, Repair, Time, period, repairing, warn_of_unknown
 
 app = Typer(no_args_is_help=True, help="Block a shop, remove its offers, or replay its dead letters.")
 
@@ -55,7 +55,7 @@ def replay(
     since: Annotated[Time, Option(metavar="TIME", help="Only letters from then on, in ISO 8601.")] = None,
     until: Annotated[Time, Option(metavar="TIME", help="Only letters from before then.")] = None,
     discard: Annotated[bool, Option("--discard", help="Forget the letters instead.")] = False,
-    policy: options.Policy = None,
+    policy: Policy = None,
     model: options.Model = None,
     rates: options.Rates = None,
     config: options.Config = None,

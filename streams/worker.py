@@ -10,6 +10,7 @@ from offermatch.services.catalog.databases import connect
 from offermatch.services.catalog.duties import catalog_id
 from offermatch.services.domain.errors import Refused, Unavailable
 from offermatch.services.domain.ports import Source
+from offermatch.services.maintenance.regime import note_regime
 from offermatch.services.matcher import Matcher
 from offermatch.services.runtime.checks import check_encoder, check_index
 from offermatch.services.runtime.late_pictures import with_late_pictures
@@ -30,6 +31,7 @@ def run_worker(settings: Settings, cluster: Cluster, catalog: str, errand: Calla
     team = team_of(settings, cluster, catalog)
     with ExitStack() as stack:
         matcher = stack.enter_context(matcher_once_switched(settings, catalog, team))
+        note_regime(settings, catalog)
         warm_up(matcher)
         cluster.create_missing(cluster.topics, settings.partitions)
         shared = stack.enter_context(closing(connect(catalog))) if team else None

@@ -24,6 +24,7 @@ from offermatch.services.domain.errors import OffermatchError
 from offermatch.services.feeds.validation import validate
 from offermatch.services.maintenance import shops
 from offermatch.services.maintenance.opening import guest_matcher
+from offermatch.services.maintenance.regime import note_regime
 from offermatch.services.maintenance.rematching import rematch
 from offermatch.services.runtime.settings import Settings
 
@@ -138,6 +139,22 @@ def test_a_rematch_applies_other_rules_and_keeps_verdicts_and_imports(open_harne
     assert moves(**lax) == ["a"]
     harness.send()
     assert harness.products[parted]["merged_into"] == product_id
+
+
+def test_a_repair_matches_as_the_workers_do_unless_told_otherwise(harness, guest, location):
+    def replayed(shop, **named):
+        harness.send(message(offer(shop, DRILL, price=12), failure="it broke"))
+        with guest_matcher(Settings(**named), location) as matcher:
+            return shops.replay_letters(guest, matcher, shop)
+
+    harness.send(offer("a", DRILL, price=120))
+    for workers in (Settings(), Settings(policy="best-guess", rules={"brand": "separates"})):
+        note_regime(workers, location)
+    with pytest.raises(OffermatchError, match="their own rules, which"):
+        replayed("b")
+    assert replayed("b", rules={}, policy="careful") == {"review": 1}
+    shops.remove_offers(guest, "b")
+    assert replayed("c", rules={}) == {"match": 1}
 
 
 def test_a_process_stops_when_its_catalog_goes_back(harness, guest):

@@ -7,12 +7,13 @@ from pathlib import Path
 
 from offermatch.services.candidates.faiss_index import FaissIndex
 from offermatch.services.catalog.databases import GUEST, Taken
-from offermatch.services.catalog.whole import WholeCatalog, require_catalog
+from offermatch.services.catalog.whole import WholeCatalog
 from offermatch.services.domain.changes import Head
 from offermatch.services.domain.ports import Catalog
 from offermatch.services.domain.steps import Stopwatch
 from offermatch.services.feeds.results import FileSink, write_state
 from offermatch.services.indexer import ENTRIES_AT_ONCE, Indexer
+from offermatch.services.maintenance.regime import like_the_workers
 from offermatch.services.matcher import Matcher
 from offermatch.services.relay import Relay
 from offermatch.services.runtime.folder import CATALOG_FILE
@@ -55,8 +56,7 @@ class _OwnIndex(FaissIndex):
 
 @contextmanager
 def guest_matcher(settings: Settings, location: str) -> Iterator[Matcher]:
-    require_catalog(location)
-    with open_matcher(settings, location, GUEST) as matcher:
+    with open_matcher(like_the_workers(settings, location), location, GUEST) as matcher:
         yield (
             matcher
             if settings.milvus

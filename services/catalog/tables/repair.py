@@ -7,6 +7,7 @@ from offermatch.services.catalog.tables.matching import metadata, offers, state
 for _column in (
     Column("holding", Boolean, nullable=False, server_default=false()),  # a shop is blocked, or a letter is held
     Column("restored", Boolean, nullable=False, server_default=false()),  # from a backup, and not republished yet
+    Column("regime", Text),  # the workers' policy, and the names of the settings that they have their own of
     Column("next_encoder", Text),  # the one that is being built for
     Column("builder", Text),  # the run of `reindex` that began last
     Column("next_index_id", Text),

@@ -45,7 +45,7 @@ def _for_review() -> None:
 def _for_repair() -> None:
     for name in ("holding", "restored"):
         op.add_column("state", Column(name, Boolean, nullable=False, server_default=false()))
-    for name in ("next_encoder", "builder", "next_index_id", "built_to", "reread_to"):
+    for name in ("regime", "next_encoder", "builder", "next_index_id", "built_to", "reread_to"):
         op.add_column("state", Column(name, Text))
     op.add_column("offers", Column("arrived_at", Double))
     op.add_column("offers", Column("next_vector", LargeBinary))
