@@ -5,13 +5,16 @@ import csv
 import json
 import random
 import shutil
+import string
 import tempfile
 import time
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
+import picture_sets
 from common import Stream, offermatch, print_table
 
 from offermatch.services.domain.offers import split_key, unpack_vectors
@@ -21,14 +24,19 @@ from offermatch.services.feeds.files import Feed, read_offers
 from offermatch.services.feeds.labels import read_labels
 from offermatch.services.indexer import Indexer
 from offermatch.services.review.audit import audit_catalog
+from offermatch.services.review.auditor import auditing
 from offermatch.services.review.desk import Desk, Refused
 from offermatch.services.review.progress import progress
+from offermatch.services.review.strays import Misfit, Strays
 from offermatch.services.runtime.model import SHIPPED
 from offermatch.services.runtime.settings import Settings
 from offermatch.services.runtime.wiring import Expert, open_matcher, warm_up
 from offermatch.services.training.examples import earlier_candidates
+from offermatch.services.training.logistic import fit_logistic
 
 MOVED = 0.03
+NEIGHBOURS = (1, 5)  # a stray goes to its nearest other product, or to one of its five nearest
+AS_LABELLED = Settings(rules={"colour": "ignored"})  # pricerunner
 ANSWERS = 500
 NAME = "labels"
 
@@ -68,35 +76,68 @@ def scores_of(desk: Desk, labels: dict[str, str]) -> dict:
     return {name: float(np.sum(measures[name][0]) / np.sum(measures[name][1])) for name in ("precision", "recall")}
 
 
-def audit(given: argparse.Namespace, scratch: Path) -> list[dict]:
-    """True products, with some offers moved to the product of their nearest neighbour."""
-    stream = Stream(given.data, "pricerunner", given.split)
-    labels, profiles, pick = read_labels(stream.labels), profiles_of(stream), random.Random(1)
+def with_strays(stream: Stream, among: int, seed: int, scratch: Path) -> tuple[Path, set[str]]:
+    """A catalog of the true products, with some offers moved to one of the `among` nearest others; and their keys."""
+    labels, profiles, pick = read_labels(stream.labels), profiles_of(stream), random.Random(seed)
     vectors, places = unpack_vectors([each.vector for each in profiles]), dict(labels)
     for at in pick.sample(range(len(profiles)), round(MOVED * len(profiles))):
-        nearest = (labels[profiles[other].key] for other in np.argsort(-(vectors @ vectors[at])))
-        places[profiles[at].key] = next(label for label in nearest if label != labels[profiles[at].key])
-    moved = {key for key in labels if places[key] != labels[key]}
-    with (scratch / "places.csv").open("w", newline="") as file:
+        nearest = dict.fromkeys(labels[profiles[other].key] for other in np.argsort(-(vectors @ vectors[at]))[:500])
+        nearest.pop(labels[profiles[at].key], None)
+        places[profiles[at].key] = pick.choice([*nearest][:among])
+    folder = Path(tempfile.mkdtemp(dir=scratch))
+    with (folder / "places.csv").open("w", newline="") as file:
         rows = [(*split_key(key), place) for key, place in places.items()]
         csv.writer(file).writerows([("shop", "offer_id", "product_id"), *rows])
-    catalog = ["--catalog", scratch / "audited.db"]
-    offermatch("catalog", "import", stream.offers, "--assignments", scratch / "places.csv", *catalog)
-    (scratch / "rules.toml").write_text('[rules]\ncolour = "ignored"\n')  # as in these labels
-    ran = offermatch("catalog", "audit", *catalog, "--json", "--config", scratch / "rules.toml")
-    found = ran.json()
+    offermatch("catalog", "import", stream.offers, "--assignments", folder / "places.csv", "--catalog", folder)
+    return folder / "catalog.db", {key for key in labels if places[key] != labels[key]}
 
-    def row(name: str, flags: list[dict], same: bool) -> dict:
-        right = [each for each in flags if (labels[each["left"]] == labels[each["right"]]) == same]
-        asked = moved & {each[side] for each in right for side in ("left", "right")}
-        figures = {"flags": len(flags), "right": len(right) / max(len(flags), 1)}
-        return {"findings": name} | figures | ({} if same else {"moved offers found": len(asked) / len(moved)})
 
-    return [
-        row("strays", found["strays"], False) | {"moved": len(moved), "CPU s": ran.cpu_seconds},
-        row("strays and oddities", found["strays"] + found["oddities"], False),
-        row("twins", found["twins"], True),
-    ]
+def audit(given: argparse.Namespace, scratch: Path) -> list[dict]:
+    stream, rows = Stream(given.data, "pricerunner", given.split), []
+    labels = read_labels(stream.labels)
+    for among in NEIGHBOURS:
+        catalog, moved = with_strays(stream, among, given.seed, scratch)
+        started = time.process_time()
+        done = audit_catalog(AS_LABELLED, str(catalog), 0, lambda _: None)
+        run = {"among": among, "moved": len(moved), "CPU s": time.process_time() - started}
+        kinds = {"strays": done.strays, "strays and oddities": done.strays + done.oddities, "twins": done.twins}
+        for name, flags in kinds.items():
+            right = [each for each in flags if (labels[each.left_key] == labels[each.right_key]) == (name == "twins")]
+            found = moved & {key for each in right for key in (each.left_key, each.right_key)}
+            figures = {"flags": len(flags), "right": len(right) / max(len(flags), 1), "found": len(found) / len(moved)}
+            rows.append(run | {"findings": name} | figures)
+    return rows
+
+
+def weights(given: argparse.Namespace, scratch: Path) -> list[dict]:
+    """Of the strays' model, always from the train split."""
+    rows, strayed = [], []
+    for seed, among in enumerate(2 * NEIGHBOURS, start=100):
+        catalog, moved = with_strays(Stream(given.data, "pricerunner", "train"), among, seed, scratch)
+        with auditing(AS_LABELLED, str(catalog)) as auditor:
+            for survey, product_ids in auditor.surveys():
+                members = [own for each in product_ids for own in survey.members[each] if survey.mates(own)]
+                rows += [Strays(survey, auditor.judge).misfit(own, survey.mates(own)) for own in members]
+                strayed += [own.key in moved for own in members]
+    fitted = fit_logistic(np.array(rows), np.array(strayed), np.zeros(len(Misfit._fields)), pull=1)
+    return [{"sign": name, "weight": f"{each:.2f}"} for name, each in zip(Misfit._fields, fitted, strict=True)]
+
+
+def lookalikes(given: argparse.Namespace, scratch: Path) -> list[dict]:
+    """Each product of the grocery pictures is imported as two, under made-up titles with nothing in common."""
+    rows, pick, feed = picture_sets.pictures(given.data, given.split, scratch), random.Random(given.seed), []
+    titles = defaultdict(lambda: " ".join("".join(pick.choices(string.ascii_lowercase, k=7)) for _ in range(3)))
+    for at, row in enumerate(rows):
+        half = f"{row['label']}/{at % 2}"
+        feed.append({"shop": row["image"], "offer_id": "1", "title": titles[half], "product_id": half})
+    path = scratch / "halves.jsonl"
+    path.write_text("".join(json.dumps(each | {"image_url": each["shop"]}) + "\n" for each in feed))
+    model = ["--model", given.model] if given.model else []
+    offermatch("catalog", "import", path, "--assignments", path, "--catalog", scratch, "--images", *model)
+    flags = audit_catalog(Settings(model=given.model), str(scratch / "catalog.db"), 0, lambda _: None).lookalikes
+    labels = {f"{row['image']}/1": row["label"] for row in rows}
+    right = [labels[each.left_key] for each in flags if labels[each.left_key] == labels[each.right_key]]
+    return [{"products": len({*labels.values()}), "flags": len(flags), "right": len(right)}]
 
 
 def answers(given: argparse.Namespace, scratch: Path) -> list[dict]:
@@ -108,8 +149,9 @@ def answers(given: argparse.Namespace, scratch: Path) -> list[dict]:
         rows.append({"after": "the reviews", "answers": answer_queue(desk, labels)} | scores_of(desk, labels))
         done = audit_catalog(Settings(), str(folder / "catalog.db"), 0, lambda _: None)
         rows.append({"after": "an audit too", "answers": answer_queue(desk, labels)} | scores_of(desk, labels))
-    for name, flags, same in (("strays", done.strays + done.oddities, False), ("twins", done.twins, True)):
-        right = sum((labels[each.left_key] == labels[each.right_key]) == same for each in flags)
+    kinds = {"strays": done.strays + done.oddities, "twins": done.twins, "lookalikes": done.lookalikes}
+    for name, flags in kinds.items():
+        right = sum((labels[each.left_key] == labels[each.right_key]) == (name != "strays") for each in flags)
         rows[-1][f"right {name}"] = f"{right} of {len(flags)}"
     return rows
 
@@ -177,12 +219,13 @@ def speed(given: argparse.Namespace, scratch: Path) -> list[dict]:
 
 
 def main() -> None:
-    parts = {each.__name__: each for each in (audit, answers, learning, speed)}
+    parts = {each.__name__: each for each in (audit, answers, learning, speed, lookalikes, weights)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
-    parser.add_argument("parts", nargs="*", default=[*parts], help=", ".join(parts))
+    parser.add_argument("parts", nargs="*", default=[*parts][:4], help=", ".join(parts))
     parser.add_argument("--split", default="test", help="to measure on")
-    parser.add_argument("--seed", type=int, default=1, help="of the random pairs")
+    parser.add_argument("--seed", type=int, default=1, help="of the moves, and the random pairs")
+    parser.add_argument("--model", type=Path, help="for lookalikes: one that was trained on pictures")
     parser.add_argument("--offers", type=int, default=100_000, help="for speed")
     given = parser.parse_intermixed_args()
     for part in given.parts:

@@ -1,13 +1,22 @@
 """The command that looks for wrong products."""
 
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
 from offermatch.cli import display, options
 from offermatch.cli.repairing import location_of
 
+if TYPE_CHECKING:
+    from offermatch.services.domain.questions import Query
+
 LISTED = 5
+HEADINGS = {
+    "strays": "Offers that do not seem to belong",
+    "oddities": "Offers with one odd attribute, price, picture or title",
+    "twins": "Pairs of products that seem to be one",
+    "lookalikes": "Pairs of products that are alike in their pictures alone",
+}
 
 
 def audit(
@@ -35,31 +44,19 @@ def audit(
     location = location_of(settings)
     with display.progress() as show:
         done = audit_catalog(settings, location, sample, show, seed)
-    for found in (done.strays, done.oddities, done.twins):
-        found.sort(key=lambda each: -each.usefulness)
-    listed = [*done.strays[:LISTED], *done.oddities[:LISTED], *done.twins[:LISTED]]
-    with closing(VisitedCatalog.at(location)) as visited:
+    findings = {name: sorted(getattr(done, name), key=lambda each: -each.usefulness) for name in HEADINGS}
+    listed = [each for found in findings.values() for each in found[:LISTED]]
+    with closing(VisitedCatalog(location)) as visited:
         now = progress(visited)
         offers = visited.offers({key for each in listed for key in (each.left_key, each.right_key)})
-    findings = {
-        name: [
-            {"left": each.left_key, "right": each.right_key, "probability": round(each.probability, 4)}
-            | {"reasons": each.reasons.splitlines()}
-            for each in found
-        ]
-        for name, found in (("strays", done.strays), ("oddities", done.oddities), ("twins", done.twins))
-    }
     if json:
         counts = {"offers": done.offers, "products": done.products, "drawn": len(done.sample)}
-        print(to_json(counts | {"answered": now.sampled, "precision": now.precision} | findings).decode())
+        described = {name: list(map(_described, found)) for name, found in findings.items()}
+        print(to_json(counts | {"answered": now.sampled, "precision": now.precision} | described).decode())
         return
     display.say(f"Audited {done.offers:,} offers in {done.products:,} products")
-    for heading, found in (
-        ("Offers that do not seem to belong", done.strays),
-        ("Offers with one odd attribute, price, picture or title", done.oddities),
-        ("Pairs of products that seem to be one", done.twins),
-    ):
-        display.say(f"{heading}: {len(found):,}")
+    for name, found in findings.items():
+        display.say(f"{HEADINGS[name]}: {len(found):,}")
         for each in found[:LISTED]:
             display.say(f"  {each.left_key} and {each.right_key}: {'; '.join(each.reasons.splitlines())}")
             for key in filter(offers.__contains__, (each.left_key, each.right_key)):
@@ -69,3 +66,8 @@ def audit(
         interval = f"95% interval {measured.low:.3f} to {measured.high:.3f}"
         display.say(f"Precision on the {now.sampled:,} answered so far: {measured.value:.3f} ({interval})")
     display.say(f"{now.size:,} pairs wait. Answer them with `offermatch serve`.")
+
+
+def _described(finding: "Query") -> dict[str, object]:
+    pair = {"left": finding.left_key, "right": finding.right_key}
+    return {**pair, "probability": round(finding.probability, 4), "reasons": finding.reasons.splitlines()}

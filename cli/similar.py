@@ -60,7 +60,7 @@ def groups(
     from offermatch.services.runtime.settings import load_settings
     from offermatch.services.similarity.groups import group_products
 
-    with closing(VisitedCatalog.at(location_of(load_settings(config, catalog=catalog)))) as visited:
+    with closing(VisitedCatalog(location_of(load_settings(config, catalog=catalog)))) as visited:
         with display.progress() as show:
             found = group_products(visited, count, show)
         examples = visited.products([each for group in found for each in group.product_ids[:EXAMPLES]])

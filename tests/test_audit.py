@@ -1,4 +1,6 @@
 import json
+from contextlib import closing
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -9,9 +11,12 @@ from test_desk import desk_of
 from offermatch.services.domain.changes import Changes
 from offermatch.services.domain.errors import OffermatchError
 from offermatch.services.domain.offers import Look, Scale, pack_vectors
+from offermatch.services.indexer import Indexer
 from offermatch.services.review.audit import audit_catalog
+from offermatch.services.review.auditor import auditing
 from offermatch.services.review.progress import progress
 from offermatch.services.runtime.settings import Settings
+from offermatch.services.runtime.viewing import with_picture_indexes
 from offermatch.services.runtime.wiring import open_matcher
 
 PICTURE = "f0e1d2c3b4a59687"
@@ -73,13 +78,52 @@ def test_precision_is_measured_on_the_answered_sample(harness, location):
 
 
 @pytest.mark.parametrize("location", ["catalog.db"])
-def test_a_picture_that_shows_something_else_is_an_oddity(harness, location):
-    harness.send(*(offer(shop, DRILL) for shop in "abc"))
-    stored = harness.catalog.offers(["a/1", "b/1", "c/1"])
-    for key, vector in zip(sorted(stored), pack_vectors(np.eye(2)[[0, 0, 1]]), strict=True):
-        stored[key].reading = replace(stored[key].reading, look=Look("test", vector, Scale(0.5, 4, -2, 2)))
+def test_the_sample_follows_verdicts_from_the_topic_and_outlasts_an_edit(harness, location):
+    harness.send(offer("a", DRILL), offer("b", DRILL))
+    audited(location, 1)
+    desk = desk_of(harness)
+
+    def measured(*sent):
+        harness.send(*sent)
+        desk.refresh()
+        asked, now = desk.next("ann"), progress(harness.catalog)
+        return asked and asked.question_id, now.precision and now.precision.value
+
+    asked, _ = measured()
+    desk.answer(asked, "ann", True)
+    assert measured() == (None, 1.0)
+    assert measured(verdict("a", "b", None)) == (asked, None)
+    desk.answer(asked, "ann", True)
+    assert measured(verdict("a", "b", None), verdict("a", "b", False)) == (None, 0.0)
+    assert (measured(offer("b", KETTLE)), harness.catalog.verdicts(["b/1"])) == ((None, 0.0), [])
+
+
+def show(harness, **pictures):
+    """Gives the offer of each shop a look. Equal numbers are equal looks, and others have nothing in common."""
+    stored = harness.catalog.offers([f"{shop}/1" for shop in pictures])
+    for shop, vector in zip(pictures, pack_vectors(np.eye(8)[[*pictures.values()]]), strict=True):
+        own = stored[f"{shop}/1"]
+        own.reading = replace(own.reading, look=Look("test", vector, Scale(0.5, 6, -2, 3)))
     harness.catalog.commit(Changes(offers=stored), harness.catalog.head().revision)
-    assert [(each.left_key, "picture" in each.reasons) for each in audited(location).oddities] == [("c/1", True)]
+
+
+def pairs(findings):
+    return {"".join(sorted(each.left_shop + each.right_shop)) for each in findings}
+
+
+@pytest.mark.parametrize("location", ["catalog.db"])
+def test_pictures_raise_questions_that_titles_do_not_and_settle_none(harness, location):
+    harness.send(*(offer(shop, DRILL) for shop in "abc"), offer("d", KETTLE), offer("e", "Wasserkocher aus Glas"))
+    harness.send(offer("f", "Oat drink 1 l"), offer("g", "Havredryck 250 ml"))  # one picture for every size
+    harness.send(*(offer(*each) for each in zip("hijk", ("Sofa", "Torch", "Umbrella", "Bicycle"), strict=True)))
+    harness.send(offer("l", "Garden hose", image_phash=PICTURE), offer("m", "Schlauch", image_phash=f"{PICTURE[:-1]}6"))
+    show(harness, a=0, b=0, c=1, d=2, e=2, f=3, g=3, h=4, i=4, j=4, k=4)
+    before, done = harness.shops(), audited(location)
+    assert [(each.left_key, "picture" in each.reasons) for each in done.oddities] == [("c/1", True)]
+    assert (pairs(done.lookalikes), done.twins, harness.send(), harness.shops()) == ({"de", "lm"}, [], [], before)
+    harness.send(verdict("d", "e", False))
+    assert pairs(audited(location).lookalikes) == {"lm"}
+    assert desk_of(harness).next("ann", shop="l").kind == "twin"
 
 
 @pytest.mark.servers
@@ -91,7 +135,14 @@ def test_it_searches_the_milvus_of_a_team_at_work(postgres):
         harness.catalog.commit(Changes(verdicts={("a/1", "b/1"): None}), harness.catalog.head().revision)
         [twins] = audit_catalog(settings, postgres, 0, lambda _: None).twins
         assert {twins.left_key, twins.right_key} == {"a/1", "b/1"}
-        assert harness.send(offer("c", KETTLE))
+        assert harness.send(offer("c", KETTLE), offer("d", "Wasserkocher aus Glas"))
+        show(harness, c=0, d=0)
+        viewer = SimpleNamespace(space="test", dimensions=8)
+        with closing(with_picture_indexes(matcher.index, viewer, settings, matcher.catalog, postgres)) as index:
+            Indexer(matcher.catalog, index, matcher.step).catch_up()
+            with auditing(settings, postgres) as auditor:
+                assert [type(each.index).__name__ for each in auditor.picture_searches] == ["MilvusIndex"]
+            assert pairs(audit_catalog(settings, postgres, 0, lambda _: None).lookalikes) == {"cd"}
 
 
 def test_a_mistyped_path_makes_no_catalog(tmp_path):

@@ -23,7 +23,7 @@ _Q, _OPINION, _REVIEW, _VERDICT = questions.c, opinions.c, tables.reviews.c, tab
 _QUERIES = select(*(_Q[name] for name in Query.__struct_fields__))
 _OPEN = _Q.state == "open"
 _STILL_OPEN = _Q.state + "" == "open"  # the sum keeps SQLite off the index by state, where another is better
-_VOTES = ("same", "different")
+_ANSWERED_SAMPLE = and_(_Q.kind == "sample", _Q.state.in_(("same", "different")))
 # Its holder reads through a second connection, so those who wait for it must not use up the pool.
 _IN_THIS_PROCESS = threading.Lock()
 
@@ -32,16 +32,19 @@ def _product_of(key: ColumnElement[str]) -> ColumnElement[str]:
     return select(tables.offers.c.product_id).where(tables.offers.c.key == key).correlate(questions).scalar_subquery()
 
 
+def _unjudged(*so: ColumnElement[bool]) -> ColumnElement[bool]:
+    return and_(
+        ~exists().where(_VERDICT.left_key == _Q.left_key, _VERDICT.right_key == _Q.right_key, *so),
+        ~exists().where(_VERDICT.left_key == _Q.right_key, _VERDICT.right_key == _Q.left_key, *so),
+    )
+
+
 _LEFT, _RIGHT = _product_of(_Q.left_key), _product_of(_Q.right_key)
-_UNJUDGED = and_(
-    ~exists().where(_VERDICT.left_key == _Q.left_key, _VERDICT.right_key == _Q.right_key),
-    ~exists().where(_VERDICT.left_key == _Q.right_key, _VERDICT.right_key == _Q.left_key),
-)
 _LIVE = func.coalesce(
     case(
         (_Q.kind == "review", exists().where(_REVIEW.review_id == _Q.review_id, _REVIEW.other_product_id == _RIGHT)),
-        (_Q.kind == "stray", and_(_LEFT == _RIGHT, _UNJUDGED)),
-        (_Q.kind == "twin", and_(_LEFT != _RIGHT, _UNJUDGED)),
+        (_Q.kind == "stray", and_(_LEFT == _RIGHT, _unjudged())),
+        (_Q.kind == "twin", and_(_LEFT != _RIGHT, _unjudged())),
         # To drop a sampled match because it has been mended would flatter the measure.
         else_=and_(_LEFT.is_not(None), _RIGHT.is_not(None)),
     ),
@@ -97,11 +100,10 @@ class Queue:
     def waiting(self, kind: Kind) -> list[Query]:
         return [Query(*row) for row in self.connection.execute(_QUERIES.where(_Q.kind == kind, _OPEN))]
 
-    def answered_samples(self, keys: Collection[str]) -> list[Query]:
-        """Those about just these two offers."""
-        wanted = _QUERIES.where(
-            _Q.kind == "sample", _Q.state.in_(_VOTES), _Q.left_key.in_(keys), _Q.right_key.in_(keys)
-        )
+    def unbacked_samples(self, count: int) -> list[Query]:
+        """Of the latest answered ones, those with no verdict on their very pair that says as they do."""
+        latest = select(_Q.question_id).where(_ANSWERED_SAMPLE).order_by(_Q.since.desc()).limit(count).correlate(None)
+        wanted = _QUERIES.where(_Q.question_id.in_(latest), _unjudged(_VERDICT.same == (_Q.state == "same")))
         return [Query(*row) for row in self.connection.execute(wanted)]
 
     def moot(self) -> list[Query]:
@@ -171,7 +173,7 @@ class Queue:
 
     def sampled_answers(self, count: int) -> list[bool]:
         """The latest."""
-        answered = select(_Q.state).where(_Q.kind == "sample", _Q.state.in_(_VOTES))
+        answered = select(_Q.state).where(_ANSWERED_SAMPLE)
         return [state == "same" for state in self.connection.scalars(answered.order_by(_Q.since.desc()).limit(count))]
 
     def spread(self, column: str, count: int) -> dict[str, int]:

@@ -12,9 +12,9 @@ from offermatch.services.catalog.tables.repair import blocked_shops, held_letter
 from offermatch.services.catalog.whole import WholeCatalog
 from offermatch.services.domain.changes import Held
 from offermatch.services.domain.offers import DATASHEETS, Message, Offer, Reading, offer_key
+from offermatch.services.domain.packing import unpack_offer, unpack_reading
 
 _O, _H = tables.offers.c, held_letters.c
-_offer, _reading = msgspec.msgpack.Decoder(Offer).decode, msgspec.msgpack.Decoder(Reading).decode
 _message = msgspec.msgpack.Decoder(Message).decode
 _LETTERS_AT_ONCE = 64  # each can be a megabyte
 
@@ -47,7 +47,7 @@ def selected(catalog: WholeCatalog, selection: Selection) -> Iterator[tuple[str,
     if selection.category is not None:
         query = query.add_columns(_O.offer, _O.reading)
     for key, product_id, *packed in catalog.pages(query, _O.key):
-        if selection.category is None or _is_in(selection.category, _offer(packed[0]), _reading(packed[1])):
+        if selection.category is None or _is_in(selection.category, unpack_offer(packed[0]), unpack_reading(packed[1])):
             yield key, product_id
 
 

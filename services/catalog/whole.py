@@ -5,7 +5,6 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple, Self, TypeVar
 
-import msgspec
 from sqlalchemy import Column, Connection, Select, select, update
 
 from offermatch.services.catalog import migrations, tables
@@ -14,13 +13,13 @@ from offermatch.services.catalog.opened import explained
 from offermatch.services.catalog.sql import SqlCatalog
 from offermatch.services.domain.changes import Head
 from offermatch.services.domain.errors import OffermatchError, Overtaken
-from offermatch.services.domain.offers import Offer, Update
+from offermatch.services.domain.offers import Update
+from offermatch.services.domain.packing import unpack_offer
 from offermatch.services.domain.ports import Catalog
 
 Result = TypeVar("Result")
 
 _O, _STATE = tables.offers.c, tables.state.c
-_offer = msgspec.msgpack.Decoder(Offer).decode
 
 
 class Version(NamedTuple):
@@ -111,7 +110,7 @@ class WholeCatalog(SqlCatalog):
         others = select(_O.key.label("page"), *columns).where((_O.entry + 0).is_(None))
         for rows in (self._stream(select(_O.entry, *columns), _O.entry, 0), self._stream(others, _O.key)):
             for _, key, offer, updated_at, *place in rows:
-                yield Version(Update(key, offer and _offer(offer), updated_at, []), *place)
+                yield Version(Update(key, offer and unpack_offer(offer), updated_at, []), *place)
 
     def judged_keys(self) -> Iterator[str]:
         """The left offer of every verdict, once."""

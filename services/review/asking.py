@@ -2,7 +2,7 @@
 
 import hashlib
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from operator import attrgetter
 
 import msgspec
@@ -31,6 +31,15 @@ def gist(left: StoredOffer, right: StoredOffer) -> int:
     pictures = sorted(each.offer.image_url or "" for each in (left, right)) if packed[0] == packed[1] else None
     digest = hashlib.blake2b(msgspec.msgpack.encode((packed, gap, pictures)), digest_size=8).digest()
     return int.from_bytes(digest, signed=True)
+
+
+def reading_as_asked(catalog: Catalog, queries: Sequence[Query]) -> Iterator[tuple[Query, StoredOffer, StoredOffer]]:
+    """Those whose two offers are still there, and have not changed."""
+    offers = catalog.offers({key for each in queries for key in (each.left_key, each.right_key)})
+    for each in queries:
+        left, right = offers.get(each.left_key), offers.get(each.right_key)
+        if left and right and gist(left, right) == each.gist:
+            yield each, left, right
 
 
 def usefulness(kind: Kind, probability: float, offers: int) -> float:

@@ -4,27 +4,22 @@ import heapq
 import random
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing
 from dataclasses import dataclass, field
-from functools import partial
 
 from offermatch.services.catalog.questions import queue_in
-from offermatch.services.catalog.visiting import VisitedCatalog
 from offermatch.services.deciding.excerpt import Excerpts
 from offermatch.services.deciding.verdicts import Verdicts
 from offermatch.services.domain.batches import batched
 from offermatch.services.domain.changes import Changes
-from offermatch.services.domain.ports import VectorIndex
+from offermatch.services.domain.ports import Catalog
 from offermatch.services.domain.questions import Kind, Query
 from offermatch.services.review.asking import AT_ONCE, enqueue, query, usefulness
+from offermatch.services.review.auditor import auditing
+from offermatch.services.review.sampling import reopen_retracted
 from offermatch.services.review.strays import Finding, Strays
 from offermatch.services.review.surveying import Survey
 from offermatch.services.review.twins import Twins
 from offermatch.services.runtime.settings import Settings
-from offermatch.services.runtime.visiting import visited_index
-from offermatch.services.runtime.wiring import RECALLED_TITLES, Expert
-
-PRODUCTS_AT_ONCE = 512
 
 
 @dataclass
@@ -36,49 +31,39 @@ class Audit:
     strays: list[Query] = field(default_factory=list)
     oddities: list[Query] = field(default_factory=list)  # strays by one sign alone
     twins: list[Query] = field(default_factory=list)
+    lookalikes: list[Query] = field(default_factory=list)  # twins by their pictures alone
     sample: list[Query] = field(default_factory=list)
 
 
 def audit_catalog(
     settings: Settings, location: str, sample_size: int, progress: Callable[[str], None], seed: int | None = None
 ) -> Audit:
-    expert = Expert.load(settings.model_copy(update={"triton": None, "images": False}))
-    with closing(VisitedCatalog.at(location, expert.model.fingerprint)) as catalog:
-        with visited_index(catalog, settings, expert, location) as index:
-            done = _look_through(catalog, index, expert, sample_size, random.Random(seed), progress)
-        _queue(catalog, "stray", done.strays + done.oddities)
-        _queue(catalog, "twin", done.twins)
-        _queue(catalog, "sample", done.sample)
+    done, chance = Audit(), random.Random(seed)
+    with auditing(settings, location) as auditor:
+        twins = Twins(auditor.judge)
+        for survey, product_ids in auditor.surveys():
+            _look_through(survey, product_ids, twins, done)
+            drawn = _automatic_matches(survey, product_ids, chance)
+            done.sample = heapq.nlargest(sample_size, [*done.sample, *drawn], key=lambda each: each.usefulness)
+            progress(f"{done.offers:,} offers audited")
+        _queue(auditor.catalog, "stray", done.strays + done.oddities)
+        _queue(auditor.catalog, "twin", done.twins + done.lookalikes)
+        _queue(auditor.catalog, "sample", done.sample)
+        reopen_retracted(auditor.catalog, time.time())
     return done
 
 
-def _look_through(
-    catalog: VisitedCatalog,
-    index: VectorIndex,
-    expert: Expert,
-    sample_size: int,
-    chance: random.Random,
-    progress: Callable[[str], None],
-) -> Audit:
-    score = partial(expert.scorer.score, weights=expert.weights.including(catalog.latest_readings(RECALLED_TITLES)))
-    judge = expert.judge.following(catalog.head().relisted_share)
-    done, twins = Audit(), Twins(judge)
-    for product_ids in batched(catalog.product_ids(), PRODUCTS_AT_ONCE):
-        survey, verdicts = Survey(catalog, index, score), Verdicts(Excerpts(catalog), Changes())
-        surveyed = survey.take(product_ids)
-        verdicts.recall({key for each in surveyed for key in survey.products[each].judged})
-        strays = [each for one in surveyed for each in Strays(survey, judge).of(one)]
-        for each in strays:
-            if not any(verdict.same for verdict in verdicts.on(each.left.key).values()):
-                (done.oddities if each.weak else done.strays).append(_asked("stray", each, survey))
-        found = twins.among(survey, surveyed, {each.left.key for each in strays}, verdicts)
-        done.twins += [_asked("twin", each, survey) for each in found]
-        drawn = _automatic_matches(survey, surveyed, chance)
-        done.sample = heapq.nlargest(sample_size, [*done.sample, *drawn], key=lambda each: each.usefulness)
-        done.products += len(surveyed)
-        done.offers += sum(survey.products[each].record().offer_count for each in surveyed)
-        progress(f"{done.offers:,} offers audited")
-    return done
+def _look_through(survey: Survey, product_ids: Sequence[str], twins: Twins, done: Audit) -> None:
+    verdicts = Verdicts(Excerpts(survey.catalog), Changes())
+    verdicts.recall({key for each in product_ids for key in survey.products[each].judged})
+    strays = [each for one in product_ids for each in Strays(survey, twins.judge).of(one)]
+    for each in strays:
+        if not any(verdict.same for verdict in verdicts.on(each.left.key).values()):
+            (done.oddities if each.weak else done.strays).append(_asked("stray", each, survey))
+    for each in twins.among(survey, product_ids, {each.left.key for each in strays}, verdicts):
+        (done.lookalikes if each.weak else done.twins).append(_asked("twin", each, survey))
+    done.products += len(product_ids)
+    done.offers += sum(survey.products[each].record().offer_count for each in product_ids)
 
 
 def _asked(kind: Kind, finding: Finding, survey: Survey) -> Query:
@@ -97,7 +82,7 @@ def _automatic_matches(survey: Survey, product_ids: Sequence[str], chance: rando
                 yield query("sample", own, first, 1.0, chance.random() - 1)
 
 
-def _queue(catalog: VisitedCatalog, kind: Kind, queries: Sequence[Query]) -> None:
+def _queue(catalog: Catalog, kind: Kind, queries: Sequence[Query]) -> None:
     """In place of the last audit's that still wait. One that is found again keeps its opinions."""
     found = {(each.left_key, each.right_key, each.gist) for each in queries}
     with queue_in(catalog) as queue:

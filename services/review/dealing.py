@@ -7,7 +7,7 @@ from typing import NamedTuple
 from offermatch.services.catalog.questions import Queue
 from offermatch.services.domain.offers import StoredOffer
 from offermatch.services.domain.questions import ANSWERED, Kind, Opinion, Query
-from offermatch.services.review.asking import gist
+from offermatch.services.review.asking import reading_as_asked
 from offermatch.services.review.ruling import Clerk
 
 SAMPLE_EVERY = 5  # questions
@@ -55,7 +55,9 @@ class Dealer:
         for sampled in [False] if category or shop else [due, not due]:
             passed: list[str] = []
             while question_id := self.queue.best(reviewer, passed, category, shop, sampled):
-                if seats(self.queue.opinions(question_id), self.wanted) > 0 and (found := self.current(question_id)[1]):
+                if seats(self.queue.opinions(question_id), self.wanted) > 0:
+                    if not (found := self.current(question_id)[1]):
+                        continue  # it has left the queue
                     others = (each for each in leases if each.reviewer != reviewer and each.question_id != question_id)
                     if all(each.subject != found.subject for each in others):
                         return self.lease(found, reviewer)
@@ -72,23 +74,19 @@ class Dealer:
     def current(self, question_id: str) -> tuple[list[Query], Question | None]:
         """Its pairs that are still in doubt, and read as they did. The others leave the queue."""
         queries = self.queue.queries(question_id, live=True)
-        offers = self.clerk.catalog.offers({key for each in queries for key in (each.left_key, each.right_key)})
-        verdicts, kept, moot = self.clerk.verdicts(), [], []
-        for each in queries:
-            left, right = offers.get(each.left_key), offers.get(each.right_key)
-            if not (left and right and gist(left, right) == each.gist):
-                moot.append(each)
-            elif each.kind == "review" or (same := verdicts.implied(left.key, right.key)) is None:
-                kept.append(each)
+        verdicts, kept = self.clerk.verdicts(), []
+        for each, left, right in reading_as_asked(self.clerk.catalog, queries):
+            if each.kind == "review" or (same := verdicts.implied(left.key, right.key)) is None:
+                kept.append((each, left, right))
             elif each.kind == "sample":
                 # It counts only now that its turn has come, or the audit's findings would crowd the measure.
                 each.state, each.since = ANSWERED[same], self.now
                 self.queue.rewrite(question_id, [each])
-            else:
-                moot.append(each)
-        self.queue.drop(moot)
+        in_doubt = {id(each): each for each, *_ in kept}
+        self.queue.drop([each for each in queries if id(each) not in in_doubt])
         if not kept:
             return [], None
-        first = kept[0]
-        pair, reasons = (offers[first.left_key], offers[first.right_key]), tuple(first.reasons.splitlines())
-        return kept, Question(question_id, first.kind, *pair, first.probability, reasons, len(kept) - 1)
+        first, left, right = kept[0]
+        reasons = tuple(first.reasons.splitlines())
+        question = Question(question_id, first.kind, left, right, first.probability, reasons, len(kept) - 1)
+        return [*in_doubt.values()], question

@@ -12,6 +12,7 @@ from offermatch.services.review.asking import take_in_reviews
 from offermatch.services.review.dealing import Dealer, Question, seats
 from offermatch.services.review.editing import Editor
 from offermatch.services.review.ruling import Refused, checked_name, joint_name
+from offermatch.services.review.sampling import reopen_retracted
 
 __all__ = ["Desk", "Facets", "Question", "Refused"]
 
@@ -34,7 +35,7 @@ class Desk(Editor):
     _revision: int = field(default=-1, init=False)  # of the catalog, at the last refresh
 
     def refresh(self) -> None:
-        """Drops moot questions and takes in new reviews. It reads the whole queue, if anything has committed."""
+        """Brings the queue up to date with reviews and verdicts. It reads all of it, if anything has committed."""
         revision = self.catalog.head().revision
         if revision != self._revision:
             with queue_in(self.catalog) as queue:
@@ -43,6 +44,7 @@ class Desk(Editor):
                 with self._dealer() as dealer:
                     dealer.queue.drop_unleased(moot)
             take_in_reviews(self.catalog, self.clock())
+            reopen_retracted(self.catalog, self.clock())
             self._revision = revision
 
     def next(self, reviewer: str, category: str | None = None, shop: str | None = None) -> Question | None:

@@ -13,6 +13,7 @@ from offermatch.services.domain.ports import Catalog
 from offermatch.services.domain.questions import ANSWERED, Arrangement, Opinion
 from offermatch.services.review.asking import closest, query
 from offermatch.services.review.ruling import Clerk, Refused, Settle, checked_name
+from offermatch.services.review.sampling import reopen_retracted
 
 COMPARED = 200  # members of each side, to pick the two that the verdict names
 
@@ -60,19 +61,10 @@ class Editor:
             raise Refused("A verdict needs two offers", "Name another.")
         if same is None:
             self.clerk.retract(left_key, right_key, checked_name(reviewer))
-            self._ask_again([left_key, right_key])
+            reopen_retracted(self.catalog, self.clock())
         else:
             offers = self.clerk.offers([left_key, right_key])
             self._edit(offers[left_key], offers[right_key], same, reviewer, None)
-
-    def _ask_again(self, keys: Collection[str]) -> None:
-        """A retracted answer to the sample must not go on counting in the measured precision."""
-        with queue_in(self.catalog, locked=True) as queue:
-            for each in queue.answered_samples(keys):
-                each.state, each.since, each.prior = "open", self.clock(), None
-                queue.rewrite(each.question_id, [each])
-                for opinion in queue.opinions(each.question_id):
-                    queue.withdraw(opinion)
 
     def _edit(self, left: StoredOffer, right: StoredOffer, same: bool, reviewer: str, wish: Arrangement | None) -> str:
         """It is kept as an answered question, so that it can be undone."""

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import combinations
+from operator import mul
 from typing import NamedTuple
 
 from offermatch.services.deciding.contenders import is_relisting
@@ -12,15 +13,31 @@ from offermatch.services.deciding.reasons import LONGEST_QUOTE, price_warning
 from offermatch.services.domain.offers import DATASHEETS, StoredOffer, unpack_vectors
 from offermatch.services.review.surveying import Survey
 
-# A logistic model of being a stray, fitted to true products with some offers moved to their nearest neighbour.
-OWN_FIT, RIVAL_FIT, COSINE, BIAS = -0.95, 0.48, 1.94, -4.95
-SHOP_TWICE = 1.15  # times what the contest takes off for a shop's second offer
-WORSE_OF_SHOP, MOST_WORSE = 0.49, 4.0  # for fitting worse than that shop's other offer
 NO_RIVAL = -6.0
-FLAGGED = -0.6  # log-odds: about one in three
+MOST_WORSE = 4.0
+HOPELESS_MATE = -2.0
+FLAGGED, SUREST = 0.38, 0.99  # the chance that the two offers of a finding differ
 AGREEING, UNRELATED, UNRELATED_COSINE = 2.0, -4.5, 0.15
 TELLING_LOOK = 1.0  # log-odds
 ODD = 0.1  # the chance given to a stray that only one sign speaks for
+
+
+class Misfit(NamedTuple):
+    """What speaks for an offer being a stray. Fits are log-odds."""
+
+    fit: float  # with the other members
+    worst_fit: float  # by how much even the worst of them is better than hopeless
+    only_fit: float  # the fit again if there is just one other, since either may be the stray
+    rival: float  # its fit with the best other product
+    nearer: float  # in cosine, how much nearer a third product is: a mistake seldom passes over a likelier one
+    shop_twice: float  # what the contest takes off for its shop's other offer in the product, if there is one
+    twice_gap: float  # times how much better it fits the rival
+    twice_worse: float  # and times how much more that holds for it than for the shop's other offer
+    bias: float = 1.0
+
+
+# Log-odds for each, from `benchmarks/reviewing.py DATA weights`.
+WEIGHTS = Misfit(-1.06, 0.37, 0.28, 0.49, -6.84, 0.93, -0.11, 0.17, -3.84)
 
 
 class Finding(NamedTuple):
@@ -40,29 +57,38 @@ class Strays:
         """The likeliest first. Each is left out when the rest are judged, so that it casts no doubt on them."""
         members, out = self.survey.members[product_id], set[str]()
         suspects = [each for each in members if each.offer.shop != DATASHEETS and len(members) > 1]
-        first = {each.key: self._log_odds(each, self.survey.mates(each)) for each in suspects}
-        for own in sorted(suspects, key=lambda each: -first[each.key]):
+        chances = {each.key: self._chance(each, self.survey.mates(each)) for each in suspects}
+        for own in sorted(suspects, key=lambda each: -chances[each.key]):
             if not (mates := [each for each in self.survey.mates(own) if each.key not in out]):
                 continue
-            log_odds = self._log_odds(own, mates) if out and first[own.key] > FLAGGED else first[own.key]
+            chance = min(chances[own.key], self._chance(own, mates)) if out else chances[own.key]
+            typical = sorted(mates, key=lambda each: self.survey(own, each).log_odds)[(len(mates) - 1) // 2]
+            other = next(iter(self._of_its_shop(own, mates)), typical)
+            # The two differ if either is the stray, and often it cannot be told which.
+            either = min(chance + min(chances.get(other.key, 0), chance), SUREST)
             signs = list(self._signs(own, mates))
-            if log_odds > FLAGGED or signs:
+            if either > FLAGGED:
                 out.add(own.key)
-                typical = sorted(mates, key=lambda each: self.survey(own, each).log_odds)[(len(mates) - 1) // 2]
-                if log_odds > FLAGGED:
-                    other = next(iter(self._of_its_shop(own, mates)), typical)
-                    yield Finding(own, other, 1 - probability(log_odds), [*signs, *self._grounds(own, mates)])
-                else:
-                    yield Finding(own, typical, 1 - max(ODD, probability(log_odds)), signs, weak=True)
+                yield Finding(own, other, 1 - either, [*signs, *self._grounds(own, mates)])
+            elif signs:
+                out.add(own.key)
+                yield Finding(own, typical, 1 - max(ODD, chance), signs, weak=True)
 
-    def _log_odds(self, own: StoredOffer, mates: Sequence[StoredOffer]) -> float:
-        fit, rival = self.survey.fit(own, mates), self._rival(own)[0]
-        log_odds = OWN_FIT * fit + RIVAL_FIT * rival + COSINE * _cosine(own, mates) + BIAS
-        if twice := self._of_its_shop(own, mates):
-            gaps = (self._rival(each)[0] - self.survey.fit(each, self.survey.mates(each)) for each in twice)
-            worse = min(max(rival - fit - max(gaps), -MOST_WORSE), MOST_WORSE)
-            log_odds += WORSE_OF_SHOP * worse - SHOP_TWICE * self.judge.contest.same_shop
-        return log_odds
+    def misfit(self, own: StoredOffer, mates: Sequence[StoredOffer]) -> Misfit:
+        survey = self.survey
+        fit, (rival_fit, rival) = survey.fit(own, mates), self._rival(own)
+        worst = max(min(survey(own, each).log_odds for each in mates) - HOPELESS_MATE, 0)
+        thirds = [each for each in survey.outsiders[own.key] if each.product_id != rival]
+        nearer = max(_cosine(own, thirds) - _cosine(own, mates), 0) if thirds else 0
+        twice = worse = 0.0
+        if of_its_shop := self._of_its_shop(own, mates):
+            gap = max(self._rival(each)[0] - survey.fit(each, survey.mates(each)) for each in of_its_shop)
+            twice, worse = -self.judge.contest.same_shop, min(max(rival_fit - fit - gap, -MOST_WORSE), MOST_WORSE)
+        only = fit if len(mates) == 1 else 0
+        return Misfit(fit, worst, only, rival_fit, nearer, twice, twice * (rival_fit - fit), twice * worse)
+
+    def _chance(self, own: StoredOffer, mates: Sequence[StoredOffer]) -> float:
+        return probability(sum(map(mul, WEIGHTS, self.misfit(own, mates))))
 
     def _of_its_shop(self, own: StoredOffer, mates: Sequence[StoredOffer]) -> list[StoredOffer]:
         same_shop = (each for each in mates if each.offer.shop == own.offer.shop)
@@ -106,6 +132,6 @@ class Strays:
             yield f'it fits "{self.survey.products[rival].headline.title[:LONGEST_QUOTE]}" better'
 
 
-def _cosine(own: StoredOffer, mates: Sequence[StoredOffer]) -> float:
-    vectors = unpack_vectors([each.vector for each in (own, *mates)])
+def _cosine(own: StoredOffer, others: Sequence[StoredOffer]) -> float:
+    vectors = unpack_vectors([each.vector for each in (own, *others)])
     return float((vectors[1:] @ vectors[0]).max())

@@ -14,22 +14,29 @@ from offermatch.services.deciding.second_thoughts import PLACEHOLDER_PRODUCTS, S
 from offermatch.services.domain.offers import StoredOffer, unpack_vectors
 from offermatch.services.domain.ports import Catalog, VectorIndex
 from offermatch.services.domain.products import ProductSummary
+from offermatch.services.review.picture_search import PictureSearch
+from offermatch.services.scoring.evidence import Worth
+from offermatch.services.scoring.looks import look_log_odds
 from offermatch.services.scoring.scorer import HOPELESS, Candidate
 
 SEARCHED = 20  # an offer's own product takes many of the places
 OUTSIDERS = 6
 RIVALS = 2
 MATES = 12
+ALIKE = 2.0  # log-odds from pictures that are worth a question, whatever the titles say
 
 
 @dataclass
 class Survey:
     catalog: Catalog
     index: VectorIndex
+    picture_searches: Sequence[PictureSearch]
     score: Score
     members: dict[str, list[StoredOffer]] = field(default_factory=dict)  # representatives first; of a rival, only those
     products: dict[str, ProductSummary] = field(default_factory=dict)
+    outsiders: dict[str, list[StoredOffer]] = field(default_factory=dict)  # for each offer, the nearest elsewhere
     rivals: dict[str, list[str]] = field(default_factory=dict)  # for each offer, the products that it fits next
+    lookalikes: dict[str, StoredOffer | None] = field(default_factory=dict)  # and the one that its picture points to
     _scores: dict[tuple[str, str], Candidate] = field(default_factory=dict)
     _placeholders: set[object] = field(default_factory=set)
 
@@ -38,12 +45,15 @@ class Survey:
         self._add(self.catalog.members(product_ids, None).values())
         surveyed, offers = list(self.members), [each for members in self.members.values() for each in members]
         if offers:
-            outsiders = dict(zip((each.key for each in offers), self._outsiders(offers), strict=True))
-            self.score_all((own, other) for own in offers for other in (*self.mates(own), *outsiders[own.key]))
+            self.outsiders = dict(zip((each.key for each in offers), self._outsiders(offers), strict=True))
+            self.score_all((own, other) for own in offers for other in (*self.mates(own), *self.outsiders[own.key]))
             for own in offers:
-                plausible = sorted((-self(own, each).log_odds, each.product_id) for each in outsiders[own.key])
-                self.rivals[own.key] = list(dict.fromkeys(one for low, one in plausible if -low > HOPELESS))[:RIVALS]
+                best_first = sorted(self.outsiders[own.key], key=lambda each: -self(own, each).log_odds)
+                plausible = [each for each in best_first if self(own, each).log_odds > HOPELESS]
+                self.rivals[own.key] = list(dict.fromkeys(each.product_id for each in plausible))[:RIVALS]
+                self.lookalikes[own.key] = self._lookalike(own)
             rivals = {each for row in self.rivals.values() for each in row}
+            rivals |= {each.product_id for each in self.lookalikes.values() if each}
             self._add(self.catalog.representatives_of(rivals - self.members.keys()).values())
             self.products = self.catalog.products(self.members)
             for row in self.rivals.values():  # a worker may have merged one away meanwhile
@@ -64,12 +74,25 @@ class Survey:
         scores = [self(own, each).log_odds for each in others]
         return CLOSEST_SHARE * max(scores) + (1 - CLOSEST_SHARE) * fmean(scores)
 
+    def likeness(self, own: StoredOffer, other: StoredOffer) -> float:
+        """Log-odds from their pictures alone. Among a whole catalog's, hashes that are only near meet by chance."""
+        scored = self(own, other)
+        if "similar_picture" in scored.evidence:
+            return look_log_odds(replace(own.reading, picture=None), other.reading)
+        return scored.look + Worth().same_picture * ("same_picture" in scored.evidence)
+
     def score_all(self, wanted: Iterable[tuple[StoredOffer, StoredOffer]]) -> None:
         unscored = (pair for pair in wanted if (pair[0].key, pair[1].key) not in self._scores)
         pairs = list({frozenset((own.key, other.key)): (own, other) for own, other in unscored}.values())
         for (own, other), scored in zip(pairs, self.score(pairs, placeholders=self._placeholders), strict=True):
             self._scores[own.key, other.key] = scored
             self._scores[other.key, own.key] = replace(scored, profile=own)
+
+    def _lookalike(self, own: StoredOffer) -> StoredOffer | None:
+        """None if it looks like many products: then it shows a placeholder, or only a kind of thing."""
+        alike = [each for each in self.outsiders[own.key] if self.likeness(own, each) >= ALIKE]
+        crowded = len({own.product_id, *(each.product_id for each in alike)}) >= PLACEHOLDER_PRODUCTS
+        return None if crowded else max(alike, key=lambda each: self.likeness(own, each), default=None)
 
     def _add(self, offers: Iterable[StoredOffer]) -> None:
         for stored in sorted(offers, key=lambda each: (each.entry is None, each.entry or 0)):
@@ -80,7 +103,9 @@ class Survey:
         near = [row[close].tolist() for row, close in zip(entries, cosines >= LEAST_COSINE, strict=True)]
         holders = self.catalog.entries_with({key for each in offers for key in each.reading.keys}, PER_KEY)
         keyed = [[entry for key in each.reading.keys for entry in holders.get(key, ())] for each in offers]
-        known = self.catalog.representatives({entry for row in (*near, *keyed) for entry in row})
+        pictured = [search([each.reading for each in offers], SEARCHED) for search in self.picture_searches]
+        ways = (near, keyed, *pictured)
+        known = self.catalog.representatives({entry for rows in ways for row in rows for entry in row})
         marked: dict[object, set[str]] = defaultdict(set)
         for stored in known.values():
             for identifier in filter(None, (stored.reading.gtin, stored.reading.picture)):
@@ -91,4 +116,4 @@ class Survey:
             found = filter(None, map(known.get, row))
             return [each for each in found if each.product_id != own.product_id and each.key != own.key][:OUTSIDERS]
 
-        return [outside(own, row) + outside(own, more) for own, row, more in zip(offers, near, keyed, strict=True)]
+        return [[each for rows in ways for each in outside(own, rows[at])] for at, own in enumerate(offers)]

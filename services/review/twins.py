@@ -8,11 +8,20 @@ from offermatch.services.deciding.contest import probability
 from offermatch.services.deciding.judge import Judge
 from offermatch.services.deciding.regrouping import Group, Regrouper
 from offermatch.services.deciding.verdicts import Verdicts
+from offermatch.services.domain.offers import DATASHEETS, StoredOffer
 from offermatch.services.review.strays import TELLING_LOOK, Finding
-from offermatch.services.review.surveying import Survey
+from offermatch.services.review.surveying import ALIKE, Survey
+from offermatch.services.scoring.scorer import Candidate
+
+Sides = Sequence[Sequence[StoredOffer]]  # of two products
 
 LIKELY = 0.9
-_SHARED = {"same_gtin": "they share a barcode", "same_picture": "they share a picture"}
+BY_PICTURE_ALONE = 0.5  # the chance given to such twins
+_SHARED = {
+    "same_gtin": "they share a barcode",
+    "same_picture": "they share a picture",
+    "similar_picture": "their pictures are nearly the same",
+}
 
 
 @dataclass
@@ -34,15 +43,11 @@ class Twins:
         for sides in cases:
             wholes = [survey.products[side[0].product_id] for side in sides]
             left, right = (Group(side, [whole], judged=whole.judged) for side, whole in zip(sides, wholes, strict=True))
-            likelihood = probability(regrouper.fit(left, right))
-            left.apart_from = verdicts.apart_from(left.judged) if likelihood >= LIKELY and right.judged else set()
-            if likelihood >= LIKELY and regrouper.may_join(left, right, automatically=False):
-                own, other_offer = max(product(*sides), key=lambda pair: survey(*pair).log_odds)
-                reasons = [f"their two products are {min(likelihood, 0.99):.0%} likely one"]
-                reasons += [_SHARED[each] for each in survey(own, other_offer).evidence if each in _SHARED]
-                if survey(own, other_offer).look >= TELLING_LOOK:
-                    reasons.append("their pictures seem to show the same thing")
-                yield Finding(own, other_offer, likelihood, reasons)
+            finding = _by_all_evidence(survey, sides, probability(regrouper.fit(left, right)))
+            finding = finding or (None if left.shops & right.shops - {DATASHEETS} else _by_picture(survey, sides))
+            left.apart_from = verdicts.apart_from(left.judged) if finding and right.judged else set()
+            if finding and regrouper.may_join(left, right, automatically=False):
+                yield finding
 
     def _suspects(
         self, survey: Survey, product_ids: Sequence[str], strays: Collection[str]
@@ -55,9 +60,35 @@ class Twins:
             if each.review_id in reviews and each.review_id
         }
         for own in (each for one in product_ids for each in survey.sample(one) if each.key not in strays):
-            for rival in survey.rivals[own.key]:
-                pair, fit = frozenset((own.product_id, rival)), survey.fit(own, survey.sample(rival))
-                likely = probability(self.judge.contest.between_offers(fit)) >= LIKELY
-                if likely and pair not in self._seen and pair not in asked:
+            fits = {each: survey.fit(own, survey.sample(each)) for each in survey.rivals[own.key]}
+            others = [each for each in fits if probability(self.judge.contest.between_offers(fits[each])) >= LIKELY]
+            if (lookalike := survey.lookalikes[own.key]) and lookalike.product_id in survey.members:
+                others.append(lookalike.product_id)
+            for other in others:
+                if (pair := frozenset((own.product_id, other))) not in self._seen and pair not in asked:
                     self._seen.add(pair)
-                    yield own.product_id, rival
+                    yield own.product_id, other
+
+
+def _by_all_evidence(survey: Survey, sides: Sides, likelihood: float) -> Finding | None:
+    if likelihood < LIKELY:
+        return None
+    own, other = max(product(*sides), key=lambda pair: survey(*pair).log_odds)
+    reasons = [f"their two products are {min(likelihood, 0.99):.0%} likely one", *_shared(survey(own, other))]
+    return Finding(own, other, likelihood, reasons)
+
+
+def _by_picture(survey: Survey, sides: Sides) -> Finding | None:
+    """Their titles are no help, so a person must look. One pair of pictures may not outvote the rest."""
+    likenesses = [survey.likeness(*pair) for pair in product(*sides)]
+    if max(likenesses) < ALIKE or sum(likenesses) < 0:
+        return None
+    own, other = max(product(*sides), key=lambda pair: survey.likeness(*pair))
+    reasons = [*_shared(survey(own, other)), "their titles do not bear that out"]
+    return Finding(own, other, BY_PICTURE_ALONE, reasons, weak=True)
+
+
+def _shared(scored: Candidate) -> Iterator[str]:
+    yield from (_SHARED[each] for each in scored.evidence if each in _SHARED)
+    if scored.look >= TELLING_LOOK:
+        yield "their pictures seem to show the same thing"

@@ -61,7 +61,7 @@ class Scout:
         from offermatch.services.catalog.visiting import VisitedCatalog
 
         self._scorer, self._prior = Scorer(model.trees(), model.manifest.evidence), model.word_prior()
-        self._catalog = VisitedCatalog.at(location)
+        self._catalog = VisitedCatalog(location)
         warm_loops(extractor, self._scorer, WordWeights(self._prior))
 
     def __call__(self, errand: Errand) -> Report:

@@ -16,14 +16,18 @@ from offermatch.services.runtime.wiring import Expert
 class Visit:
     catalog: VisitedCatalog
     index: VectorIndex
-    judge: Judge
+    expert: Expert
+
+    @property
+    def judge(self) -> Judge:
+        return self.expert.judge
 
 
 @contextmanager
 def visit(settings: Settings, location: str) -> Iterator[Visit]:
     expert = Expert.load(settings.model_copy(update={"triton": None, "images": False}))
     with (
-        closing(VisitedCatalog.at(location, expert.model.fingerprint)) as catalog,
+        closing(VisitedCatalog(location, expert.model.fingerprint)) as catalog,
         visited_index(catalog, settings, expert, location) as index,
     ):
-        yield Visit(catalog, index, expert.judge)
+        yield Visit(catalog, index, expert)

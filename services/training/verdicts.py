@@ -36,7 +36,7 @@ GAUGED = 5_000  # of the catalog's latest offers, whose candidates are its usual
 
 
 def lesson_from_catalog(location: str) -> Lesson:
-    with closing(VisitedCatalog.at(location)) as catalog:
+    with closing(VisitedCatalog(location)) as catalog:
         return _lesson(*_judged(catalog))
 
 
@@ -47,7 +47,7 @@ def continue_on_verdicts(settings: Settings, location: str, recipe: Recipe, out:
         raise OffermatchError(cause, "Leave the others out, or add --offers with --labels or --pairs.")
     base = Model.load(recipe.base or settings.model)
     expert = Expert.load(settings.model_copy(update={"model": base.folder, "triton": None, "images": False}))
-    with closing(VisitedCatalog.at(location, base.fingerprint)) as catalog:
+    with closing(VisitedCatalog(location, base.fingerprint)) as catalog:
         offers, pairs = _judged(catalog)
         weights = expert.weights.including(catalog.latest_readings(RECALLED_TITLES))
         last = catalog.head().last_entry
