@@ -42,6 +42,7 @@ def _passes(name: str, check: Callable[[], str]) -> bool:
 
 def doctor(
     model: options.Model = None,
+    images: options.Images = None,
     config: options.Config = None,
     kafka: options.Kafka = None,
     topic_prefix: options.TopicPrefix = None,
@@ -62,6 +63,8 @@ def doctor(
         "catalog": partial(checks.check_catalog, settings),
         "kafka": partial(_check_kafka, settings),
     }
+    if settings.images:
+        every["pictures"] = partial(checks.check_pictures, settings)
     passed = {name: _passes(name, check) for name, check in every.items()}
     if settings.kafka and settings.catalog and passed["kafka"] and passed["catalog"]:
         passed["events"] = _passes("events", partial(_check_consumers, settings, settings.catalog))

@@ -12,7 +12,7 @@ from offermatch.services.domain.errors import Refused, Unavailable
 from offermatch.services.domain.ports import Source
 from offermatch.services.maintenance.regime import note_regime
 from offermatch.services.matcher import Matcher
-from offermatch.services.runtime.checks import check_encoder, check_index
+from offermatch.services.runtime.checks import check_encoder, check_index, check_pictures
 from offermatch.services.runtime.late_pictures import with_late_pictures
 from offermatch.services.runtime.settings import Settings
 from offermatch.services.runtime.wiring import warm_up
@@ -52,9 +52,11 @@ def team_of(settings: Settings, cluster: Cluster, catalog: str) -> str | None:
 
 def _check_servers(settings: Settings) -> None:
     """A wrong token or model ends the start. A server that is only down is waited for, once it is needed."""
-    for address, check in ((settings.triton, check_encoder), (settings.milvus, check_index)):
+    served_pictures = settings.images and settings.triton
+    checks = {check_encoder: settings.triton, check_pictures: served_pictures, check_index: settings.milvus}
+    for check, due in checks.items():
         try:
-            if address:
+            if due:
                 check(settings)
         except Refused:
             raise

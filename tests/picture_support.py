@@ -4,6 +4,7 @@ import io
 import random
 import threading
 from collections import Counter
+from contextlib import nullcontext
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from PIL import Image, ImageDraw
@@ -29,6 +30,7 @@ class Shop(ThreadingHTTPServer):
     """Serves `pages`: bytes, or a function of the request. `/N.jpg` is the drawing N, once `open` is set."""
 
     daemon_threads = True
+    tls = None
 
     def __init__(self, host="127.0.0.1"):
         super().__init__((host, 0), _Request)
@@ -38,6 +40,10 @@ class Shop(ThreadingHTTPServer):
 
     def link(self, path, host=None):
         return f"http://{host or self.server_address[0]}:{self.server_port}/{path}"
+
+    def finish_request(self, request, address):
+        with self.tls.wrap_socket(request, server_side=True) if self.tls else nullcontext(request) as connection:
+            super().finish_request(connection, address)
 
     def close(self):
         self.open.set()

@@ -1,8 +1,12 @@
 """Decoding and fetching. Every connection here goes to a server that the test has started on loopback."""
 
 import asyncio
+import gzip
 import socket
+import ssl
+import subprocess
 import time
+import tracemalloc
 from contextlib import closing
 from ipaddress import ip_network
 
@@ -196,6 +200,31 @@ def test_bytes_and_time_are_bounded(shop, monkeypatch):
     assert list(map(type, errors)) == [BadPicture] * 3 + [NotNow] * 3 + [BadPicture] * 2
     assert "more than 1 seconds" in str(errors[4])
     assert "cut off" in str(errors[5])
+
+
+def test_a_host_that_always_compresses_is_read_within_the_limit(shop):
+    packed = {"picture": gzip.compress(encoded(PICTURE)), "swelling": gzip.compress(bytes(2**26), 1)}
+    shop.pages = {
+        path: lambda request, content=content: request.reply(200, content, Content_Encoding="gzip")
+        for path, content in packed.items()
+    }
+    tracemalloc.start()
+    picture, swelling = fetch(map(shop.link, packed))
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert (picture, "larger than" in str(swelling), peak < 2 * fetching.LARGEST_FILE) == (encoded(PICTURE), True, True)
+
+
+def test_https_needs_a_certificate_that_the_system_trusts(shop, monkeypatch):
+    name = ["-subj", "/CN=shop", "-addext", "subjectAltName=IP:127.0.0.1"]
+    key = ["-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:prime256v1", "-nodes", "-keyout", "key.pem"]
+    subprocess.run(["openssl", "req", "-x509", *name, *key, "-out", "shop.pem"], check=True, capture_output=True)
+    shop.tls = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+    shop.tls.load_cert_chain("shop.pem", "key.pem")
+    link = shop.link("1.jpg").replace("http:", "https:")
+    assert "certificate is not trusted" in str(fetch([link])[0])
+    monkeypatch.setenv("SSL_CERT_FILE", "shop.pem")
+    assert fetch([link]) == [encoded(PICTURE)]
 
 
 def test_a_host_gets_few_requests_at_once_and_none_while_it_keeps_failing(shop):

@@ -16,6 +16,7 @@ from offermatch.services.domain.offers import Offer, looks_of
 from offermatch.services.encoding.onnx_network import OnnxNetwork
 from offermatch.services.feeds.files import Feed, read_offers
 from offermatch.services.pictures.decoding import decode
+from offermatch.services.runtime.checks import check_pictures
 from offermatch.services.runtime.connections import allow_files
 from offermatch.services.runtime.file_run import match_files
 from offermatch.services.runtime.model import PICTURES, Model
@@ -79,9 +80,12 @@ def test_looks_tell_new_products_of_one_title_apart(trained, side, tmp_path):
     if side == "cluster":
         from tritonclient.grpc import InferenceServerClient
 
+        trained |= {"triton": server("TRITON"), "milvus": server("MILVUS")}
+        with pytest.raises(OffermatchError, match="triton-repository"):
+            check_pictures(Settings(**trained))
         for written in write_networks(Settings(**trained), Path(server("TRITON_REPOSITORY"))):
             InferenceServerClient(server("TRITON")).load_model(written.name)
-        trained |= {"triton": server("TRITON"), "milvus": server("MILVUS")}
+    assert check_pictures(Settings(**trained)).endswith("on Triton" if side == "cluster" else "in process")
     match_files(Settings(**trained, batch_size=8), [photos(tmp_path, "feed", NEW, 4)], tmp_path / "out")
     found = groups(read_lines("out/assignments.jsonl"))
     assert all(len({product for _, product in group}) == 1 for group in found)

@@ -1,6 +1,7 @@
 """A link's bytes, from the web or from below a feed's folder."""
 
 import asyncio
+import ssl
 import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
@@ -132,6 +133,8 @@ class Fetcher:
             raise NotNow(f"it took more than {self.seconds:g} seconds") from None
         except aiohttp.TooManyRedirects:
             raise BadPicture(f"it redirects more than {MOST_REDIRECTS} times") from None
+        except aiohttp.ClientConnectorCertificateError:
+            raise NotNow("its host's certificate is not trusted") from None
         except (ValueError, aiohttp.NonHttpUrlClientError):
             raise BadPicture("its link cannot be followed") from None
         except aiohttp.ClientPayloadError:
@@ -142,13 +145,15 @@ class Fetcher:
             raise NotNow(f"its host cannot be reached ({type(error).__name__})") from None
 
     def _connect(self) -> aiohttp.ClientSession:
-        """With no proxy from the environment, which would hide the address, and no compression, which hides size."""
+        """With no proxy from the environment, which would hide the address. What a host packs is unpacked in pieces."""
         return aiohttp.ClientSession(
             connector=aiohttp.TCPConnector(
-                limit_per_host=self.per_host, resolver=self.resolver, socket_factory=self.guard.socket
+                ssl=ssl.create_default_context(),
+                limit_per_host=self.per_host,
+                resolver=self.resolver,
+                socket_factory=self.guard.socket,
             ),
             cookie_jar=aiohttp.DummyCookieJar(),
-            auto_decompress=False,
             headers={"User-Agent": "offermatch", "Accept": "image/*", "Accept-Encoding": "identity"},
         )
 

@@ -5,6 +5,7 @@ from contextlib import closing
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 
 from offermatch.services.catalog.census import standing
 from offermatch.services.catalog.databases import connect
@@ -12,6 +13,7 @@ from offermatch.services.catalog.fence import Standby
 from offermatch.services.catalog.opened import inspect_catalog
 from offermatch.services.domain.changes import Head
 from offermatch.services.domain.errors import OffermatchError
+from offermatch.services.domain.offers import Vectors
 from offermatch.services.encoding.onnx_network import OnnxNetwork
 from offermatch.services.matcher import Matcher
 from offermatch.services.runtime.connections import milvus_access, open_network
@@ -20,6 +22,7 @@ from offermatch.services.runtime.settings import Settings
 from offermatch.services.runtime.wiring import Expert
 
 _TOKENS = np.array([[11, 12, 13], [14, 15, 0]], np.int32)
+_LEAST_COSINE = 0.9
 
 
 def check_model(settings: Settings) -> str:
@@ -30,14 +33,38 @@ def check_model(settings: Settings) -> str:
 def check_encoder(settings: Settings) -> str:
     for name, (path, fingerprint, _) in Model.load(settings.model).networks.items():
         slack = 1e-3 if name == ENCODER else 2e-2  # a transformer may be served in half precision
-        local = OnnxNetwork(path).run(_TOKENS)
-        served = open_network(settings, path, fingerprint).run(_TOKENS) if settings.triton else local
+        local, served = _here_and_served(settings, path, fingerprint, _TOKENS)
         if served.shape != local.shape or not np.allclose(served, local, rtol=slack, atol=slack):
-            cause = f"Triton at {settings.triton} gives other vectors than this process does"
-            raise OffermatchError(cause, "Write its repository again with `offermatch triton-repository`.")
+            raise _other_vectors(settings)
     if not settings.triton:
         return "ONNX Runtime, in process"
     return f"Triton at {settings.triton}; its vectors agree with this process's"
+
+
+def check_pictures(settings: Settings) -> str:
+    from offermatch.services.pictures.decoding import SIDE
+    from offermatch.services.runtime.picture_network import picture_network
+
+    if not (network := picture_network(settings, Model.load(settings.model))):
+        return "hashed only"
+    ramp = np.arange(SIDE * SIDE, dtype=np.int32)[None]
+    local, served = _here_and_served(settings, network.path, network.fingerprint, ramp)
+    # Eight-bit arithmetic differs from one processor to the next, so only the direction is compared.
+    if served.shape != local.shape or np.vdot(served, local) < _LEAST_COSINE * np.vdot(local, local):
+        raise _other_vectors(settings)
+    return f"{network.head.network}, {'on Triton' if settings.triton else 'in process'}"
+
+
+def _here_and_served(
+    settings: Settings, path: Path, fingerprint: str, table: NDArray[np.int32]
+) -> tuple[Vectors, Vectors]:
+    local = OnnxNetwork(path).run(table)
+    return local, open_network(settings, path, fingerprint).run(table) if settings.triton else local
+
+
+def _other_vectors(settings: Settings) -> OffermatchError:
+    cause = f"Triton at {settings.triton} gives other vectors than this process does"
+    return OffermatchError(cause, "Write its repository again with `offermatch triton-repository`.")
 
 
 def check_index(settings: Settings) -> str:
