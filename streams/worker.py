@@ -1,6 +1,7 @@
 """A worker process: wire the parts, run the app, and drain on a signal."""
 
 import asyncio
+import gc
 import secrets
 import signal
 from collections.abc import Callable, Mapping
@@ -33,6 +34,7 @@ def run_worker(settings: Settings, cluster: Cluster, catalog: str, errand: Calla
         matcher = stack.enter_context(matcher_once_switched(settings, catalog, team))
         note_regime(settings, catalog)
         warm_up(matcher)
+        gc.freeze()
         cluster.create_missing(cluster.topics, settings.partitions)
         shared = stack.enter_context(closing(connect(catalog))) if team else None
         badge = catalog_id(shared) if shared else secrets.token_hex(8)

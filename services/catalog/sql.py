@@ -1,7 +1,7 @@
 """The `Catalog` port, written once for both databases."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from typing import Any
 
 import msgspec
@@ -48,6 +48,8 @@ def _stored(row: Sequence[Any]) -> StoredOffer:
 
 
 class SqlCatalog(OpenCatalog):
+    _latest_events: Sequence[Outgoing] = ()  # of this process's last commit
+
     def holds(self, keys: Collection[str]) -> Holds:
         with self._transaction() as connection:
             return read_holds(self._database, connection, keys)
@@ -114,13 +116,11 @@ class SqlCatalog(OpenCatalog):
         return [StandingVerdict(*row[:4], *map(unpack_reading, row[4:])) for _, row in sorted(rows.items())]
 
     def commit(self, changes: Changes, revision: int, footprint: Footprint | None = None) -> None:
-        if connection := self._turn.get():
-            with explained(self._database):
-                Commit(self._database, connection, changes).write(revision, footprint)
-                connection.commit()
-        else:
-            with self._transaction() as connection:
-                Commit(self._database, connection, changes).write(revision, footprint)
+        turn = self._turn.get()
+        with explained(self._database), nullcontext(turn) if turn else self._database.engine.connect() as connection:
+            (commit := Commit(self._database, connection, changes)).write(revision, footprint)
+            connection.commit()
+        self._latest_events = commit.events
 
     @contextmanager
     def turn(self) -> Iterator[None]:
@@ -147,6 +147,12 @@ class SqlCatalog(OpenCatalog):
                 delete_rows(self._database, connection, tables.retired.c.entry, removed)
 
     def outbox(self, count: int) -> list[Outgoing]:
+        """The last commit's events are not read back. Their ids are random, so an equal one is of that commit."""
+        if not (oldest := self._rows(queries.OLDEST_EVENT)):
+            return []
+        latest = self._latest_events
+        if latest and 0 <= (at := oldest[0][0] - latest[0].sequence) < len(latest) and latest[at] == tuple(oldest[0]):
+            return list(latest[at : at + count])
         return [Outgoing(*row) for row in self._rows(queries.oldest_events(count))]
 
     def mark_sent(self, sequence: int) -> None:

@@ -14,7 +14,7 @@ from offermatch.services.catalog.databases import Database, Rows, Values
 from offermatch.services.catalog.holding import write_holds
 from offermatch.services.catalog.overlap import log_commit, overlaps
 from offermatch.services.catalog.unbuilt import note_unbuilt
-from offermatch.services.domain.changes import Changes, Footprint, Topic, place_of
+from offermatch.services.domain.changes import Changes, Footprint, Outgoing, Topic, place_of
 from offermatch.services.domain.errors import Overtaken
 from offermatch.services.domain.offers import UNNUMBERED, offer_key
 from offermatch.services.domain.packing import pack, pack_reading
@@ -32,6 +32,7 @@ class Commit:
     def __init__(self, database: Database, connection: Connection, changes: Changes) -> None:
         self._database, self._connection, self._changes = database, connection, changes
         self._rearranged = False
+        self.events: list[Outgoing] = []
 
     def write(self, read_at: int, footprint: Footprint | None) -> None:
         state = tables.state
@@ -70,12 +71,11 @@ class Commit:
         ]
         # The random part keeps ids apart even if a restored backup hands out a sequence again.
         stamp = secrets.token_hex(8)
-        rows = []
         for topic, key, event in events:
             sequence += 1
             event.sequence, event.event_id = sequence, f"e_{stamp}{sequence:x}"
-            rows.append((sequence, topic, key, to_json(event)))
-        self._insert(tables.outbox, ("sequence", "topic", "key", "value"), rows)
+            self.events.append(Outgoing(sequence, topic, key, to_json(event)))
+        self._insert(tables.outbox, Outgoing._fields, self.events)
         return sequence
 
     def _write_offers(self, last_entry: int) -> int:

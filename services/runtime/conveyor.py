@@ -4,6 +4,7 @@ Only work that leaves Python for long stretches goes to the other thread. SQLite
 interpreter at every row, and would wait its turn after each.
 """
 
+import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
@@ -95,17 +96,22 @@ class Conveyor:
             return batch
         earlier, ranking = list(first.prepared.profiles.values()), first.prepared.ranking
         weights = ranking.weights if ranking else self._matcher.weights.including([each.reading for each in earlier])
-        looking = self._ahead.submit(self._look_ahead, following.prepared, earlier, weights)
-        first.prepared.before_commit = looking.exception
+        has_read = threading.Event()
+        looking = self._ahead.submit(self._look_ahead, following.prepared, earlier, weights, has_read.set)
+        looking.add_done_callback(lambda _: has_read.set())
+        first.prepared.before_commit = has_read.wait
         self._load()
         self._bisector.settle(batch)
+        has_read.wait()
+        follow()
         if not looking.exception() and (scouted := looking.result()) and (changes := first.prepared.committed):
             with self._matcher.step("find"):
                 following.prepared.ranking = scouted.ranking(self._matcher.catalog, changes)
-        follow()
         return batch
 
-    def _look_ahead(self, prepared: Prepared, earlier: Sequence[Profile], weights: WordWeights) -> Scouted | None:
+    def _look_ahead(
+        self, prepared: Prepared, earlier: Sequence[Profile], weights: WordWeights, has_read: Callable[[], None]
+    ) -> Scouted | None:
         matcher, profiles = self._matcher, list(prepared.profiles.values())
         if not (self._second.outfit.catalog and profiles):
             matcher.search_ahead(prepared)
@@ -114,5 +120,5 @@ class Conveyor:
             searched = search(profiles, matcher.catalog, matcher.index, earlier)
         with matcher.step("score", len(profiles)):
             weights = weights.including([each.reading for each in profiles])
-            report = self._second.scout(errand_for(searched, weights))
+            report = self._second.scout(errand_for(searched, weights), has_read)
         return Scouted(searched, weights, report) if report else None

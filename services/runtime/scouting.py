@@ -3,6 +3,7 @@
 That one's offers stand in for what it is about to commit, and it commits only once the scout has read.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -64,12 +65,13 @@ class Scout:
         self._catalog = VisitedCatalog(location)
         warm_loops(extractor, self._scorer, WordWeights(self._prior))
 
-    def __call__(self, errand: Errand) -> Report:
+    def __call__(self, errand: Errand, has_read: Callable[[], None]) -> Report:
         every = [Profile(each.key, each.offer, unpack_reading(each.reading), each.vector) for each in errand.parcels]
         earlier, profiles = every[: errand.earlier], every[errand.earlier :]
         cosines = np.frombuffer(errand.cosines, np.float32).reshape(len(profiles), -1).copy()
         names = np.frombuffer(errand.names, np.int64).reshape(cosines.shape)
         found = candidates_near(profiles, cosines, names, self._catalog, earlier)
+        has_read()
         weights = WordWeights(self._prior, np.frombuffer(errand.counts, np.uint32), errand.titles)
         places = {id(profile): ~at for at, profile in enumerate(every)}
 

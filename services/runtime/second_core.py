@@ -6,7 +6,7 @@ import socket
 import subprocess
 import sys
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import TypeVar
@@ -58,17 +58,20 @@ class SecondCore:
         packed = self._ask(offers, list[bytes])
         return list(map(unpack_reading, packed)) if packed else self._own.read(offers)
 
-    def scout(self, errand: Errand) -> Report | None:
-        return self._ask(errand, Report)
+    def scout(self, errand: Errand, has_read: Callable[[], None]) -> Report | None:
+        """`has_read` is called once the scout needs the catalog no more."""
+        return self._ask(errand, Report, has_read)
 
-    def _ask(self, request: object, kind: type[Reply]) -> Reply | None:
-        reply = self._free.acquire(blocking=False) and self._exchange(request)
+    def _ask(self, request: object, kind: type[Reply], halfway: Callable[[], None] | None = None) -> Reply | None:
+        reply = self._free.acquire(blocking=False) and self._exchange(request, halfway)
         return msgspec.msgpack.decode(reply, type=kind) if reply else None
 
-    def _exchange(self, request: object) -> bytes:
+    def _exchange(self, request: object, halfway: Callable[[], None] | None = None) -> bytes:
         """Frees the process for the next request only if it answers."""
         with suppress(OSError, ValueError):
             _send(self._socket, request)
+            if halfway and _receive(self._socket):
+                halfway()
             if reply := _receive(self._socket):
                 self._free.release()
                 return reply
@@ -103,7 +106,8 @@ def _serve(peer: socket.socket) -> None:
     while packed := _receive(peer):
         request = msgspec.msgpack.decode(packed, type=list[Offer] | Errand)
         if isinstance(request, Errand):
-            _send(peer, scout and scout(request))
+            assert scout
+            _send(peer, scout(request, has_read=lambda: _send(peer, "read")))
         else:
             _send(peer, list(map(pack_reading, extractor.read(request))))
 

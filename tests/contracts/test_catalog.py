@@ -4,7 +4,7 @@ import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from alembic.script import ScriptDirectory
-from sqlalchemy import text
+from sqlalchemy import text, update
 from support import DRILL, KETTLE, cut_connections, deletion, message, offer
 
 from offermatch.services.catalog import migrations, tables, writing
@@ -89,6 +89,18 @@ def test_the_outbox_keeps_what_was_not_sent(harness):
     events = harness.catalog.outbox(9)
     harness.catalog.mark_sent(events[1].sequence)
     assert harness.catalog.outbox(9) == events[2:] != []
+    assert harness.catalog.outbox(1) == events[2:3]
+
+
+def test_the_outbox_gives_what_is_stored_rather_than_what_this_process_wrote(harness, location):
+    for shop in "ab":
+        harness.matcher.settle(harness.matcher.prepare([message(offer(shop, DRILL))]))
+    events = harness.catalog.outbox(9)
+    assert [each.sequence for each in events] == [1, 2, 3, 4]
+    harness.catalog.mark_sent(2)
+    with closing(connect(location)) as database, database.engine.begin() as connection:
+        connection.execute(update(tables.outbox).values(value=b"after a restore"))
+    assert [each.value for each in harness.catalog.outbox(9)] == [b"after a restore"] * 2
 
 
 @pytest.mark.servers
