@@ -10,6 +10,7 @@ from kafka_support import produce, read_topic
 from support import DRILL, OFFERMATCH, eventually, groups, made_up_feed, offer, read_lines, run, server, write_feed
 
 from offermatch.services.encoding.triton_repository import served_name
+from offermatch.services.runtime.model import SHIPPED
 
 pytestmark = pytest.mark.servers
 
@@ -44,7 +45,7 @@ def test_offers_go_through_all_four_servers_as_they_go_through_match(cluster, st
     feed = made_up_feed(200)
     write_feed("feed", [*feed[:300], b"\xff not json", *feed[300:]])
     run("match", "feed", "--out", "out", env={"PYTHONPATH": os.environ.get("PYTHONPATH", "")})
-    worker = start_worker("--batch-size", "64")
+    worker = start_worker("--batch-size", "64", "--model", SHIPPED)
     assert "1 of them will come out as dead letters" in run("publish", "feed").stdout
     decisions = wait_for(cluster, "decisions", len(feed))
     assert groups(decisions) == groups(read_lines("out/assignments.jsonl"))
@@ -59,6 +60,7 @@ def test_offers_go_through_all_four_servers_as_they_go_through_match(cluster, st
     run("publish", write_feed("again", feed))
     eventually(lambda: 'offermatch_messages_total{outcome="repeat"} 600.0' in worker.metrics())
     assert "FAILED" not in run("doctor").stdout
+    assert "their own model" in run("catalog", "rematch", "--all", status=1).stderr
     worker.terminate()
     assert worker.wait(60) == 0
     assert read_topic(cluster, "decisions") == decisions
