@@ -1,0 +1,32 @@
+"""All that differs between the two databases: connecting, owning, and passing many values at once."""
+
+import re
+from pathlib import Path
+
+from sqlalchemy.engine import make_url
+from sqlalchemy.exc import ArgumentError
+
+from offermatch.services.catalog.databases.port import GUEST, Database, Rows, Taken, Values, are_numbers
+from offermatch.services.catalog.databases.postgres import Postgres
+from offermatch.services.catalog.databases.sqlite import Sqlite
+from offermatch.services.domain.errors import OffermatchError
+
+__all__ = ["GUEST", "Database", "Rows", "Sqlite", "Taken", "Values", "are_numbers", "connect"]
+
+
+def connect(location: str, team: str | None = None) -> Database:
+    """Nothing is opened until first use. Only PostgreSQL can be shared by a team."""
+    # A mistyped URL is no path: errors show a path, and would show its password.
+    if not re.search(r"://|^postgres\S*:|password\s*=", location):
+        return Sqlite(Path(location), team if team == GUEST else None)
+    try:
+        url = make_url(location)
+    except (ArgumentError, ValueError):
+        url = None
+    if url is None or url.get_backend_name() not in ("postgresql", "postgres"):
+        raise OffermatchError(
+            "The catalog's URL is not understood", "Give a file's path, or postgresql://USER@HOST/NAME."
+        )
+    if location.split(":", 2)[-1].count("@") > 1:
+        raise OffermatchError("The catalog's URL holds more than one @", "In a password, write it as %40.")
+    return Postgres(url, team)

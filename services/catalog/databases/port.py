@@ -1,0 +1,66 @@
+"""What the catalog needs of a database."""
+
+from collections.abc import Collection, Sequence
+from contextlib import AbstractContextManager
+from typing import Any, Protocol
+
+from sqlalchemy import (
+    BindParameter,
+    Connection,
+    Engine,
+    Table,
+    TableValuedAlias,
+    bindparam,
+)
+
+from offermatch.services.domain.errors import OffermatchError
+
+Rows = Sequence[tuple[Any, ...]]
+Values = Collection[str] | Collection[int]
+
+GUEST = "guest"  # in place of a team: it takes no lock, and works beside whoever owns the catalog
+
+
+class Database(Protocol):
+    engine: Engine
+    reader: Engine  # for one statement that writes nothing
+    name: str  # safe to show: it has no password
+    team: str | None  # what the workers that share it have in common; None where one process owns it
+
+    def own(self) -> None:
+        """Until `close`. Raises OffermatchError if a process outside the team does."""
+
+    def begin_schema_change(self, connection: Connection) -> None:
+        """Makes a migration all or nothing."""
+
+    def unsynced(self) -> AbstractContextManager[Connection]:
+        """A transaction that does not wait for the disk. A power cut may undo it, until a later one has waited."""
+
+    def values(self, values: Values) -> TableValuedAlias:
+        """One parameter, as a table with the column `value`. There is at least one."""
+        return self.table_of(bindparam(None, self.packed(values)), are_numbers(values))
+
+    @staticmethod
+    def table_of(parameter: BindParameter[Any], numbers: bool) -> TableValuedAlias:
+        """The parameter is to hold `packed` values."""
+
+    def packed(self, values: Values) -> object: ...
+
+    def insert(self, connection: Connection, table: Table, columns: Sequence[str], rows: Rows, suffix: str) -> None: ...
+
+    def close(self) -> None: ...
+
+
+def are_numbers(values: Values) -> bool:
+    return not isinstance(next(iter(values)), str)
+
+
+class Taken(OffermatchError):
+    """Another process owns the catalog."""
+
+    def __init__(self, name: str) -> None:
+        super().__init__(
+            f"Another offermatch process is using the catalog {name}",
+            "Stop it, or use another catalog. Only workers and `serve` can share one, on PostgreSQL and Milvus, "
+            "with the same Kafka, topic prefix and pictures.",
+        )

@@ -1,0 +1,112 @@
+"""PostgreSQL, which a team of workers can share."""
+
+import zlib
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from sqlalchemy import (
+    URL,
+    BigInteger,
+    BindParameter,
+    Connection,
+    Table,
+    TableValuedAlias,
+    Text,
+    create_engine,
+    event,
+    func,
+)
+from sqlalchemy import cast as sql_cast
+from sqlalchemy.dialects.postgresql import ARRAY
+
+from offermatch.services.catalog.databases.port import GUEST, Database, Rows, Taken, Values
+from offermatch.services.catalog.rehearsal import allow_rehearsals
+
+_OWNER_LOCK = 0x6F66666572  # any number that other programs are unlikely to use
+_SCHEMA_LOCK = _OWNER_LOCK + 1
+_TEAM_LOCKS = 0x6F666674  # the first half of each team's key
+_OTHER_TEAMS = """SELECT count(*) FROM pg_locks JOIN pg_database ON database = oid AND datname = current_database()
+    WHERE locktype = 'advisory' AND objsubid = 2 AND classid = %s AND objid <> %s"""
+# Both ends give up on a silent peer within about half a minute.
+_CLIENT = {
+    "connect_timeout": "10",
+    "keepalives_idle": "10",
+    "keepalives_interval": "5",
+    "tcp_user_timeout": "30000",
+}
+_SESSION = {
+    "tcp_keepalives_idle": "10",
+    "tcp_keepalives_interval": "5",
+    "tcp_user_timeout": "30s",
+    "idle_in_transaction_session_timeout": "15s",  # frees the catalog lock of a frozen worker
+    "enable_seqscan": "off",  # every lookup here is by key, and statistics lag
+    "jit": "off",
+}
+
+
+class Postgres(Database):
+    def __init__(self, url: URL, team: str | None) -> None:
+        self.team = team
+        self.name = url.set(query={}).render_as_string(hide_password=True)
+        url = url.set(drivername="postgresql+psycopg", query={**_CLIENT, **url.query})
+        # A prepared statement would keep the plan made while a table was still empty.
+        self.engine = create_engine(url, connect_args={"prepare_threshold": None})
+        event.listen(self.engine, "connect", self._configure)
+        self.reader = self.engine.execution_options(isolation_level="AUTOCOMMIT")  # one round trip, not three
+        allow_rehearsals(self.engine, self._has_written)
+        self._owner: Connection | None = None
+
+    def _configure(self, connection: Any, _: object) -> None:
+        connection.execute("; ".join(f"SET {name} = '{value}'" for name, value in _SESSION.items()))
+        # Every connection of a team holds its locks, so they come back after the server has restarted.
+        if self.team and self.team != GUEST and not self._share(connection, zlib.crc32(self.team.encode()) >> 1):
+            connection.close()
+            raise Taken(self.name)
+        connection.commit()
+
+    @staticmethod
+    def _share(connection: Any, team: int) -> bool:
+        connection.execute("SELECT pg_advisory_lock_shared(%s::int, %s::int)", (_TEAM_LOCKS, team))
+        [shared] = connection.execute("SELECT pg_try_advisory_lock_shared(%s)", (_OWNER_LOCK,)).fetchone()
+        [others] = connection.execute(_OTHER_TEAMS, (_TEAM_LOCKS, team)).fetchone()
+        return shared and not others
+
+    @staticmethod
+    def _has_written(connection: Any) -> bool:
+        return connection.execute("SELECT txid_current_if_assigned()").fetchone()[0] is not None
+
+    def own(self) -> None:
+        if self.team:
+            self.engine.connect().close()  # the pool keeps it open
+            return
+        self._owner = self.engine.connect().execution_options(isolation_level="AUTOCOMMIT")
+        if not self._owner.scalar(func.pg_try_advisory_lock(_OWNER_LOCK).select()):
+            raise Taken(self.name)
+
+    def begin_schema_change(self, connection: Connection) -> None:
+        connection.execute(func.pg_advisory_xact_lock(_SCHEMA_LOCK).select())  # workers may start together
+
+    @contextmanager
+    def unsynced(self) -> Iterator[Connection]:
+        with self.engine.begin() as connection:
+            connection.exec_driver_sql("SET LOCAL synchronous_commit = off")
+            yield connection
+
+    @staticmethod
+    def table_of(parameter: BindParameter[Any], numbers: bool) -> TableValuedAlias:
+        array = ARRAY(BigInteger) if numbers else ARRAY(Text)
+        return func.unnest(sql_cast(parameter, array)).table_valued("value").render_derived()
+
+    def packed(self, values: Values) -> object:
+        return list(values)
+
+    def insert(self, connection: Connection, table: Table, columns: Sequence[str], rows: Rows, suffix: str) -> None:
+        arrays = ", ".join(f"%b::{table.c[name].type.compile(self.engine.dialect)}[]" for name in columns)
+        statement = f"INSERT INTO {table} ({', '.join(columns)}) SELECT * FROM unnest({arrays}) {suffix}"
+        connection.exec_driver_sql(statement, tuple(map(list, zip(*rows, strict=True))))
+
+    def close(self) -> None:
+        if self._owner:
+            self._owner.invalidate()
+        self.engine.dispose()

@@ -1,0 +1,76 @@
+"""SQLite: one file, with one owner."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import filelock
+import orjson
+from sqlalchemy import (
+    URL,
+    BindParameter,
+    Connection,
+    Table,
+    TableValuedAlias,
+    create_engine,
+    event,
+    func,
+)
+
+from offermatch.services.catalog.databases.port import Database, Rows, Taken, Values
+from offermatch.services.catalog.rehearsal import allow_rehearsals
+
+
+class Sqlite(Database):
+    def __init__(self, path: Path, team: str | None = None) -> None:
+        self.name, self.team = str(path), team
+        self._lock = filelock.FileLock(f"{path.resolve()}.lock", thread_local=False)
+        # The connection that wrote last is the only one whose page cache is still good.
+        url = URL.create("sqlite", database=str(path))
+        self.engine = self.reader = create_engine(url, connect_args={"timeout": 60}, pool_use_lifo=True)
+        event.listen(self.engine, "connect", self._configure)
+        allow_rehearsals(self.engine, has_written=lambda connection: connection.in_transaction)
+
+    @staticmethod
+    def _configure(connection: Any, _: object) -> None:
+        for pragma in ("page_size=4096", "journal_mode=WAL", "synchronous=FULL", "wal_autocheckpoint=16000"):
+            connection.execute(f"PRAGMA {pragma}")
+        connection.execute("PRAGMA cache_size=-32000")
+        connection.execute("PRAGMA mmap_size=268435456")
+
+    def own(self) -> None:
+        try:
+            if not self.team:
+                self._lock.acquire(blocking=False)
+        except filelock.Timeout:
+            raise Taken(self.name) from None
+
+    def begin_schema_change(self, connection: Connection) -> None:
+        connection.exec_driver_sql("BEGIN IMMEDIATE")  # the driver begins only before INSERT, UPDATE and DELETE
+
+    @contextmanager
+    def unsynced(self) -> Iterator[Connection]:
+        with self.engine.connect() as connection:
+            driver = connection.connection
+            driver.cursor().execute("PRAGMA synchronous=NORMAL")
+            try:
+                with connection.begin():
+                    yield connection
+            finally:
+                driver.cursor().execute("PRAGMA synchronous=FULL")
+
+    @staticmethod
+    def table_of(parameter: BindParameter[Any], numbers: bool) -> TableValuedAlias:
+        return func.json_each(parameter).table_valued("value")
+
+    def packed(self, values: Values) -> object:
+        return orjson.dumps(list(values)).decode()
+
+    def insert(self, connection: Connection, table: Table, columns: Sequence[str], rows: Rows, suffix: str) -> None:
+        marks = ", ".join("?" * len(columns))
+        connection.exec_driver_sql(f"INSERT INTO {table} ({', '.join(columns)}) VALUES ({marks}) {suffix}", list(rows))
+
+    def close(self) -> None:
+        self.engine.dispose()
+        self._lock.release()
