@@ -124,7 +124,7 @@ def test_merge_and_split_are_exact_and_can_be_undone(harness):
     desk = desk_of(harness)
     parted = desk.split(["b/1", "d/1"], "ann")
     assert (harness.shops(), parted) == ({"ac", "bd", "e"}, harness.decisions["b/1"]["product_id"])
-    with pytest.raises(Refused, match=r"a/1 and b/1 are different \(ann\)"):
+    with pytest.raises(Refused, match=r"a/1 and [bd]/1 are different \(ann\)"):
         desk.merge(drill["product_id"], parted, "bob")
     assert desk.merge(kettle["product_id"], drill["product_id"], "ann") == drill["product_id"]
     assert harness.shops() == {"ace", "bd"}
@@ -132,6 +132,34 @@ def test_merge_and_split_are_exact_and_can_be_undone(harness):
     assert harness.shops() == {"ac", "bd", "e"}
     desk.undo("ann")
     assert (harness.shops(), harness.dead_letters) == ({"abcd", "e"}, [])
+
+
+def test_no_offer_of_a_split_returns_with_its_next_wording(harness):
+    harness.send(*(offer(shop, DRILL) for shop in "abcdef"))
+    desk_of(harness).split(["a/1", "b/1", "c/1"], "ann")
+    harness.send(*(offer(shop, " ".join(reversed(DRILL.split(" ", 1)))) for shop in "cba"))
+    assert harness.shops() == {"abc", "def"}
+
+
+@pytest.mark.parametrize("merged", ["ac", "bc", "bd", "ad", "ab"])
+def test_undoing_a_merge_puts_back_every_review_around_it(harness, desk, merged):
+    harness.send(*doubt(KETTLE, "c", "d"))
+
+    def waiting():
+        reviews = harness.catalog.reviews([each["review_id"] or "" for each in harness.decisions.values()]).values()
+        return {(each.key, *harness.catalog.members([each.other_product_id], None)) for each in reviews}
+
+    desk.merge(*(harness.decisions[f"{shop}/1"]["product_id"] for shop in merged), "ann")
+    desk.undo("ann")
+    assert waiting() == {("b/1", "a/1"), ("d/1", "c/1")}
+
+
+def test_an_undo_does_not_ask_what_another_has_answered_since(harness, desk):
+    harness.send(offer("c", KETTLE))
+    desk.merge(*(harness.decisions[f"{shop}/1"]["product_id"] for shop in "ac"), "ann")
+    desk.answer(desk.next("bob").question_id, "bob", False)
+    desk.undo("ann")
+    assert (harness.shops(), harness.decisions["b/1"]["review_id"]) == ({"a", "b", "c"}, None)
 
 
 @pytest.mark.parametrize("listed", [["drill", "kettle"], ["drill"], []])
@@ -148,7 +176,10 @@ def test_undo_gives_imported_products_their_offers_back(listed):
         desk.undo("ann")
         desk.rule("a/1", "d/1", True, "ann")
         desk.undo("ann")
+        desk.split(["a/1", "b/1"], "ann")
+        desk.undo("ann")
         assert {each["shop"]: each["product_id"] for each in desk.catalog.assignments()} == before
+        assert {each.placement for each in desk.catalog.members(["drill", "kettle"], None).values()} == {"confirmed"}
 
 
 @pytest.mark.parametrize("location", ["catalog.db"])

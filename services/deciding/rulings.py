@@ -11,6 +11,7 @@ from offermatch.services.deciding.ledger import Ledger
 from offermatch.services.deciding.moving import Mover
 from offermatch.services.deciding.regrouping import Group
 from offermatch.services.deciding.second_thoughts import SecondThoughts
+from offermatch.services.deciding.undoing import restore
 from offermatch.services.deciding.verdicts import ANSWERS
 from offermatch.services.domain.changes import Ruling
 from offermatch.services.domain.offers import StoredOffer
@@ -67,9 +68,9 @@ class Rulings:
         if not (left and right) or right.key in self.ledger.verdicts.circle(left.key):
             return
         reason = Reason("verdict", f"{ruling.reviewer} retracted the verdict on {left.key} and {right.key}")
-        if groups := self._arranged(ruling):
+        if (prior := _arrangement(ruling)) and (groups := self._arranged(ruling)):
             self.mover.carry_out(groups, reason)
-            self._ask_again(ruling, left, right, reason)
+            restore(prior, self.mover, reason)
         elif left.product_id != right.product_id:
             self.second_thoughts.reconsider(left, right)
         elif not left.placement == right.placement == "confirmed":
@@ -90,17 +91,6 @@ class Rulings:
         aside.update(each.key for each in members if each.product_id in {*arrangement.homes[:1]} - named)
         groups = _groups(*([each for each in members if (each.key in aside) is side] for side in (True, False)))
         return [] if self.ledger.verdicts.forbidding([[one.key for one in each.members] for each in groups]) else groups
-
-    def _ask_again(self, ruling: Ruling, left: StoredOffer, right: StoredOffer, reason: Reason) -> None:
-        arrangement = _arrangement(ruling)
-        if arrangement and arrangement.review and left.product_id != right.product_id:
-            key, likelihood = arrangement.review
-            asked, other = (left, right) if key == left.key else (right, left)
-            if not self.ledger.products[asked.product_id].review_id:
-                self.ledger.open_review(asked, other.product_id, likelihood)
-                asked.placement = "review"
-                self.ledger.keep(asked)
-                self.mover.announce(asked, "review").reasons = [reason]
 
     def _united(self, left: StoredOffer, right: StoredOffer) -> list[Group]:
         """Both products whole. If both are imported, or other members stand in the way, only bound offers move."""

@@ -43,12 +43,22 @@ class Opinion(Struct, gc=False):
     subject: str = ""  # of a lease: equal for two questions that one answer would settle
 
 
+class OpenReview(Struct, frozen=True, gc=False):
+    """A review, by offers, since its products' ids may not last."""
+
+    review_id: str
+    key: str
+    other_key: str  # any member of the other product
+    probability: float
+
+
 class Arrangement(Struct, frozen=True, gc=False):
     """How the members of a verdict's products are to lie."""
 
     aside: tuple[str, ...] = ()  # the keys that form one product; all the rest form another
     homes: tuple[str, ...] = ()  # the ids that those two had
-    review: tuple[str, float] | None = None  # an offer that then waits to be compared with the other side
+    reviews: tuple[OpenReview, ...] = ()  # those that were open on either, or against it
+    confirmed: tuple[str, ...] = ()  # the keys of the members that an import had placed
 
 
 class Answer(Message, gc=False):

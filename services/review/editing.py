@@ -1,7 +1,7 @@
 """Verdicts that nobody asked for: a merge, a split, or a word on two offers."""
 
 import time
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -12,8 +12,10 @@ from offermatch.services.domain.offers import StoredOffer
 from offermatch.services.domain.ports import Catalog
 from offermatch.services.domain.questions import ANSWERED, Arrangement, Opinion
 from offermatch.services.review.asking import closest, query
-from offermatch.services.review.ruling import Clerk, Refused, Settle, checked_name
+from offermatch.services.review.ruling import Clerk, Refused, Settle, Unknown, checked_name
 from offermatch.services.review.sampling import reopen_retracted
+
+Pair = tuple[StoredOffer, StoredOffer]
 
 COMPARED = 200  # members of each side, to pick the two that the verdict names
 
@@ -35,12 +37,12 @@ class Editor:
         sides = [list(self.catalog.members([each], COMPARED).values()) for each in (product_id, other_product_id)]
         if not all(sides):
             missing = other_product_id if sides[0] else product_id
-            raise Refused(f"The catalog has no product {missing}", "It may have been merged: load the page again.")
+            raise Unknown(f"The catalog has no product {missing}", "It may have been merged: load the page again.")
         products = self.catalog.products([product_id, other_product_id]).values()
         self.clerk.insist_on([{key for each in products for key in each.judged}])
         # Of two imported products, the second stays behind, with no offers.
         behind = (datasheet_key(other_product_id),) if all(each.has_datasheet for each in products) else ()
-        return self._edit(*closest(*sides), True, reviewer, Arrangement(behind))
+        return self._edit([closest(*sides)], True, reviewer, Arrangement(behind))
 
     def split(self, keys: Collection[str], reviewer: str) -> str:
         """Just these offers leave the rest of their product. Returns the product that they are in then."""
@@ -53,8 +55,10 @@ class Editor:
                 "A split needs some, but not all, of one product's offers", "Choose those that do not belong."
             )
         self.clerk.insist_on([leaving, members.keys() - leaving])
-        pair = closest(list(leaving.values())[:COMPARED], staying[:COMPARED])
-        return self._edit(*pair, False, reviewer, Arrangement(tuple(leaving)))
+        # Each gets a verdict, or it could return with its next wording.
+        first, stayer = closest(list(leaving.values())[:COMPARED], staying[:COMPARED])
+        pairs = [(each, stayer) for each in sorted(leaving.values(), key=lambda each: each is not first)]
+        return self._edit(pairs, False, reviewer, Arrangement(tuple(leaving)))
 
     def rule(self, left_key: str, right_key: str, same: bool | None, reviewer: str) -> None:
         if left_key == right_key:
@@ -64,14 +68,16 @@ class Editor:
             reopen_retracted(self.catalog, self.clock())
         else:
             offers = self.clerk.offers([left_key, right_key])
-            self._edit(offers[left_key], offers[right_key], same, reviewer, None)
+            self._edit([(offers[left_key], offers[right_key])], same, reviewer, None)
 
-    def _edit(self, left: StoredOffer, right: StoredOffer, same: bool, reviewer: str, wish: Arrangement | None) -> str:
-        """It is kept as an answered question, so that it can be undone."""
-        reviewer, edit = checked_name(reviewer), query("edit", left, right, float(same), 0.0)
-        self.clerk.rule([edit], same, reviewer, wish)
-        edit.question_id, edit.state, edit.since = f"q_{next(fresh_ids())}", ANSWERED[same], self.clock()
+    def _edit(self, pairs: Sequence[Pair], same: bool, reviewer: str, wish: Arrangement | None) -> str:
+        """It is kept as an answered question, so that it can be undone. Returns the first offer's product."""
+        reviewer, asked = checked_name(reviewer), [query("edit", *pair, float(same), 0.0) for pair in pairs]
+        edits = self.clerk.rule(asked, same, reviewer, wish)
+        step = Opinion(f"q_{next(fresh_ids())}", reviewer, ANSWERED[same], self.clock())
+        for each in edits:
+            each.question_id, each.state, each.since = step.question_id, ANSWERED[same], step.since
         with queue_in(self.catalog, locked=True) as queue:
-            queue.add([edit])
-            queue.hold(Opinion(edit.question_id, reviewer, ANSWERED[same], edit.since))
-        return self.clerk.offers([left.key])[left.key].product_id
+            queue.add(edits)
+            queue.hold(step)
+        return self.clerk.offers([first := edits[0].left_key])[first].product_id

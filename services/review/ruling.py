@@ -13,7 +13,7 @@ from offermatch.services.domain.changes import Changes
 from offermatch.services.domain.errors import OffermatchError
 from offermatch.services.domain.offers import Message, StoredOffer, split_key
 from offermatch.services.domain.ports import Catalog
-from offermatch.services.domain.questions import Answer, Arrangement, Query
+from offermatch.services.domain.questions import Answer, Arrangement, OpenReview, Query
 from offermatch.services.feeds.validation import BadMessage, identifier
 from offermatch.services.feeds.verdicts import LONGEST_REVIEWER
 
@@ -25,6 +25,10 @@ _arrangement = msgspec.msgpack.Decoder(Arrangement).decode
 
 class Refused(OffermatchError):
     """The answer was not taken, and nothing has changed."""
+
+
+class Unknown(Refused):
+    """It names an offer or a product that the catalog lacks."""
 
 
 def checked_name(reviewer: str) -> str:
@@ -51,7 +55,7 @@ class Clerk:
     def offers(self, keys: Collection[str]) -> dict[str, StoredOffer]:
         offers = self.catalog.offers(keys)
         if unknown := sorted(set(keys) - offers.keys()):
-            raise Refused(f"The catalog has no offer {unknown[0]}", "It may have been deleted: load the page again.")
+            raise Unknown(f"The catalog has no offer {unknown[0]}", "It may have been deleted: load the page again.")
         return offers
 
     def insist_on(self, parts: Sequence[Collection[str]]) -> None:
@@ -89,20 +93,26 @@ class Clerk:
 
     def _as_they_lie(self, queries: Sequence[Query]) -> list[Arrangement]:
         offers = self.offers({key for each in queries for key in (each.left_key, each.right_key)})
-        products = self.catalog.products({each.product_id for each in offers.values()})
-        sides = [{offers[each.left_key].product_id, offers[each.right_key].product_id} for each in queries]
-        homes = [sorted(each, key=lambda one: products[one].offer_count) if len(each) > 1 else [] for each in sides]
-        members: dict[str, list[str]] = {}
-        for stored in self.catalog.members({each[0] for each in homes if each}, None).values():
-            members.setdefault(stored.product_id, []).append(stored.key)
-        return [
-            Arrangement(
-                tuple(members.get(two[0], ())) if two else (),
-                tuple(two),
-                (each.left_key, each.probability) if each.review_id else None,
-            )
-            for each, two in zip(queries, homes, strict=True)
-        ]
+        sides = [frozenset(offers[key].product_id for key in (each.left_key, each.right_key)) for each in queries]
+        known = {each: self._arrangement_of(each) for each in set(sides)}
+        return [known[each] for each in sides]
+
+    def _arrangement_of(self, product_ids: Collection[str]) -> Arrangement:
+        products = sorted(self.catalog.products(product_ids).values(), key=lambda each: each.offer_count)
+        homes = tuple(each.product_id for each in products) if len(products) > 1 else ()
+        members = self.catalog.members({*homes[:1], *(each.product_id for each in products if each.imported)}, None)
+        reviews = self.catalog.reviews([each.review_id for each in products if each.review_id])
+        reviews |= self.catalog.reviews_against(product_ids)
+        others = self.catalog.products({each.other_product_id for each in reviews.values()})
+        return Arrangement(
+            tuple(key for key, each in members.items() if each.product_id in homes[:1]),
+            homes,
+            tuple(
+                OpenReview(each.review_id, each.key, others[each.other_product_id].headline.key, each.probability)
+                for each in reviews.values()
+            ),
+            tuple(key for key, each in members.items() if each.placement == "confirmed"),
+        )
 
 
 def _contradicts(objection: str) -> Refused:
