@@ -130,6 +130,22 @@ def test_a_placeholder_counts_for_nothing(open_harness, shop, hashing):
     assert "same_picture" not in codes(decisions[-1])
 
 
+def test_a_placeholders_first_holders_are_asked_about_or_parted_again(harness):
+    def send(**titles):
+        return harness.send(*(offer(shop, title, image_phash=f"{HASH:x}") for shop, title in titles.items()))
+
+    send(a="Oak dining table extendable", b="Oak dining chair with cushion")
+    assert harness.shops() == {"ab"}
+    send(c="Garden hose reel", d="Espresso beans dark", e="Yoga mat", f="Bicycle pump")
+    assert harness.shops() == set("abcdef")
+
+
+def test_a_picture_alone_is_no_automatic_match(harness):
+    titles = {"a": "Wasserkocher Edelstahl", "b": "Waterkoker edelstaal"}
+    *_, second = harness.send(*(offer(shop, title, image_phash=f"{HASH:x}") for shop, title in titles.items()))
+    assert second["outcome"] == "review"
+
+
 def test_one_picture_for_two_sizes_joins_nothing(open_harness, shop, hashing):
     harness = open_harness(**hashing)
     harness.send(

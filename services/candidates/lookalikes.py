@@ -86,9 +86,13 @@ def _is_placeholder(holders: Sequence[Profile]) -> bool:
         return False
     products = {each.product_id for each in holders if isinstance(each, StoredOffer)}
     shops = Counter(shop for shop, _ in {(each.offer.shop, each.reading.text) for each in holders})
+    return max(len(products), *shops.values()) >= PLACEHOLDER_HOLDERS or are_unrelated(holders)
+
+
+def are_unrelated(holders: Sequence[Profile]) -> bool:
+    """Several have a title with nothing in common with any before it."""
     vectors = unpack_vectors([each.vector for each in holders[:HOLDERS_READ]])
-    unrelated = int(np.sum(np.tril(vectors @ vectors.T, -1).max(axis=1) < LEAST_COSINE))
-    return bool(max(len(products), *shops.values(), unrelated) >= PLACEHOLDER_HOLDERS)
+    return bool(np.sum(np.tril(vectors @ vectors.T, -1).max(axis=1) < LEAST_COSINE) >= PLACEHOLDER_HOLDERS)
 
 
 def _with_copies(found: Sequence[int], holders: Mapping[int, object]) -> list[int]:

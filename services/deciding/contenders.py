@@ -10,6 +10,7 @@ from offermatch.services.deciding.contest import RIVAL_REACH, Standing, probabil
 from offermatch.services.domain.offers import Placement, Profile
 from offermatch.services.domain.products import ProductSummary
 from offermatch.services.pricing.check import UNCHECKED, PriceCheck
+from offermatch.services.scoring.evidence import PICTURES
 from offermatch.services.scoring.scorer import HOPELESS, Candidate
 
 SETTLED_BY_GTIN = ("brand", "wording", "count")
@@ -65,8 +66,16 @@ def in_doubt(profile: Profile, best: Contender) -> bool:
     if best.shares_gtin:
         # Sellers put one barcode on multipacks, bundles and editions too, so it settles only the weaker doubts.
         return any(each.kind != "hinted" and each.attribute not in SETTLED_BY_GTIN for each in best.doubts)
+    if _by_picture_alone(profile, best.closest):
+        return True
     gtin, known = profile.reading.gtin, best.product.gtins
     return bool(best.doubts or (gtin and known and gtin not in known))
+
+
+def _by_picture_alone(profile: Profile, other: Candidate) -> bool:
+    """A placeholder is known for one only once several offers have it."""
+    pictured = profile.reading.picture and (other.look > 0 or any(each in PICTURES for each in other.evidence))
+    return bool(pictured) and set(profile.reading.words).isdisjoint(other.profile.reading.words)
 
 
 def standing_of(own: Contender, clear: Sequence[Contender], entered: Sequence[Contender]) -> Standing:

@@ -1,7 +1,6 @@
 """An offer that fits two products casts doubt on both. They are looked at again: they merge, or offers move."""
 
 import math
-from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import combinations
@@ -15,8 +14,9 @@ from offermatch.services.deciding.judge import Judge
 from offermatch.services.deciding.ledger import Ledger
 from offermatch.services.deciding.membership import REPRESENTATIVES
 from offermatch.services.deciding.moving import Mover
+from offermatch.services.deciding.placeholders import misled_by, placeholders_among
 from offermatch.services.deciding.regrouping import Group, Regrouper
-from offermatch.services.domain.offers import Profile, StoredOffer
+from offermatch.services.domain.offers import StoredOffer
 from offermatch.services.domain.products import ProductSummary
 from offermatch.services.scoring.features import Pair
 from offermatch.services.scoring.scorer import Candidate
@@ -26,7 +26,6 @@ Doubt = tuple[float, str, str]  # log-odds, and two offers that fit so well but 
 ROUNDS = 3
 STRONG_DOUBT = 1.5  # log-odds
 DISSENT = 0.5  # the share of a small product that must fit its newcomer badly for a second look
-PLACEHOLDER_PRODUCTS = 4  # a barcode or picture that this many products hold says nothing
 
 
 class Score(Protocol):
@@ -40,6 +39,7 @@ class SecondThoughts:
     mover: Mover
     score: Score
     _doubts: list[Doubt] = field(default_factory=list)
+    _unmatched_pictures: set[int] = field(default_factory=set)
     _scores: dict[tuple[str, str], Candidate] = field(default_factory=dict)
 
     def note(self, stored: StoredOffer, judgement: Judgement, entrants: Sequence[Sequence[Candidate]]) -> None:
@@ -52,6 +52,8 @@ class SecondThoughts:
             and winner.product.offer_count <= REPRESENTATIVES
         ):
             self._doubts.append((-math.inf, stored.key, stored.key))
+        if stored.reading.picture and not winner:
+            self._unmatched_pictures.add(stored.reading.picture)
         if winner and len(entrants) == 1:
             return
         refused = {each.product.product_id for each in judgement.contenders if each.conflicts}
@@ -79,6 +81,10 @@ class SecondThoughts:
 
     def settle(self) -> None:
         """In rounds, so that each scores its pairs in one call and touches a product once."""
+        if self._unmatched_pictures:
+            self._doubts += [
+                (-math.inf, each.key, each.key) for each in misled_by(self._unmatched_pictures, self.ledger)
+            ]
         waiting, seen = sorted(self._doubts, reverse=True), set[frozenset[tuple[str, int]]]()
         for _ in range(ROUNDS):
             cases, waiting = self._next_round(waiting, seen)
@@ -146,22 +152,10 @@ class SecondThoughts:
         across = (pair for groups in cases for pair in combinations(groups, 2))
         wanted = ((own, other) for left, right in across for own in left.members for other in right.members)
         pairs = [(own, other) for own, other in wanted if (own.key, other.key) not in self._scores]
-        for (own, other), candidate in zip(
-            pairs, self.score(pairs, placeholders=self._placeholders(pairs)), strict=True
-        ):
+        placeholders = placeholders_among([own for own, _ in pairs], self.ledger)
+        for (own, other), candidate in zip(pairs, self.score(pairs, placeholders=placeholders), strict=True):
             self._scores[own.key, other.key] = candidate
             self._scores[other.key, own.key] = Candidate(own, candidate.log_odds, candidate.evidence)
 
     def _scored(self, own: StoredOffer, other: StoredOffer) -> Candidate:
         return self._scores[own.key, other.key]
-
-    def _placeholders(self, pairs: Sequence[Pair]) -> set[object]:
-        marked: list[Profile] = [own for own, _ in pairs if own.reading.gtin or own.reading.picture]
-        if not marked:
-            return set()
-        self.ledger.recall_holders({key for own in marked for key in own.reading.keys})
-        holders: dict[object, set[str]] = defaultdict(set)
-        for stored in self.ledger.offers.values():
-            for identifier in filter(None, (stored.reading.gtin, stored.reading.picture)):
-                holders[identifier].add(stored.product_id)
-        return {identifier for identifier, products in holders.items() if len(products) >= PLACEHOLDER_PRODUCTS}

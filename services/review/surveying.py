@@ -1,6 +1,5 @@
 """What the audit knows of some products: their offers, the nearest in other products, and how they all score."""
 
-from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from statistics import fmean
@@ -10,7 +9,8 @@ from msgspec.structs import replace
 from offermatch.services.candidates.exact import LEAST_COSINE, PER_KEY
 from offermatch.services.deciding.contest import CLOSEST_SHARE
 from offermatch.services.deciding.membership import REPRESENTATIVES
-from offermatch.services.deciding.second_thoughts import PLACEHOLDER_PRODUCTS, Score
+from offermatch.services.deciding.placeholders import PLACEHOLDER_PRODUCTS, widely_held
+from offermatch.services.deciding.second_thoughts import Score
 from offermatch.services.domain.offers import StoredOffer, unpack_vectors
 from offermatch.services.domain.ports import Catalog, VectorIndex
 from offermatch.services.domain.products import ProductSummary
@@ -106,11 +106,7 @@ class Survey:
         pictured = [search([each.reading for each in offers], SEARCHED) for search in self.picture_searches]
         ways = (near, keyed, *pictured)
         known = self.catalog.representatives({entry for rows in ways for row in rows for entry in row})
-        marked: dict[object, set[str]] = defaultdict(set)
-        for stored in known.values():
-            for identifier in filter(None, (stored.reading.gtin, stored.reading.picture)):
-                marked[identifier].add(stored.product_id)
-        self._placeholders = {each for each, products in marked.items() if len(products) >= PLACEHOLDER_PRODUCTS}
+        self._placeholders = widely_held(known.values())
 
         def outside(own: StoredOffer, row: Sequence[int]) -> list[StoredOffer]:
             found = filter(None, map(known.get, row))
