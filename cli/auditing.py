@@ -65,7 +65,7 @@ def audit(
     if measured := now.precision:
         interval = f"95% interval {measured.low:.3f} to {measured.high:.3f}"
         display.say(f"Precision on the {now.sampled:,} answered so far: {measured.value:.3f} ({interval})")
-    display.say(f"{now.size:,} pairs wait. Answer them with `offermatch serve`.")
+    display.say(f"Pairs that wait: {now.size:,}. Answer them with `offermatch serve`.")
 
 
 def _described(finding: "Query") -> dict[str, object]:

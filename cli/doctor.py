@@ -43,6 +43,7 @@ def _passes(name: str, check: Callable[[], str]) -> bool:
 def doctor(
     model: options.Model = None,
     images: options.Images = None,
+    image_network: options.ImageNetwork = None,
     config: options.Config = None,
     kafka: options.Kafka = None,
     topic_prefix: options.TopicPrefix = None,

@@ -33,6 +33,9 @@ def serve(
     show_pictures: Annotated[
         bool | None, Option("--show-pictures/--hide-pictures", help="Browsers load them from the shops. Default: show.")
     ] = None,
+    picture_folder: Annotated[
+        Path | None, Option(metavar="DIR", help="The feed's folder, to show pictures that it named by a path.")
+    ] = None,
     policy: options.Policy = None,
     model: options.Model = None,
     images: options.Images = None,

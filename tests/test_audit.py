@@ -47,6 +47,18 @@ def test_the_command_finds_each_kind_of_fault_in_an_import():
     assert "Nordlys desk light, LED" in run("catalog", "audit", "--catalog", ".").stdout
 
 
+def test_a_stray_hides_no_other_and_two_unrelated_offers_are_no_product():
+    phones = [offer(shop, f"{PHONE} {256 if shop == 'd' else 128}GB", price=450) for shop in "abcd"]
+    products = {
+        "phone": [*phones, offer("e", f"Case for {PHONE}", price=9)],
+        "odd": [offer("f", "Nordvik Oslo desk lamp"), offer("g", "Softy Baby Dry size 4 nappies")],
+    }
+    write_feed("offers.jsonl", [each | {"product_id": name} for name, members in products.items() for each in members])
+    run("catalog", "import", "offers.jsonl", "--assignments", "offers.jsonl", "--catalog", "catalog.db")
+    done = audited("catalog.db")
+    assert "".join(sorted(each.left_shop for each in done.strays + done.oddities)) in ("def", "deg")
+
+
 def test_findings_are_queued_once_beside_the_owner_and_an_answer_settles_them(harness, location):
     harness.send(*(offer(shop, DRILL, price=120) for shop in "abcd"))
     harness.send(offer("d", DRILL, price=12))

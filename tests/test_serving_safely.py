@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 from support import DRILL, offer, run, verdict
-from web_support import client_of, served
+from web_support import client_of, doubt, served
 
 from offermatch.services.domain.errors import OffermatchError
 from offermatch.services.runtime.settings import Settings
@@ -93,7 +93,7 @@ def test_a_write_needs_a_name(client):
         ("/api/offers", b"[%s0]" % (b"0," * 10_000), JSON, 413),
         ("/api/offers", b" " * (guard.LARGEST_BODY + 1), JSON, 413),
         ("/api/verdicts", b"{}", JSON, 422),
-        ("/api/merge", b'{"product_id": "x", "other_product_id": "y"}', JSON, 409),
+        ("/api/merge", b'{"product_id": "x", "other_product_id": "y"}', JSON, 404),
         ("/api/questions/gone/answer", b'{"same": true}', JSON, 409),
         ("/split", iter([b"a" * guard.LARGEST_FORM, b"="]), {"Content-Type": "application/x-www-form-urlencoded"}, 413),
         ("/review", b"", {}, 422),
@@ -160,3 +160,20 @@ def test_guessing_is_slowed_and_sessions_end():
 
 def test_a_second_token_for_a_name_says_that_the_first_has_ended():
     assert ["no longer works" in run("reviewer", "add", "ann").stderr for _ in range(2)] == [False, True]
+
+
+def test_pictures_are_served_from_below_their_folder_alone(tmp_path):
+    (folder := tmp_path / "feed").mkdir()
+    for path in (folder / "a b.jpg", folder / "a.svg", folder / "feed.csv", tmp_path / "outside.jpg"):
+        path.write_bytes(b"content")
+    as_image = {"sec-fetch-site": "same-origin", "sec-fetch-dest": "image"}
+    with served("c.db", picture_folder=folder) as client:
+        client.call("offers", list(doubt(DRILL, "a", "b", image_url="a b.jpg")))
+        assert 'src="/picture?path=a+b.jpg"' in client.get("/review").text
+        shown = client.get("/picture?path=a+b.jpg", headers=as_image)
+        assert (shown.content, shown.headers["content-type"]) == (b"content", "image/jpeg")
+        for path in ("a.svg", "feed.csv", "../outside.jpg", str(tmp_path / "outside.jpg"), "https://a/a.jpg"):
+            assert client.get("/picture", params={"path": path}).status_code == 404
+    with served("c.db") as client:
+        assert "Its picture is not shown" in client.get("/review").text
+        assert client.get("/picture?path=feed/a+b.jpg").status_code == 404

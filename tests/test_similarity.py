@@ -30,6 +30,7 @@ RANGE = {
         (PHONE, "Lumora Edge 8 smartphone 256GB black", "substitute", "storage: 128 GB / 256 GB"),
         ("Brandwerk KX410T-B2 drill", "Brandwerk KX410T-B3 drill", "variant", "model: KX410TB2 / KX410TB3"),
         ("Brandwerk KX410T drill red", "Brandwerk PL7700 drill blue", "substitute", "colour: red / blue"),
+        ("Lumora UE40M TV 3840 x 2160 grey", "Lumora G925F 2560 x 1440 red", "substitute", "colour: grey / red"),
         ("Valdoro olive oil 750 ml", "Valdoro olive oil 1 l", "variant", "volume: 750 ml / 1 l"),
         ("Valdoro olive oil 750 ml", "Pantrio olive oil 1 l", "substitute", "volume: 750 ml / 1 l"),
         ("Milko greek yoghurt mango", "Milko greek yoghurt vanilla", "variant", "wording: mango / vanilla"),

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import combinations
+from itertools import chain, combinations, takewhile
 from operator import mul
 from typing import NamedTuple
 
@@ -17,7 +17,7 @@ NO_RIVAL = -6.0
 MOST_WORSE = 4.0
 HOPELESS_MATE = -2.0
 FLAGGED, SUREST = 0.38, 0.99  # the chance that the two offers of a finding differ
-AGREEING, UNRELATED, UNRELATED_COSINE = 2.0, -4.5, 0.15
+AGREEING, UNRELATED, UNRELATED_COSINE = 2.0, -3.5, 0.15
 TELLING_LOOK = 1.0  # log-odds
 ODD = 0.1  # the chance given to a stray that only one sign speaks for
 
@@ -58,8 +58,10 @@ class Strays:
         members, out = self.survey.members[product_id], set[str]()
         suspects = [each for each in members if each.offer.shop != DATASHEETS and len(members) > 1]
         chances = {each.key: self._chance(each, self.survey.mates(each)) for each in suspects}
-        for own in sorted(suspects, key=lambda each: -chances[each.key]):
-            if not (mates := [each for each in self.survey.mates(own) if each.key not in out]):
+        likeliest = sorted(suspects, key=lambda each: -chances[each.key])
+        # Twice if any was found, since one stray can hide another.
+        for own in chain(likeliest, takewhile(lambda _: out, likeliest)):
+            if own.key in out or not (mates := [each for each in self.survey.mates(own) if each.key not in out]):
                 continue
             chance = min(chances[own.key], self._chance(own, mates)) if out else chances[own.key]
             typical = sorted(mates, key=lambda each: self.survey(own, each).log_odds)[(len(mates) - 1) // 2]
@@ -125,7 +127,7 @@ class Strays:
     def _grounds(self, own: StoredOffer, mates: Sequence[StoredOffer]) -> Iterator[str]:
         fit, (rival_fit, rival) = self.survey.fit(own, mates), self._rival(own)
         likelihood = probability(self.judge.contest.between_offers(fit))
-        yield f"by title, attributes and pictures, it is {min(likelihood, 0.99):.0%} likely the same as the others"
+        yield f"it is {min(likelihood, 0.99):.0%} likely the same as the others"
         if self._of_its_shop(own, mates):
             yield "its shop has another offer in this product"
         if rival and rival_fit > max(fit, 0):

@@ -84,7 +84,7 @@ def _by_picture(survey: Survey, sides: Sides) -> Finding | None:
     if max(likenesses) < ALIKE or sum(likenesses) < 0:
         return None
     own, other = max(product(*sides), key=lambda pair: survey.likeness(*pair))
-    reasons = [*_shared(survey(own, other)), "their titles do not bear that out"]
+    reasons = [*_shared(survey(own, other)), "their titles alone do not show that they are one"]
     return Finding(own, other, BY_PICTURE_ALONE, reasons, weak=True)
 
 

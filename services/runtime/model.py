@@ -31,7 +31,7 @@ MANIFEST, ENCODER, TREES, WORDS, TAGGER = "model.json", "encoder.onnx", "trees.t
 WORDING, SENTENCES, CROSS_ENCODER, CARD = "wording.npy", "sentences.onnx", "cross-encoder.onnx", "card.md"
 PICTURES, PICTURE_HEAD = "pictures.onnx", "pictures.npz"
 CATEGORIES = "categories.npz"
-_REMEDY = "Give --model a whole folder that `offermatch train` wrote."
+_REMEDY = "Name a whole folder that `offermatch train` wrote."
 
 
 def tokenizer_of(network: str) -> str:

@@ -6,7 +6,7 @@ import tomllib
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, Field, FilePath, IPvAnyNetwork, SecretStr, ValidationError
+from pydantic import BeforeValidator, DirectoryPath, Field, FilePath, IPvAnyNetwork, SecretStr, ValidationError
 from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsConfigDict, SettingsError
 
 from offermatch.services.attributes.rules import Effect
@@ -62,6 +62,7 @@ class Settings(BaseSettings):
     opinions: Annotated[int, Field(ge=1, le=9)] = 1
     lease_seconds: Annotated[float, Field(gt=0)] = 300
     show_pictures: bool = True
+    picture_folder: DirectoryPath | None = None
     log_format: Literal["text", "json"] = "text"
     images: bool = False
     image_network: str | None = None

@@ -1,5 +1,6 @@
 """What tells two products apart, and whether they are of one line."""
 
+from collections.abc import Sequence
 from typing import Literal
 
 from msgspec import Struct
@@ -54,7 +55,8 @@ def _of_one_line(own: Reading, other: Reading, differences: list[Difference]) ->
     if any(each.attribute == "brand" for each in differences) or not _of_one_maker(own, other):
         return False
     if own.codes and other.codes:
-        return _share_a_code(own, other) or sibling_codes(own.codes, other.codes)
+        codes = _telling_codes(own), _telling_codes(other)
+        return _share_a_code(*codes) or sibling_codes(*codes)
     if (head := _head(own)) and head == _head(other):
         return True
     ours, theirs = _name(own, differences), _name(other, differences)
@@ -79,8 +81,13 @@ def _head(reading: Reading) -> tuple[str, ...]:
     return next((words[at - 1 : at + 1] for at in range(1, len(words)) if not words[at].isalpha()), ())
 
 
-def _share_a_code(own: Reading, other: Reading) -> bool:
-    pairs = (sorted((ours, theirs), key=len) for ours in own.codes for theirs in other.codes)
+def _telling_codes(reading: Reading) -> Sequence[str]:
+    """Beside a code with letters, a bare number is more often a resolution or a year."""
+    return [code for code in reading.codes if not code.isdecimal()] or reading.codes
+
+
+def _share_a_code(own: Sequence[str], other: Sequence[str]) -> bool:
+    pairs = (sorted((ours, theirs), key=len) for ours in own for theirs in other)
     return any(short == long or (len(short) >= _SHORTEST_CODE and _extends(long, short)) for short, long in pairs)
 
 

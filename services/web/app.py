@@ -12,7 +12,16 @@ from starlette.exceptions import HTTPException
 
 from offermatch.services.catalog.fence import Fenced
 from offermatch.services.domain.errors import OffermatchError, Unavailable
-from offermatch.services.web import browse_pages, catalog_api, lookup_pages, review_api, review_pages, sign_in_pages
+from offermatch.services.review.ruling import Unknown
+from offermatch.services.web import (
+    browse_pages,
+    catalog_api,
+    lookup_pages,
+    picture_files,
+    review_api,
+    review_pages,
+    sign_in_pages,
+)
 from offermatch.services.web.accounts import Accounts
 from offermatch.services.web.bodies import components, described, reply
 from offermatch.services.web.chores import log
@@ -59,7 +68,7 @@ def create_app(site: Site, accounts: Accounts | None) -> FastAPI:
     # FastAPI's own documentation pages load their scripts from a CDN.
     app = FastAPI(title="offermatch", version=version("offermatch"), docs_url=None, redoc_url=None)
     app.state.site, app.state.accounts = site, accounts
-    for pages in (review_pages, browse_pages, lookup_pages, sign_in_pages):
+    for pages in (review_pages, browse_pages, lookup_pages, sign_in_pages, picture_files):
         app.include_router(pages.router, include_in_schema=False)
     for api in (catalog_api.router, review_api.router, router):
         app.include_router(api)
@@ -93,4 +102,4 @@ def _as_problem(request: Request, error: Exception) -> HTTPException:
     if isinstance(error, Unavailable) or (request.app.state.accounts is not None and not request.state.reviewer):
         log.warning("%s", error)
         return Problem(503, _OUTAGE, Retry_After="5")
-    return Problem(503 if isinstance(error, Fenced) else 409, str(error))
+    return Problem(503 if isinstance(error, Fenced) else 404 if isinstance(error, Unknown) else 409, str(error))

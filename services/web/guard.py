@@ -114,7 +114,7 @@ def _require_local(request: Request) -> None:
 
 def _require_own_site(request: Request) -> None:
     """Browsers say where a request comes from, and a page cannot change that. Other clients say nothing."""
-    headers, static = request.headers, request.scope["path"].startswith("/static/")
+    headers, static = request.headers, request.scope["path"].startswith(("/static/", "/picture"))
     site, origin, host = map(headers.get, ("sec-fetch-site", "origin", "host"))
     foreign = site not in ("same-origin", "none") if site else origin and origin.partition("://")[2] != host
     if request.method in ("GET", "HEAD"):

@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+from functools import partial
 from pathlib import Path
 from urllib.parse import quote, urlencode
 
@@ -11,6 +12,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from offermatch.services.domain.offers import offer_key
 from offermatch.services.review.naming import spelled
+from offermatch.services.runtime.settings import Settings
 
 STATIC = Path(__file__).with_name("static")
 _WEB_LINK = re.compile(r"https?://[^\s\x00-\x1f]+( [^\s\x00-\x1f]+)*", re.IGNORECASE)
@@ -21,9 +23,15 @@ def web_link(url: str | None) -> str | None:
     return url if url and _WEB_LINK.fullmatch(url) else None
 
 
-def link(path: str, **query: object) -> str:
+def link(path: str, /, **query: object) -> str:
     given = urlencode({name: value for name, value in query.items() if value})
     return f"{path}?{given}" if given else path
+
+
+def picture_link(settings: Settings, url: str | None) -> str | None:
+    if not (settings.show_pictures and url):
+        return None
+    return web_link(url) or (link("/picture", path=url) if settings.picture_folder else None)
 
 
 def product_link(product_id: str, **query: object) -> str:
@@ -68,7 +76,7 @@ def page(request: Request, template: str, status: int = 200, **values: object) -
     common = {
         "reviewer": request.state.reviewer,
         "with_tokens": state.accounts is not None,
-        "show_pictures": state.site.settings.show_pictures,
+        "picture_link": partial(picture_link, state.site.settings),
         "done": request.query_params.get("done"),
     }
     return HTMLResponse(_templates.get_template(f"{template}.html").render(common | values), status)
