@@ -20,6 +20,9 @@ def _check_kafka(settings: "Settings") -> str:
         return "not set; `match` reads files"
     cluster = Cluster.of(settings)
     missing = cluster.missing(cluster.topics)
+    if missing and cluster.members():
+        cause = f"Workers are running, but {', '.join(missing)} is missing"
+        raise OffermatchError(cause, "Run `offermatch catalog republish`, or restart them if it is the offers' topic.")
     return f"{settings.kafka}; " + (f"a worker will create {', '.join(missing)}" if missing else "every topic exists")
 
 

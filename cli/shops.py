@@ -52,8 +52,8 @@ def remove(shop: Shop, config: options.Config = None, catalog: options.Catalog =
 @app.command()
 def replay(
     shop: Shop,
-    since: Annotated[Time, Option(metavar="TIME", help="Only letters from then on, in ISO 8601.")] = None,
-    until: Annotated[Time, Option(metavar="TIME", help="Only letters from before then.")] = None,
+    since: Annotated[Time, Option(metavar="TIME", help="Only messages sent from then on, in ISO 8601.")] = None,
+    until: Annotated[Time, Option(metavar="TIME", help="Only messages sent before then.")] = None,
     discard: Annotated[bool, Option("--discard", help="Forget the letters instead.")] = False,
     policy: Policy = None,
     model: options.Model = None,
@@ -71,7 +71,7 @@ def replay(
     flags = {"policy": policy, "model": model, "rates": rates, "triton": triton, "milvus": milvus}
     with repairing(config, True, catalog=catalog, **flags) as repair:
         if discard:
-            display.say(f"Discarded {shops.discard_letters(repair.catalog, shop, start, end):,} letters of {shop}")
+            display.say(f"Letters of {shop} discarded: {shops.discard_letters(repair.catalog, shop, start, end):,}")
         else:
             with guest_matcher(repair.settings, repair.location) as matcher, display.progress() as show:
                 outcomes = shops.replay_letters(repair.catalog, matcher, shop, start, end, show)

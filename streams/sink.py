@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from typing import get_args
 
 from confluent_kafka import KafkaException, Producer
 
-from offermatch.services.domain.changes import Outgoing
+from offermatch.services.domain.changes import Outgoing, Topic
 from offermatch.services.domain.errors import Unavailable
 from offermatch.streams.clients import TIMEOUT_SECONDS
 from offermatch.streams.topics import Cluster
@@ -22,10 +23,13 @@ class KafkaSink:
     def __init__(self, cluster: Cluster) -> None:
         self._cluster = cluster
         self._producer: Producer | None = None
+        self._has_failed = False
 
     def fence(self) -> None:
         """Makes this sink the one that may send, until it fails or closes. Read what to send only afterwards."""
         if self._producer is None:
+            if self._has_failed:
+                self._require_topics()
             own = {"transactional.id": self._cluster.topic("relay")}
             with self._closing_on_failure():
                 self._producer = Producer(self._cluster.client_config(PRODUCER | _RELAY) | own)
@@ -41,11 +45,19 @@ class KafkaSink:
                 self._producer.produce(self._cluster.topic(event.topic), event.value, event.key)
             self._producer.commit_transaction(COMMIT_SECONDS)
 
+    def _require_topics(self) -> None:
+        """The client would only time out, and name no topic."""
+        if missing := self._cluster.missing(list(map(self._cluster.topic, get_args(Topic)))):
+            cause = f"the topic {missing[0]} is missing"
+            raise Unavailable(f"Kafka at {self._cluster.address}", cause, "Run `offermatch catalog republish`.")
+        self._has_failed = False
+
     @contextmanager
     def _closing_on_failure(self) -> Iterator[None]:
         try:
             yield
         except KafkaException as error:
+            self._has_failed = True
             self.close()  # the next producer ends this one's transaction as it starts
             raise self._cluster.explain(error.args[0]) from None
 

@@ -75,7 +75,13 @@ class KafkaSource:
         if not self.admitted:
             self._refuse_strangers()
             # Before the relay starts, so that no new event is sent with a sequence that consumers have passed.
-            if move_past(self._catalog, highest_sent(self._cluster)):
+            if (highest := highest_sent(self._cluster)) and not self._catalog.head().sequence:
+                raise OffermatchError(
+                    "The catalog is empty, but the topics hold another's products, whose ids would all change",
+                    "Check --catalog and --topic-prefix, or restore a backup. "
+                    "To start anew, run `offermatch catalog republish --force` first.",
+                )
+            if move_past(self._catalog, highest):
                 log.warning(
                     "the catalog is behind its consumers, as after a restore: run `offermatch catalog republish`"
                 )

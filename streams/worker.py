@@ -32,7 +32,6 @@ def run_worker(settings: Settings, cluster: Cluster, catalog: str, errand: Calla
     team = team_of(settings, cluster, catalog)
     with ExitStack() as stack:
         matcher = stack.enter_context(matcher_once_switched(settings, catalog, team))
-        note_regime(settings, catalog)
         warm_up(matcher)
         gc.freeze()
         cluster.create_missing(cluster.topics, settings.partitions)
@@ -43,6 +42,7 @@ def run_worker(settings: Settings, cluster: Cluster, catalog: str, errand: Calla
         followers = stack.enter_context(open_followers(matcher, cluster, shared, lambda: source.admitted, watch.duties))
         if settings.metrics != "off":
             stack.enter_context(watched(watch, settings, matcher, source, cluster, catalog))
+        note_regime(settings, catalog)  # last, since a worker that fails to start does not count
         asyncio.run(_serve(settings, matcher, source, followers, watch, errand))
     log.info("stopped")
 

@@ -20,11 +20,15 @@ def take(source, count):
     return messages
 
 
-def make_again(cluster, name, partitions):
+def delete_topic(cluster, name):
     admin, topic = AdminClient(cluster.client_config()), cluster.topic(name)
     admin.delete_topics([topic])[topic].result()
     eventually(lambda: cluster.missing([topic]))
-    cluster.create_missing([topic], partitions)
+
+
+def make_again(cluster, name, partitions):
+    delete_topic(cluster, name)
+    cluster.create_missing([topic := cluster.topic(name)], partitions)
     eventually(lambda: not cluster.missing([topic]))
 
 

@@ -67,7 +67,7 @@ def test_a_move_that_is_interrupted_leaves_the_old_model_working_and_carries_on(
     monkeypatch.setattr(upgrading, "OFFERS_AT_ONCE", 10)
     with pytest.raises(KeyboardInterrupt):
         reindex(settings, location, progress=stop)
-    with pytest.raises(OffermatchError, match="did not finish"), open_matcher(settings, location):
+    with pytest.raises(OffermatchError, match="has not switched"), open_matcher(settings, location):
         pass
     with open_matcher(Settings(), location) as matcher:
         assert list(matcher.catalog.assignments()) == state[0]

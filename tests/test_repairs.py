@@ -10,7 +10,7 @@ import pytest
 from catalog_support import listening, load, sources
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support import DRILL, KETTLE, PHONE, deletion, message, offer, read_lines, verdict, write_feed
+from support import DRILL, KETTLE, PHONE, deletion, message, offer, read_lines, run, verdict, write_feed
 from typer.testing import CliRunner
 
 from offermatch.cli.main import app
@@ -25,6 +25,7 @@ from offermatch.services.feeds.validation import validate
 from offermatch.services.maintenance import shops
 from offermatch.services.maintenance.opening import guest_matcher
 from offermatch.services.maintenance.regime import note_regime
+from offermatch.services.maintenance.reindexing import reindex
 from offermatch.services.maintenance.rematching import rematch
 from offermatch.services.runtime.settings import Settings
 
@@ -98,6 +99,29 @@ def test_removing_a_shop_leaves_the_others_and_their_products(harness, guest):
     harness.send()
     assert harness.shops() == {"A", "a/b"}
     assert sorted(each["offer_count"] for each in harness.products.values()) == [0, 1, 1]
+
+
+def test_a_removed_shop_can_go_back_to_its_last_good_feed(harness, guest):
+    good = offer("a", DRILL, updated_at="2020-01-01T00:00:00Z")
+    harness.send(good, offer("a", "junk", updated_at="2020-01-04T00:00:00Z"))
+    shops.remove_offers(guest, "a")
+    assert harness.send(good)[-1]["outcome"] == "new"
+
+
+def test_letters_are_selected_by_when_they_were_sent(harness, guest):
+    shops.set_blocked(guest, "a", True)
+    harness.send(*(message(offer("a", DRILL, str(sent_at)), sent_at=sent_at) for sent_at in (100, 300, 1e12)))
+    assert [shops.discard_letters(guest, "a", until=each) for each in (200, 400, time.time())] == [1, 1, 1]
+
+
+def test_a_reread_needs_the_workers_vocabulary(tmp_path):
+    run("match", write_feed("feed", [offer("a", DRILL)]), "--out", "out")
+    (tmp_path / "words.toml").write_text("")
+    note_regime(Settings(vocabulary=[tmp_path / "words.toml"]), "out/catalog.db")
+    with pytest.raises(OffermatchError, match="their own vocabulary"):
+        reindex(Settings(), "out/catalog.db", reread=True)
+    assert reindex(Settings(), "out/catalog.db").reread is None
+    assert reindex(Settings(vocabulary=[]), "out/catalog.db", reread=True).reread == 1
 
 
 def test_a_selection_by_shop_category_and_time(harness, guest):

@@ -7,7 +7,7 @@ from contextlib import closing
 
 import numpy as np
 import pytest
-from kafka_support import read_records
+from kafka_support import delete_topic, read_records
 from support import DRILL, KETTLE, cut_connections, eventually, message, offer, server
 
 from offermatch.services.catalog import duties
@@ -16,6 +16,7 @@ from offermatch.services.catalog.duties import Duty
 from offermatch.services.domain.changes import Head
 from offermatch.services.domain.errors import OffermatchError, Unavailable
 from offermatch.services.relay import Relay
+from offermatch.streams import sink
 from offermatch.streams.sink import KafkaSink
 
 on_servers = pytest.mark.servers
@@ -119,3 +120,22 @@ def test_a_watermark_does_not_hold_for_a_collection_that_another_worker_made_aga
         with pytest.raises(Unavailable, match="replaced"):
             one.search(np.ones((1, 8), np.float32), 1)
         assert one.reach(Head(1, index_id, 100, 100))[1] == 0
+
+
+@on_servers
+def test_the_relay_names_a_missing_topic_and_goes_on_once_it_is_back(cluster, open_harness, monkeypatch):
+    cluster.create_missing(cluster.topics, 1)
+    delete_topic(cluster, "decisions")
+    matcher = open_harness().matcher
+    matcher.settle(matcher.prepare([message(offer("a", DRILL))]))
+    with closing(KafkaSink(cluster)) as own:
+        relay = Relay(matcher.catalog, own, matcher.step, own.fence)
+        monkeypatch.setattr(sink, "COMMIT_SECONDS", 1)
+        with pytest.raises(Unavailable):
+            relay.advance()
+        monkeypatch.setattr(sink, "COMMIT_SECONDS", 30)
+        with pytest.raises(Unavailable, match="decisions is missing"):
+            relay.advance()
+        cluster.create_missing(cluster.topics, 1)
+        eventually(lambda: not cluster.missing(cluster.topics))
+        assert (relay.advance(), matcher.catalog.outbox(1)) == (True, [])

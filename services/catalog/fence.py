@@ -25,10 +25,10 @@ def check_encoder(database: Database, state: Any, encoder: str | None) -> None:
         return
     if encoder == state.next_encoder or state.encoder.startswith(UNFINISHED):
         refusal = Standby if encoder == state.next_encoder else OffermatchError
-        cause = f"`offermatch catalog reindex` is at work, or did not finish, with the catalog {database.name}"
+        cause = f"`offermatch catalog reindex` has not switched the catalog {database.name} to its new encoder yet"
         raise refusal(cause, "Let it switch, or run it again: with the same --model, it carries on where it stopped.")
     cause = f"The catalog {database.name} holds vectors of the encoder {state.encoder}, not of {encoder}"
-    remedy = "Use the --model that built it, or run `offermatch catalog reindex` with its --catalog and this --model."
+    remedy = "Use the --model that built it, or move it to this one with `offermatch catalog reindex`."
     raise OffermatchError(cause, remedy)
 
 

@@ -1,5 +1,6 @@
 """A blocked shop's messages become dead letters. An offer's latest is held for a replay, until it is outdated."""
 
+import math
 import time
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -55,7 +56,8 @@ class Holder:
         last = held.updated_at if held else None
         if not (isinstance(message, Replayed) or is_older(update.updated_at, last)):
             updated_at = last if update.updated_at is None else update.updated_at
-            self.changed[update.key] = Held(time.time(), updated_at, replace(message, source=None))
+            sent_at = min(message.sent_at or math.inf, time.time())  # workers may lag, and a shop's clock run ahead
+            self.changed[update.key] = Held(sent_at, updated_at, replace(message, source=None))
 
     def _held(self, key: str) -> Held | None:
         return self.changed[key] if key in self.changed else self.holds.letters.get(key)

@@ -1,5 +1,6 @@
 """A repair that matches does so as the workers do, unless it is told otherwise."""
 
+from collections.abc import Collection
 from contextlib import closing
 
 from offermatch.services.catalog.whole import WholeCatalog
@@ -23,13 +24,18 @@ def note_regime(settings: Settings, location: str) -> None:
 
 
 def like_the_workers(settings: Settings, location: str) -> Settings:
-    """With their policy, if none is named. Raises if a default would stand in for another of their settings."""
+    """With their policy, if none is named."""
     with closing(WholeCatalog.existing(location, guest=True)) as catalog:
-        policy, *own = (catalog.state().regime or settings.policy).split()
-    given = settings.model_fields_set
-    if lacking := [name for name in own if name not in given]:
+        require_theirs(_DECISIVE, settings, catalog)
+        policy, *_ = (catalog.state().regime or settings.policy).split()
+    return settings if "policy" in settings.model_fields_set else settings.model_copy(update={"policy": policy})
+
+
+def require_theirs(names: Collection[str], settings: Settings, catalog: WholeCatalog) -> None:
+    """Raises if a default would stand in for one of these settings of the workers."""
+    own = (catalog.state().regime or "").split()
+    if lacking := [name for name in names if name in own and name not in settings.model_fields_set]:
         raise OffermatchError(
             f"The workers match with their own {' and '.join(lacking)}, which this command was not given",
             f"Give it their settings. To do without, say so: {'; '.join(map(_DECISIVE.__getitem__, lacking))}",
         )
-    return settings if "policy" in given else settings.model_copy(update={"policy": policy})

@@ -12,6 +12,7 @@ from offermatch.services.domain.errors import OffermatchError
 from offermatch.services.domain.ports import VectorIndex
 from offermatch.services.domain.steps import Stopwatch
 from offermatch.services.indexer import Indexer
+from offermatch.services.maintenance.regime import require_theirs
 from offermatch.services.maintenance.rereading import reread_products
 from offermatch.services.maintenance.upgrading import Upgrade
 from offermatch.services.runtime.checks import check_encoder
@@ -62,13 +63,15 @@ def reindex(
                     f"No model is named, and the workers' encoder {before.encoder} is not the shipped model's",
                     "Give their --model. To move them to the shipped one, run this with --no-switch first.",
                 )
+            require_theirs(["vocabulary"], settings, catalog)
             _upgrade(indexes, expert, switch, progress)
             if not switch:
                 return Reindexed(None, encoder, live=False)
             if before.encoder != UNFINISHED + encoder:
                 indexes.drop(before.encoder)
-        elif reread and before.reread_to is None:
-            catalog.set_state(reread_to="")
+        elif reread or before.reread_to is not None:
+            require_theirs(["model", "vocabulary"], settings, catalog)
+            catalog.set_state(reread_to=before.reread_to or "")
         catalog.insist_on(encoder)
         waiting = catalog.state().next_encoder
         count = None if catalog.state().reread_to is None else reread_products(catalog, expert, progress)

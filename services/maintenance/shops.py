@@ -13,6 +13,7 @@ from offermatch.services.catalog.whole import WholeCatalog
 from offermatch.services.deciding.holding import Replayed
 from offermatch.services.domain.batches import batched
 from offermatch.services.domain.errors import OffermatchError
+from offermatch.services.domain.offers import LastSeen
 from offermatch.services.feeds.validation import LONGEST_SHOP, BadMessage, identifier
 from offermatch.services.maintenance.editing import Edit, edited
 from offermatch.services.maintenance.opening import shorten_tail
@@ -62,6 +63,7 @@ def remove_offers(catalog: WholeCatalog, shop: str, progress: Callable[[str], No
         live = [edit.ledger.offers[key] for key in keys if key in edit.ledger.offers]
         for stored in live:
             edit.ledger.take_out(stored)
+            edit.changes.seen[stored.key] = LastSeen(None, None)  # or its last good feed would be stale
             decision = edit.announce(stored, "removed")
             decision.product_id, decision.previous_product_id = None, stored.product_id
             decision.reasons = [SHOP_REMOVED]

@@ -105,7 +105,7 @@ def check_consumers(location: str, highest_sent: int) -> str:
         sequence = 0 if _is_absent(location) else standing(database).sequence
     if highest_sent > sequence:
         cause = f"Kafka's consumers have events up to {highest_sent:,}, and the catalog only up to {sequence:,}"
-        restore = "" if sequence else "restore a backup before a worker starts, and "
+        restore = "" if sequence else "restore a backup and "
         raise OffermatchError(
             cause, f"Check --catalog and --topic-prefix, or {restore}run `offermatch catalog republish`."
         )

@@ -61,6 +61,6 @@ class Taken(OffermatchError):
     def __init__(self, name: str) -> None:
         super().__init__(
             f"Another offermatch process is using the catalog {name}",
-            "Stop it, or use another catalog. Only workers and `serve` can share one, on PostgreSQL and Milvus, "
-            "with the same Kafka, topic prefix and pictures.",
+            "Use another catalog, or wait for that process to end. Only workers and `serve` can share one, "
+            "on PostgreSQL and Milvus, with the same Kafka, topic prefix and pictures.",
         )
