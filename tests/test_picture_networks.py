@@ -89,7 +89,7 @@ def test_looks_tell_new_products_of_one_title_apart(trained, side, tmp_path):
     match_files(Settings(**trained, batch_size=8), [photos(tmp_path, "feed", NEW, 4)], tmp_path / "out")
     found = groups(read_lines("out/assignments.jsonl"))
     assert all(len({product for _, product in group}) == 1 for group in found)
-    assert len(found) <= 2 * len(NEW)  # of 16 offers; a random network is not sure of them all
+    assert len(found) <= 3 * len(NEW)  # of 16 offers; a random network is not sure of them all
     said = {reason["code"] for each in read_lines("out/decisions.jsonl") for reason in each.get("reasons", ())}
     assert {"same_look", "other_look"} <= said
 

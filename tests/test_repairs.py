@@ -110,7 +110,7 @@ def test_a_removed_shop_can_go_back_to_its_last_good_feed(harness, guest):
 
 def test_letters_are_selected_by_when_they_were_sent(harness, guest):
     shops.set_blocked(guest, "a", True)
-    harness.send(*(message(offer("a", DRILL, str(sent_at)), sent_at=sent_at) for sent_at in (100, 300, 1e12)))
+    harness.send(*(message(offer("a", DRILL, str(sent_at)), sent_at=sent_at) for sent_at in (100.0, 300.0, 1e12)))
     assert [shops.discard_letters(guest, "a", until=each) for each in (200, 400, time.time())] == [1, 1, 1]
 
 

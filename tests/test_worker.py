@@ -69,7 +69,7 @@ def test_offers_go_through_all_four_servers_as_they_go_through_match(cluster, st
     assert "ids would all change" in run("worker", "--catalog", "lost.db", status=1).stderr
     assert read_topic(cluster, "decisions") == decisions
     assert "600 offers withdrawn" in run("catalog", "republish", "--force", "--catalog", "lost.db").stdout
-    assert "nothing newer" in run("doctor", "--catalog", "lost.db", status=1).stdout
+    assert "nothing newer" in run("doctor", "--catalog", "lost.db").stdout
 
 
 def test_a_killed_worker_loses_nothing(cluster, start_worker):

@@ -94,6 +94,7 @@ class Scale(Struct, frozen=True, array_like=True, gc=False):
     crowded: tuple[float, float, float] | None = None  # with a crowd: the slope, and `even` as a line over it
     thinnest: float = 0.0  # a thinner crowd counts as this one, since others may be yet to come
     vouched: float | None = None  # the most log-odds that text keeps against looks that clearly differ
+    usual: float = 0.0  # the median crowd
 
 
 class Look(Struct, frozen=True, array_like=True, gc=False):

@@ -3,8 +3,11 @@
 import os
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
+
+from msgspec import structs
 
 from offermatch.services.candidates.pictured_index import HASH_BITS, PicturedIndex, side_part, space_of
 from offermatch.services.catalog.sql import SqlCatalog
@@ -17,6 +20,7 @@ from offermatch.services.pictures.addresses import Guard
 from offermatch.services.pictures.cache import SightCache
 from offermatch.services.pictures.fetching import Fetcher, is_web
 from offermatch.services.pictures.gallery import Gallery
+from offermatch.services.pictures.head import Head
 from offermatch.services.pictures.viewer import Viewer, links_of
 from offermatch.services.runtime.connections import collection_name, open_index, open_network
 from offermatch.services.runtime.model import Model
@@ -36,7 +40,13 @@ def open_viewer(settings: Settings, model: Model | None) -> Viewer:
     runner = open_network(settings, network.path, network.fingerprint, threads=1)
     lanes, batch = (lanes_of(runner), BATCH) if settings.triton else (os.cpu_count() or 1, 1)
     embed = partial(checked_run, runner, dimensions=network.features)
-    return Viewer(Gallery(fetcher, cache, embed, network.fingerprint, lanes, batch), network.head, network.space)
+    head = _wary(network.head) if settings.policy == "careful" else network.head
+    return Viewer(Gallery(fetcher, cache, embed, network.fingerprint, lanes, batch), head, network.space)
+
+
+def _wary(head: Head) -> Head:
+    """A thin crowd gains nothing: its products may only have fewer pictures than those of the training."""
+    return replace(head, scale=structs.replace(head.scale, thinnest=head.scale.usual))
 
 
 def allow_files(viewer: Pictures | None, feeds: Sequence[Feed]) -> None:

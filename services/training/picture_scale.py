@@ -46,9 +46,9 @@ def fit_scale(looks: Vectors, titles: Vectors, products: Indices) -> Scale:
     table = np.column_stack([table, (around[left] + around[right]) / 2])
     near, constant, crowd = fit_logistic(table, same, np.zeros(3), PULL, balanced).tolist()
     crowded = (near, -crowd / near, -constant / near) if crowd < 0 < near else None
-    thinnest = float(np.quantile(around, THIN_CROWDS))
+    thinnest, usual = np.quantile(around, [THIN_CROWDS, 0.5]).tolist()
     vouched = max(math.log(len(np.unique(products)) / PRODUCTS_TO_VOUCH), 1.0)
-    return Scale(-bias / slope, slope, min(max(least, -SUREST), 0.0), SUREST, crowded, thinnest, vouched)
+    return Scale(-bias / slope, slope, min(max(least, -SUREST), 0.0), SUREST, crowded, thinnest, vouched, usual)
 
 
 def cautious_scale(looks: Vectors) -> Scale:
