@@ -145,6 +145,7 @@ services:
       ETCD_DATA_DIR: /var/lib/milvus/etcd
       COMMON_STORAGETYPE: local
       DATACOORD_SEGMENT_SEALPROPORTION: "0.05" # a segment that still grows is searched far more slowly
+      QUERYNODE_SEGCORE_INTERIMINDEX_NPROBE: "48" # and by default misses more
       COMMON_SECURITY_AUTHORIZATIONENABLED: "true"
       COMMON_SECURITY_DEFAULTROOTPASSWORD: ${MILVUS_PASSWORD:?see docs/deployment.md}
     volumes: ["milvus:/var/lib/milvus"]

@@ -32,6 +32,7 @@ milvus_start() {
     ETCD_DATA_DIR="$DATA/milvus/etcd" ROCKSMQ_PATH="$DATA/milvus/rocksmq" LOCALSTORAGE_PATH="$DATA/milvus/data"
     ROOTCOORD_DMLCHANNELNUM=4 # each of the default 16 ticks five times a second, even when idle
     DATACOORD_SEGMENT_SEALPROPORTION=0.05 # a segment that still grows is searched twenty times as slowly
+    QUERYNODE_SEGCORE_INTERIMINDEX_NPROBE=48 # and by default misses more
   )
   # With TLS, the REST service cannot share the port. The user root starts with Milvus's default password.
   ! is_secure || settings+=(
