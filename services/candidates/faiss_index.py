@@ -24,7 +24,7 @@ MEASURED = 4  # for each that is asked for
 CLUSTERED_FROM = 40_000
 SHARED_FROM = 200_000  # a search then takes longer than the rest of a batch, and gets every core
 _SAMPLE = 40  # vectors for each cluster, to place it
-_AT_ONCE = 16_384
+_AT_ONCE = _ROOM = 16_384
 _CORES = faiss.omp_get_max_threads()
 _COSINE = faiss.METRIC_INNER_PRODUCT
 _SIGNS = np.array(list(product((-1, 1), repeat=4)), np.float32)
@@ -37,6 +37,7 @@ class FaissIndex:
         self._path, self._width = path, -(-dimensions // 8) * 8
         self._lock = threading.Lock()
         self._changed = False
+        self.clear()
         if not (path and head and self._load(path, head)):
             self.clear()
 
@@ -53,11 +54,21 @@ class FaissIndex:
             with path.open("rb") as file:
                 index_id, self._entries, self._live, counts = (np.load(file) for _ in range(4))
                 self._id, (self._newest, self._laid_out) = str(index_id), counts.tolist()
-                self._exact, self._signs = (faiss.read_index(faiss.PyCallbackIOReader(file.read)) for _ in range(2))
+                self._signs = faiss.read_index(faiss.PyCallbackIOReader(file.read))
+                # With room to spare, or the first new entry would have all the others copied.
+                for count in (len(self._entries) + _ROOM, len(self._entries)):
+                    self._exact.codes.resize(count * self._exact.code_size)
+                self._exact.ntotal = len(self._entries)
+                if file.readinto(vectors := self._exact_bytes()) != len(vectors) or file.read(1):
+                    return False
         except (OSError, ValueError, EOFError, RuntimeError):
             return False
         # The file may be another catalog's, or newer than a catalog restored from a backup.
         return self._id == first_id(head) and self._newest <= head.last_entry
+
+    def _exact_bytes(self) -> memoryview:
+        codes = self._exact.codes
+        return memoryview(faiss.rev_swig_ptr(codes.data(), codes.size()) if codes.size() else bytearray())
 
     def reach(self, head: Head) -> tuple[str, int]:
         return self._id, min(head.watermark, self._newest) if first_id(head) == self._id else 0
@@ -122,8 +133,8 @@ class FaissIndex:
                 with draft.open("wb") as file:
                     for array in (self._id, self._entries, self._live, [self._newest, self._laid_out]):
                         np.save(file, array)
-                    for part in (self._exact, self._signs):
-                        faiss.write_index(part, faiss.PyCallbackIOWriter(file.write))
+                    faiss.write_index(self._signs, faiss.PyCallbackIOWriter(file.write))
+                    file.write(self._exact_bytes())
                 draft.replace(self._path)
                 self._changed = False
 

@@ -65,7 +65,7 @@ def test_only_its_own_watermark_counts(index):
 @pytest.mark.parametrize(
     ("fate", "reach"), [("kept", 28), ("damaged", 0), ("another catalog", 0), ("restored catalog", 0)]
 )
-def test_a_saved_graph_is_trusted_only_as_far_as_it_goes(tmp_path, fate, reach):
+def test_a_saved_index_is_trusted_only_as_far_as_it_goes(tmp_path, fate, reach):
     with closing(FaissIndex(32, EMPTY, tmp_path / "index")) as saved:
         saved.add(ENTRIES[:10], VECTORS[:10])
         index_id, _ = saved.reach(EMPTY)
