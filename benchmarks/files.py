@@ -1,6 +1,7 @@
 """`match` beside its peers, on the same offers in one run: `files.py DATA`."""
 
 import gzip
+import os
 import random
 import shutil
 import sys
@@ -84,7 +85,9 @@ def on_a_catalog(data: Path, splink_rate: float, scratch: Path) -> None:
     rows, stored = [], scratch / "stored"
     for work, messages in works.items():
         out = shutil.copytree(stored, scratch / work) if rows else stored
-        rate, finished = match(write_feed(messages, scratch / "feed.jsonl"), out, "careful")
+        feed = write_feed(messages, scratch / "feed.jsonl")
+        os.sync()  # or the first commit would wait for the copy to reach the disk
+        rate, finished = match(feed, out, "careful")
         rows.append(
             {f"{STORED:,} offers": work, "messages a second": round(rate), "times Splink": rate / splink_rate}
             | {"peak MB": round(finished.peak_megabytes)}

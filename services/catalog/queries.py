@@ -22,6 +22,7 @@ LIVE = select(*(_O[name] for name in _STORED)).where(_O.offer.is_not(None))
 REPRESENTATIVES = LIVE.where(_O.entry.is_not(None)).order_by(_O.product_id, _O.entry)
 SUMMARIES = select(_P.product_id, _P.summary, _P.born)
 OLDEST_EVENT = select(tables.outbox).order_by(tables.outbox.c.sequence).limit(1)
+ANY_VERDICT = select(tables.verdicts.c.same).limit(1)
 POSITIONS, REVIEWS, VERDICTS = map(select, (tables.positions, tables.reviews, tables.verdicts))
 
 

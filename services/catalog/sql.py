@@ -111,6 +111,8 @@ class SqlCatalog(OpenCatalog):
         return [unpack_reading(reading) for (reading,) in self._rows(query)]
 
     def verdicts(self, keys: Collection[str]) -> list[StandingVerdict]:
+        if not (keys and self._rows(queries.ANY_VERDICT)):
+            return []
         sides = (tables.verdicts.c.left_key, tables.verdicts.c.right_key)
         rows = {row[:2]: row for side in sides for row in self._among(queries.VERDICTS, side, keys)}
         return [StandingVerdict(*row[:4], *map(unpack_reading, row[4:])) for _, row in sorted(rows.items())]
