@@ -146,10 +146,10 @@ def republish(
             cluster = Cluster.of(repair.settings)
             if missing := cluster.missing([cluster.topic("offers")]):
                 raise OffermatchError(f"The topic {missing[0]} is missing", "Check --kafka and --topic-prefix.")
-            cluster.create_missing(cluster.topics, repair.settings.partitions)
             published = partial(output.published, cluster)
         with display.progress() as show:
             counts = republishing.republish(repair.catalog, published, force, show)
         display.say(f"Republished: {', '.join(f'{count:,} {name}' for name, count in counts.items()) or 'nothing'}")
         if cluster:
+            cluster.create_missing(cluster.topics, repair.settings.partitions)  # last: a new one cannot be read at once
             display.say("Kafka has them" if output.send_outbox(cluster, repair.catalog) else "The workers send them")

@@ -6,7 +6,7 @@ import subprocess
 import urllib.request
 
 import pytest
-from kafka_support import produce, read_topic
+from kafka_support import delete_topic, produce, read_topic
 from support import DRILL, OFFERMATCH, eventually, groups, made_up_feed, offer, read_lines, run, server, write_feed
 
 from offermatch.services.encoding.triton_repository import served_name
@@ -70,6 +70,9 @@ def test_offers_go_through_all_four_servers_as_they_go_through_match(cluster, st
     assert read_topic(cluster, "decisions") == decisions
     assert "600 offers withdrawn" in run("catalog", "republish", "--force", "--catalog", "lost.db").stdout
     assert "nothing newer" in run("doctor", "--catalog", "lost.db").stdout
+    delete_topic(cluster, "decisions")
+    run("catalog", "republish")
+    assert groups(read_topic(cluster, "decisions")) == groups(decisions)
 
 
 def test_a_killed_worker_loses_nothing(cluster, start_worker):
