@@ -38,7 +38,7 @@ class FaissIndex:
         self._lock = threading.Lock()
         self._changed = False
         self.clear()
-        if not (path and head and self._load(path, head)):
+        if path and head and not self._load(path, head):
             self.clear()
 
     def clear(self) -> None:

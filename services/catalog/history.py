@@ -5,8 +5,9 @@ from collections.abc import Iterable
 import msgspec
 from msgspec import UNSET
 
-from offermatch.schemas.events import Decision, Outcome, Reason
+from offermatch.schemas.events import Decision, Outcome, Reason, to_json
 from offermatch.services.domain.offers import offer_key
+from offermatch.services.domain.packing import pack
 
 LONGEST_HISTORY = 800  # characters, or about 10 decisions
 
@@ -36,7 +37,6 @@ class Grounds(msgspec.Struct):
     reasons: list[Reason]
 
 
-_json, _pack = msgspec.json.Encoder().encode, msgspec.msgpack.Encoder().encode
 _happening = msgspec.json.Decoder(tuple[str, Outcome, float | None, str | None, str | None]).decode
 _grounds = msgspec.msgpack.Decoder(tuple[str, float | None, list[tuple[str, str]]]).decode
 
@@ -49,8 +49,8 @@ def traces(decisions: Iterable[Decision]) -> dict[str, tuple[str, bytes | None]]
         earlier, grounds = found.get(key, ("", None))
         if each.reasons:
             probability = None if each.probability is UNSET else each.probability
-            grounds = _pack((at, probability, [(reason.code, reason.text) for reason in each.reasons]))
-        line = _json((at, each.outcome, each.price, each.currency, each.previous_product_id)).decode()
+            grounds = pack((at, probability, [(reason.code, reason.text) for reason in each.reasons]))
+        line = to_json((at, each.outcome, each.price, each.currency, each.previous_product_id)).decode()
         found[key] = (f"{line}\n{earlier[:LONGEST_HISTORY]}", grounds)
     return found
 

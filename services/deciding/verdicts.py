@@ -2,9 +2,11 @@
 
 from collections import defaultdict, deque
 from collections.abc import Collection, Sequence
+from typing import Self
 
 from offermatch.services.deciding.excerpt import Excerpts
 from offermatch.services.domain.changes import Changes
+from offermatch.services.domain.ports import Catalog
 from offermatch.services.domain.products import StandingVerdict
 
 ANSWERS = {True: "the same", False: "different"}
@@ -20,6 +22,11 @@ class Verdicts:
         self._read, self._changes = read, changes
         self._on: dict[str, dict[str, StandingVerdict]] = defaultdict(dict)  # by either key, and then the other
         self.consulted: set[str] = set()
+
+    @classmethod
+    def of(cls, catalog: Catalog) -> Self:
+        """To read, outside a batch."""
+        return cls(Excerpts(catalog), Changes())
 
     def recall(self, keys: Collection[str]) -> None:
         """Reads the verdicts on these offers, and on all that people have called the same as them."""

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import msgspec
 
+from offermatch.schemas.events import to_json
 from offermatch.services.catalog.whole import WholeCatalog
 from offermatch.services.domain.batches import batched
 from offermatch.services.domain.errors import OffermatchError
@@ -20,7 +21,6 @@ Lines = Iterator[tuple[str, bytes]]  # each with the name of its file
 
 _AT_ONCE = 2_048
 _FILES = (form.PRODUCTS, form.OFFERS, form.ASSIGNMENTS, form.VERDICTS, form.STATES)
-_json = msgspec.json.Encoder().encode
 
 
 def export_catalog(location: str, folder: Path, progress: Callable[[str], None] = lambda _: None) -> Counter[str]:
@@ -41,7 +41,7 @@ def export_catalog(location: str, folder: Path, progress: Callable[[str], None] 
             sizes = {name: file.tell() for name, file in files.items()}
             (folder / form.MANIFEST).unlink(missing_ok=True)
         with replacing(folder / form.MANIFEST) as file:
-            file.write(_json(form.Manifest(form.FORMAT, catalog.sequence(), sizes)) + b"\n")
+            file.write(to_json(form.Manifest(form.FORMAT, catalog.sequence(), sizes)) + b"\n")
     return counts
 
 
@@ -53,9 +53,9 @@ def _products(catalog: WholeCatalog) -> Lines:
         for product in map(products.__getitem__, product_ids):
             if datasheet := datasheets.get(offer_key(DATASHEETS, product.product_id)):
                 fields = msgspec.to_builtins(datasheet.offer)
-                yield form.PRODUCTS, _json({"product_id": fields.pop("offer_id")} | _filled(fields))
+                yield form.PRODUCTS, to_json({"product_id": fields.pop("offer_id")} | _filled(fields))
             elif product.offer_count:
-                yield form.PRODUCTS, _json(_described(product))
+                yield form.PRODUCTS, to_json(_described(product))
             state = form.ProductState(
                 product.product_id,
                 product.born,
@@ -68,7 +68,7 @@ def _products(catalog: WholeCatalog) -> Lines:
                 review=reviews.get(product.review_id or ""),
                 contested=product.contested,
             )
-            yield form.STATES, _json(state)
+            yield form.STATES, to_json(state)
 
 
 def _described(product: ProductSummary) -> dict[str, object]:
@@ -89,7 +89,7 @@ def _offers(catalog: WholeCatalog) -> Lines:
             yield form.OFFERS, as_message(update)
             if update.offer:
                 place = {"product_id": product_id, "placement": placement, "price_status": price_status}
-                yield form.ASSIGNMENTS, _json({"shop": shop, "offer_id": offer_id} | place)
+                yield form.ASSIGNMENTS, to_json({"shop": shop, "offer_id": offer_id} | place)
 
 
 def _verdicts(catalog: WholeCatalog) -> Lines:
@@ -100,4 +100,4 @@ def _verdicts(catalog: WholeCatalog) -> Lines:
             left, right = (dict(zip(("shop", "offer_id"), split_key(key), strict=True)) for key in each.keys)
             fields = {"left": left, "right": right, "same": each.same, "reviewer": each.reviewer}
             items = {} if live.keys() >= set(each.keys) else {"items": (each.left_item, each.right_item)}
-            yield form.VERDICTS, _json(fields | items)
+            yield form.VERDICTS, to_json(fields | items)

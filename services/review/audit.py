@@ -7,10 +7,8 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from offermatch.services.catalog.questions import queue_in
-from offermatch.services.deciding.excerpt import Excerpts
 from offermatch.services.deciding.verdicts import Verdicts
 from offermatch.services.domain.batches import batched
-from offermatch.services.domain.changes import Changes
 from offermatch.services.domain.ports import Catalog
 from offermatch.services.domain.questions import Kind, Query
 from offermatch.services.review.asking import AT_ONCE, enqueue, query, usefulness
@@ -54,7 +52,7 @@ def audit_catalog(
 
 
 def _look_through(survey: Survey, product_ids: Sequence[str], twins: Twins, done: Audit) -> None:
-    verdicts = Verdicts(Excerpts(survey.catalog), Changes())
+    verdicts = Verdicts.of(survey.catalog)
     verdicts.recall({key for each in product_ids for key in survey.products[each].judged})
     strays = [each for one in product_ids for each in Strays(survey, twins.judge).of(one)]
     for each in strays:

@@ -15,7 +15,7 @@ from offermatch.services.catalog.visiting import VisitedCatalog
 from offermatch.services.domain.offers import Reading, Vectors, looks_of
 from offermatch.services.domain.ports import Catalog, VectorIndex
 from offermatch.services.indexer import ENTRIES_AT_ONCE
-from offermatch.services.runtime.connections import collection_name, open_index
+from offermatch.services.runtime.connections import open_index, picture_collection
 from offermatch.services.runtime.settings import Settings
 
 
@@ -47,7 +47,7 @@ def picture_searches(
             dimensions = len(look.vector) // 2
             looks = partial(looks_of, space=look.space, dimensions=dimensions)
             if settings.milvus and space_of(head) == look.space:
-                collection = collection_name(catalog.catalog_id, f"looks_{look.space}")
+                collection = picture_collection(catalog.catalog_id, "looks", look.space)
                 index = stack.enter_context(closing(open_index(settings, collection, dimensions, location, None)))
                 shared = [PictureSearch(index, looks, LEAST_COSINE)] if index.reach(side_part(head, 1))[1] else []
             if not shared:

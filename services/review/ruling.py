@@ -7,9 +7,7 @@ import msgspec
 
 from offermatch.schemas.events import Origin, to_json
 from offermatch.schemas.inputs import OfferReference, Verdict
-from offermatch.services.deciding.excerpt import Excerpts
 from offermatch.services.deciding.verdicts import Verdicts, contradiction
-from offermatch.services.domain.changes import Changes
 from offermatch.services.domain.errors import OffermatchError
 from offermatch.services.domain.offers import Message, StoredOffer, split_key
 from offermatch.services.domain.ports import Catalog
@@ -50,7 +48,7 @@ class Clerk:
     settle: Settle
 
     def verdicts(self) -> Verdicts:
-        return Verdicts(Excerpts(self.catalog), Changes())
+        return Verdicts.of(self.catalog)
 
     def offers(self, keys: Collection[str]) -> dict[str, StoredOffer]:
         offers = self.catalog.offers(keys)

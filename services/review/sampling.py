@@ -1,9 +1,7 @@
 """Keeps the answers to the random sample in step with the verdicts, wherever those come from."""
 
 from offermatch.services.catalog.questions import Queue, queue_in
-from offermatch.services.deciding.excerpt import Excerpts
 from offermatch.services.deciding.verdicts import Verdicts
-from offermatch.services.domain.changes import Changes
 from offermatch.services.domain.ports import Catalog
 from offermatch.services.domain.questions import Query
 from offermatch.services.review.asking import reading_as_asked
@@ -26,6 +24,6 @@ def reopen_retracted(catalog: Catalog, now: float) -> None:
 def _retracted(catalog: Catalog, queue: Queue) -> list[Query]:
     """A verdict that lapsed, because an offer became another item, was not retracted."""
     unchanged = [each for each, *_ in reading_as_asked(catalog, queue.unbacked_samples(MEASURED))]
-    verdicts = Verdicts(Excerpts(catalog), Changes())
+    verdicts = Verdicts.of(catalog)
     verdicts.recall({each.left_key for each in unchanged})
     return [each for each in unchanged if verdicts.implied(each.left_key, each.right_key) != (each.state == "same")]

@@ -80,10 +80,11 @@ def _by_all_evidence(survey: Survey, sides: Sides, likelihood: float) -> Finding
 
 def _by_picture(survey: Survey, sides: Sides) -> Finding | None:
     """Their titles are no help, so a person must look. One pair of pictures may not outvote the rest."""
-    likenesses = [survey.likeness(*pair) for pair in product(*sides)]
+    pairs = list(product(*sides))
+    likenesses = [survey.likeness(*pair) for pair in pairs]
     if max(likenesses) < ALIKE or sum(likenesses) < 0:
         return None
-    own, other = max(product(*sides), key=lambda pair: survey.likeness(*pair))
+    own, other = pairs[likenesses.index(max(likenesses))]
     reasons = [*_shared(survey(own, other)), "their titles alone do not show that they are one"]
     return Finding(own, other, BY_PICTURE_ALONE, reasons, weak=True)
 

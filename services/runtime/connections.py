@@ -43,6 +43,10 @@ def collection_name(catalog_id: str, fingerprint: str) -> str:
     return f"offermatch_{catalog_id}_{fingerprint}"
 
 
+def picture_collection(catalog_id: str, side: str, space: str) -> str:
+    return collection_name(catalog_id, f"{side}_{space}")
+
+
 def index_file(location: str) -> Path | None:
     return None if "://" in location else Path(f"{location}.index")
 

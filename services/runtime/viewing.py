@@ -22,7 +22,7 @@ from offermatch.services.pictures.fetching import Fetcher, is_web
 from offermatch.services.pictures.gallery import Gallery
 from offermatch.services.pictures.head import Head
 from offermatch.services.pictures.viewer import Viewer, links_of
-from offermatch.services.runtime.connections import collection_name, open_index, open_network
+from offermatch.services.runtime.connections import open_index, open_network, picture_collection
 from offermatch.services.runtime.model import Model
 from offermatch.services.runtime.picture_network import HASHES_ONLY, cache_folder, picture_network
 from offermatch.services.runtime.settings import Settings
@@ -78,7 +78,7 @@ def with_picture_indexes(
     sides = [
         open_index(
             settings,
-            collection_name(catalog.catalog_id, f"{name}_{viewer.space}"),
+            picture_collection(catalog.catalog_id, name, viewer.space),
             size,
             f"{location}.{name}",
             side_part(head, at) if space_of(head) == viewer.space else None,

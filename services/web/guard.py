@@ -114,12 +114,12 @@ def _require_local(request: Request) -> None:
 
 def _require_own_site(request: Request) -> None:
     """Browsers say where a request comes from, and a page cannot change that. Other clients say nothing."""
-    headers, static = request.headers, request.scope["path"].startswith(("/static/", "/picture"))
+    headers, own_image = request.headers, request.scope["path"].startswith(("/static/", "/picture"))
     site, origin, host = map(headers.get, ("sec-fetch-site", "origin", "host"))
     foreign = site not in ("same-origin", "none") if site else origin and origin.partition("://")[2] != host
     if request.method in ("GET", "HEAD"):
         # A link may lead here. A shop's picture may not, since opening the queue takes a question.
         purpose = headers.get("sec-fetch-dest", "document")
-        foreign = purpose != "document" if foreign else purpose == "image" and not static
+        foreign = purpose != "document" if foreign else purpose == "image" and not own_image
     if foreign:
         raise Problem(403, "The request came from another site.")
