@@ -77,7 +77,9 @@ class Deployment:
 
         def alive_and_met():
             for worker in self.workers:
-                assert worker.process.poll() is None, f"{worker.name} ended:\n{worker.log.read_text()[-3000:]}"
+                assert worker.process.poll() is None, (
+                    f"{worker.name} ended with {worker.process.returncode}:\n{worker.log.read_text()[-3000:]}"
+                )
             try:
                 return condition()
             except Unavailable as error:
