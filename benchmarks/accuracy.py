@@ -65,14 +65,14 @@ def measure(row: str, given: argparse.Namespace, scratch: Path) -> list[dict]:
         return [{"set": name, "model": kind} | on_stream(Stream(given.data, name), model, scratch)]
     if kind == "pairs":
         test, score = given.data / "pairs" / name, on_pairs
-        lesson = ["--offers", test / "offers.jsonl.gz", "--pairs", test / "train.pairs.csv.gz"]
-        lesson += ["--valid", test / "valid.pairs.csv.gz"]
+        dataset = ["--offers", test / "offers.jsonl.gz", "--pairs", test / "train.pairs.csv.gz"]
+        dataset += ["--valid", test / "valid.pairs.csv.gz"]
     else:
         test, score, taught = Stream(given.data, name), on_stream, Stream(given.data, name, "train")
-        lesson = ["--offers", taught.offers, *(["--labels", taught.labels] if kind == "trained" else [])]
-    lesson += ["--encoder", given.encoder] if given.encoder else []
+        dataset = ["--offers", taught.offers, *(["--labels", taught.labels] if kind == "trained" else [])]
+    dataset += ["--encoder", given.encoder] if given.encoder else []
     crossed = given.cross_encoder and kind != "unlabelled"
-    cost = train(model := scratch / "model", *lesson, *(["--cross-encoder", given.cross_encoder] if crossed else []))
+    cost = train(model := scratch / "model", *dataset, *(["--cross-encoder", given.cross_encoder] if crossed else []))
     models = {kind: without_cross_encoder(model), "cross-encoder": model} if crossed else {kind: model}
     rows = [{"set": name, "model": label} | score(test, ["--model", each], scratch) for label, each in models.items()]
     rows[-1] |= cost

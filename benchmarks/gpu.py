@@ -22,7 +22,7 @@ from tritonclient.utils import InferenceServerException
 
 from offermatch.services.encoding.triton_repository import served_name
 from offermatch.services.runtime.settings import Settings
-from offermatch.services.runtime.wiring import Expert
+from offermatch.services.runtime.wiring import LoadedModel
 
 LEAST_AGREEMENT = 0.99
 PLAIN_BATCHES = (32, 256)  # its default, and what a careful user would try
@@ -35,10 +35,10 @@ def rate(work, items: list) -> float:
     return len(items) / (time.perf_counter() - started)
 
 
-def serve(model: Path, given: argparse.Namespace) -> Expert:
+def serve(model: Path, given: argparse.Namespace) -> LoadedModel:
     offermatch("triton-repository", "--model", model, "--gpu", "--out", given.repository)
-    expert, client = Expert.load(Settings(model=model, triton=given.triton)), InferenceServerClient(given.triton)
-    for name in (served_name(each.fingerprint) for each in expert.model.networks.values()):
+    loaded, client = LoadedModel.load(Settings(model=model, triton=given.triton)), InferenceServerClient(given.triton)
+    for name in (served_name(each.fingerprint) for each in loaded.model.networks.values()):
         with suppress(InferenceServerException):  # a server that polls its repository refuses to be told
             client.load_model(name)
         deadline = time.monotonic() + 120
@@ -46,13 +46,13 @@ def serve(model: Path, given: argparse.Namespace) -> Expert:
             if time.monotonic() > deadline:
                 sys.exit(f"Triton has not loaded {name} from {given.repository}")
             time.sleep(1)
-    return expert
+    return loaded
 
 
-def speeds(expert: Expert, name: str, titles: list[str]) -> list[dict]:
+def speeds(loaded: LoadedModel, name: str, titles: list[str]) -> list[dict]:
     sentences, cross = SentenceTransformer(name), CrossEncoder(name)
-    contests = {"titles": (expert.encode.sentences, sentences.encode, titles)}
-    if second_opinion := expert.scorer.second_opinion:  # training drops one that does not help
+    contests = {"titles": (loaded.encode.sentences, sentences.encode, titles)}
+    if second_opinion := loaded.scorer.second_opinion:  # training drops one that does not help
         contests["pairs"] = (second_opinion.read, cross.predict, list(pairwise(titles)))
     rows = []
     for label, (own, plain, items) in contests.items():
@@ -76,9 +76,9 @@ def companions(feed: Path, out: Path, *flags: object) -> dict[tuple, tuple]:
 
 def main(given: argparse.Namespace, scratch: Path) -> None:
     model, feed = scratch / "model", scratch / "test.jsonl"
-    lessons = write_feed(islice(Generator(given.data).offers(), given.offers), scratch / "train.jsonl")
+    datasets = write_feed(islice(Generator(given.data).offers(), given.offers), scratch / "train.jsonl")
     transformers = ("--encoder", given.network, "--cross-encoder", given.network)
-    offermatch("train", "--offers", lessons, "--labels", lessons.with_suffix(".csv"), *transformers, "--out", model)
+    offermatch("train", "--offers", datasets, "--labels", datasets.with_suffix(".csv"), *transformers, "--out", model)
     with gzip.open(Stream(given.data, "pricerunner").offers) as file:
         feed.write_bytes(b"".join(lines := list(islice(file, given.offers))))
     print_table(speeds(serve(model, given), given.network, [json.loads(line)["title"] for line in lines]))

@@ -35,7 +35,11 @@ def main(data: Path, minutes: float, scratch: Path) -> None:
                 count += BATCH
                 time.sleep(PAUSE)
             rows.append(
-                {"minute": round(minutes * reading / READINGS), "messages": count, "MB": round(megabytes(os.getpid()))}
+                {
+                    "minute": round(minutes * reading / READINGS),
+                    "messages": count,
+                    "MB": round(megabytes(os.getpid())),
+                }
             )
     print_table(rows)
 

@@ -19,7 +19,7 @@ from pymilvus import MilvusClient
 
 from offermatch.services.candidates.exact import NEAREST, PER_KEY
 from offermatch.services.domain.offers import Offer, offer_key, unpack_vectors
-from offermatch.services.runtime.folder import matcher_in
+from offermatch.services.pipeline.folder import matcher_in
 from offermatch.services.runtime.settings import load_settings
 
 TIMED, PROBES = 10_000, 2_000
@@ -59,8 +59,8 @@ def recall(out: Path, known: list[dict], probes: list[dict]) -> dict:
             last = int(page[0][-1])
         exact.finalize()
         matcher.index.reach(catalog.head())
-        holders = catalog.entries_with({key for each in profiles for key in each.reading.keys}, PER_KEY)
-        keyed = [[entry for key in each.reading.keys for entry in holders.get(key, ())] for each in profiles]
+        holders = catalog.entries_with({key for each in profiles for key in each.extraction.keys}, PER_KEY)
+        keyed = [[entry for key in each.extraction.keys for entry in holders.get(key, ())] for each in profiles]
         found = {}
         for name, nearest in (("exact search", exact.I), ("the index", matcher.index.search(vectors, NEAREST)[1])):
             rows = [near + more for near, more in zip(nearest.tolist(), keyed, strict=True)]

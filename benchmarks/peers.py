@@ -15,17 +15,17 @@ from common import TOOLS
 
 def main(name: str, runs: int, arguments: list[str]) -> None:
     sys.path.insert(0, str(TOOLS))
-    peer, readings, trained = importlib.import_module(name), [], []
+    peer, extractions, trained = importlib.import_module(name), [], []
 
     def clock() -> float:
-        readings.append((time.perf_counter(), time.process_time()))
-        return readings[-1][0]
+        extractions.append((time.perf_counter(), time.process_time()))
+        return extractions[-1][0]
 
     peer.time = SimpleNamespace(perf_counter=clock)
 
-    def fit_once(*lessons: object) -> object:
+    def fit_once(*datasets: object) -> object:
         if not trained:
-            trained.append(fit(*lessons))
+            trained.append(fit(*datasets))
         return copy.deepcopy(trained[0])
 
     if fit := getattr(peer, "fit", None):
@@ -33,7 +33,7 @@ def main(name: str, runs: int, arguments: list[str]) -> None:
     for _ in range(runs):
         peer.main(*arguments)
     spans = sorted(
-        (end[0] - start[0], end[1] - start[1]) for start, end in zip(readings[::2], readings[1::2], strict=True)
+        (end[0] - start[0], end[1] - start[1]) for start, end in zip(extractions[::2], extractions[1::2], strict=True)
     )
     print(json.dumps(dict(zip(("seconds", "cpu_seconds"), spans[runs // 2], strict=True))))
 

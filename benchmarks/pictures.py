@@ -21,9 +21,9 @@ from common import OFFERMATCH, TOOLS, Stream, offermatch, print_table, run
 from offermatch.services.candidates.exact import nearest_earlier
 from offermatch.services.candidates.lookalikes import NEAR_HASH
 from offermatch.services.candidates.pictured_index import hash_vectors
-from offermatch.services.domain.offers import Offer, Reading, looks_of, unpack_vectors
+from offermatch.services.domain.offers import Extraction, Offer, embeddings_of, unpack_vectors
 from offermatch.services.runtime.settings import load_settings
-from offermatch.services.runtime.wiring import Expert
+from offermatch.services.runtime.wiring import LoadedModel
 
 PARTS = ("retrieval", "copies", "candidates", "stream", "shopee", "speed")
 
@@ -43,13 +43,13 @@ class Bench:
         return folder
 
     def profiles(self, rows: list[dict], model: Path | None) -> list:
-        expert = Expert.load(load_settings(images=True, model=model))
-        expert.encode.pictures.folder_of = lambda _: self.work
-        return expert.profiles([Offer(row["image"], "1", row["family"], image_url=row["image"]) for row in rows])
+        loaded = LoadedModel.load(load_settings(images=True, model=model))
+        loaded.encode.pictures.folder_of = lambda _: self.work
+        return loaded.profiles([Offer(row["image"], "1", row["family"], image_url=row["image"]) for row in rows])
 
     def spaces(self, rows: list[dict]) -> dict[str, np.ndarray]:
-        plain, tuned = (readings(self.profiles(rows, model)) for model in (None, self.model()))
-        return {"hash": hash_vectors(plain), "as published": looks_of(plain), "tuned": looks_of(tuned)}
+        plain, tuned = (extractions(self.profiles(rows, model)) for model in (None, self.model()))
+        return {"hash": hash_vectors(plain), "as published": embeddings_of(plain), "tuned": embeddings_of(tuned)}
 
     def retrieval(self) -> list[dict]:
         shop, table = np.array([row["kind"] == "shop" for row in self.rows]), []
@@ -81,17 +81,17 @@ class Bench:
             families = np.roll([row["family"] for row in self.rows], titles != "family").tolist()
             rows = [row | {"family": family} for row, family in zip(self.rows, families, strict=True)]
             profiles = self.profiles(rows, self.model())
-            text, looks = unpack_vectors([each.vector for each in profiles]), looks_of(readings(profiles))
-            ways = {"text": [text], "looks": [looks], "two searches, joined": [text, looks]}
-            ways["one joint vector"] = [np.hstack([text, looks]) / 2**0.5]
+            text, embeddings = unpack_vectors([each.vector for each in profiles]), embeddings_of(extractions(profiles))
+            ways = {"text": [text], "looks": [embeddings], "two searches, joined": [text, embeddings]}
+            ways["one joint vector"] = [np.hstack([text, embeddings]) / 2**0.5]
             table += [{"titles": titles, "search": way} | self._recall(parts) for way, parts in ways.items()]
         # In a real catalog, some offers have a title that tells and no picture, and others only a picture.
         profiles = self.profiles(self.rows, self.model())
-        text, looks = unpack_vectors([each.vector for each in profiles]), looks_of(readings(profiles))
-        looks[::2] = 0
-        joint = np.hstack([text, looks])
+        text, embeddings = unpack_vectors([each.vector for each in profiles]), embeddings_of(extractions(profiles))
+        embeddings[::2] = 0
+        joint = np.hstack([text, embeddings])
         ways = {
-            "two searches, joined": [text, looks],
+            "two searches, joined": [text, embeddings],
             "one joint vector": [joint / np.linalg.norm(joint, axis=1)[:, None]],
         }
         return table + [
@@ -156,8 +156,8 @@ class Bench:
         )
         options = ["--triton", stack["TRITON"], "--milvus", stack["MILVUS"], "--catalog", catalog, "--metrics", "off"]
         options += ["--model", str(self.model()), "--policy", "best-guess", "--images", "--image-allow", "127.0.0.1"]
-        reading = {"auto.offset.reset": "earliest", "topic.metadata.refresh.interval.ms": 500}
-        consumer, latest, count = Consumer({"bootstrap.servers": stack["KAFKA"], "group.id": name} | reading), {}, 0
+        extraction = {"auto.offset.reset": "earliest", "topic.metadata.refresh.interval.ms": 500}
+        consumer, latest, count = Consumer({"bootstrap.servers": stack["KAFKA"], "group.id": name} | extraction), {}, 0
         with sets.served(self.work) as address, subprocess.Popen([OFFERMATCH, "worker", *kafka, *options]) as worker:
             try:
                 offermatch("publish", sets.write_stream(self.rows, self.work / "linked.jsonl", address)[0], *kafka)
@@ -205,7 +205,7 @@ class Bench:
         rows = self.rows[: min(self.size, 128)]
         network = transformers.SiglipVisionModel.from_pretrained(DEFAULT_NETWORK).eval()
         processor = transformers.SiglipImageProcessorPil.from_pretrained(DEFAULT_NETWORK)
-        viewer = Expert.load(load_settings(images=True)).encode.pictures
+        viewer = LoadedModel.load(load_settings(images=True)).encode.pictures
         viewer.folder_of, viewer.gallery.cache = (
             lambda _: self.work,
             SightCache(Path(tempfile.mkdtemp(dir=self.work), "empty.db")),
@@ -234,8 +234,8 @@ class Bench:
         return table
 
 
-def readings(profiles: list) -> list[Reading]:
-    return [profile.reading for profile in profiles]
+def extractions(profiles: list) -> list[Extraction]:
+    return [profile.extraction for profile in profiles]
 
 
 if __name__ == "__main__":

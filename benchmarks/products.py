@@ -22,10 +22,10 @@ from offermatch.schemas.events import Origin
 from offermatch.services.attributes.vocabulary import Vocabulary
 from offermatch.services.categories.classifier import Classifier
 from offermatch.services.categories.taxonomy_file import read_taxonomy
-from offermatch.services.deciding.titles import best_title
 from offermatch.services.domain.offers import Message, Offer
+from offermatch.services.records.titles import best_title
 from offermatch.services.runtime.settings import Settings
-from offermatch.services.runtime.wiring import Expert, open_matcher
+from offermatch.services.runtime.wiring import LoadedModel, open_matcher
 from offermatch.services.similarity.groups import group_products
 from offermatch.services.similarity.neighbours import similar_products
 from offermatch.services.training.category_fitting import fit_classifier
@@ -40,7 +40,7 @@ SPOILERS = {
     "sales talk added": lambda title: f"{title} - Best Price, Free Delivery",
     "stuffed": lambda title: f"{title} {title[len(title) // 2 :]} gift home quality original premium",
 }
-EXPERT, VOCABULARY = Expert.load(Settings()), Vocabulary()
+LOADED, VOCABULARY = LoadedModel.load(Settings()), Vocabulary()
 
 
 def offers_in(path: Path) -> list[Offer]:
@@ -63,16 +63,16 @@ def true_products(stream: Stream) -> dict[str, list[Offer]]:
 
 def classified(classifier: Classifier, offers: list[Offer], titles_alone: bool = True) -> tuple[list[int], float]:
     asked = [Offer(each.shop, each.offer_id, each.title) for each in offers] if titles_alone else offers
-    readings, started = EXPERT.extractor.read(asked), time.process_time()
-    return classifier.nodes(asked, readings, None), (time.process_time() - started) / len(asked) * 1e6
+    extractions, started = LOADED.extractor.read(asked), time.process_time()
+    return classifier.nodes(asked, extractions, None), (time.process_time() - started) / len(asked) * 1e6
 
 
 def categories(data: Path, *_: object) -> list[dict]:
     rows, strangers = [], offers_in(Stream(data, "shopee").offers)[:2_000]
     for name, pattern in SETS.items():
         train, test = (offers_in(data / pattern.format(split)) for split in ("train", "test"))
-        readings, started = EXPERT.extractor.read(train), time.process_time()
-        classifier, _ = fit_classifier(train, readings, None, VOCABULARY)
+        extractions, started = LOADED.extractor.read(train), time.process_time()
+        classifier, _ = fit_classifier(train, extractions, None, VOCABULARY)
         seconds, (nodes, each) = time.process_time() - started, classified(classifier, test)
         right = sum(classifier.taxonomy.paths[n] == offer.category for n, offer in zip(nodes, test, strict=True))
         placed, foreign = sum(map(bool, nodes)), statistics.mean(map(bool, classified(classifier, strangers)[0]))
@@ -89,7 +89,7 @@ def names(data: Path, *_: object) -> list[dict]:
     bare = Classifier(taxonomy, VOCABULARY, complete=True)
     for name, pattern in SETS.items():
         train, test = (offers_in(data / pattern.format(split)) for split in ("train", "test"))
-        taught, _ = fit_classifier(train, EXPERT.extractor.read(train), taxonomy, VOCABULARY)
+        taught, _ = fit_classifier(train, LOADED.extractor.read(train), taxonomy, VOCABULARY)
         ways = {"title": (bare, True), "title and shop's category": (bare, False), "title, trained": (taught, True)}
         rows.append({"set": name})
         for way, (classifier, titles_alone) in ways.items():
@@ -105,12 +105,13 @@ def titles(data: Path, *_: object) -> list[dict]:
     rows = []
     for name in ("pricerunner", "shopee"):
         products = [each[:16] for each in true_products(Stream(data, name)).values() if len(each) > 1]
-        panels = list(map(EXPERT.profiles, products))
+        source_offers = list(map(LOADED.profiles, products))
         rows.append({"set": name, "products": len(products)})
         for way, spoil in SPOILERS.items():
-            spoiled = EXPERT.profiles([Offer(first.shop, "x", spoil(first.title)) for first, *_ in products])
+            spoiled = LOADED.profiles([Offer(first.shop, "x", spoil(first.title)) for first, *_ in products])
             lost = [
-                best_title([own, *rest], own.key) is not own for own, (_, *rest) in zip(spoiled, panels, strict=True)
+                best_title([own, *rest], own.key) is not own
+                for own, (_, *rest) in zip(spoiled, source_offers, strict=True)
             ]
             rows[-1][way] = statistics.mean(lost)
     return rows
@@ -134,7 +135,7 @@ def size(_: Path, folder: Path, __: int) -> list[dict]:
         return named | {"price": 50} | fields
 
     location = imported([listing(count, at) for count in sizes for at in range(count)], folder)
-    with open_matcher(Settings(), location, expert=EXPERT) as matcher:
+    with open_matcher(Settings(), location, loaded=LOADED) as matcher:
         for count in sizes:
             rows.append({"offers": count})
             for change, fields in {
@@ -156,7 +157,7 @@ def similar(data: Path, folder: Path, _: int) -> list[dict]:
     """pricerunner's labels join colours. Here each stated colour is a product, so its siblings are known variants."""
     offers, siblings, truth = [], defaultdict(set), {}
     for label, members in true_products(Stream(data, "pricerunner")).items():
-        colours = [each.attributes.get("colour", ()) for each in EXPERT.extractor.read(members)]
+        colours = [each.attributes.get("colour", ()) for each in LOADED.extractor.read(members)]
         usual = next((each for each in colours if len(each) == 1), ("none",))
         for offer, colour in zip(members, colours, strict=True):
             own = f"{label}-{(colour if len(colour) == 1 else usual)[0]}"
@@ -164,7 +165,7 @@ def similar(data: Path, folder: Path, _: int) -> list[dict]:
             siblings[label].add(own)
             truth[own] = offer.category
     pairs = [pair for each in siblings.values() for pair in combinations(sorted(each), 2)]
-    with open_matcher(Settings(), imported(offers, folder), expert=EXPERT) as matcher:
+    with open_matcher(Settings(), imported(offers, folder), loaded=LOADED) as matcher:
         asked, started = random.Random(0).sample(sorted(truth), 300), time.process_time()
         found = {own: similar_products(matcher, own) for own in asked}
         each = (time.process_time() - started) / len(asked) * 1e3

@@ -25,13 +25,13 @@ from offermatch.services.feeds.labels import read_labels
 from offermatch.services.indexer import Indexer
 from offermatch.services.review.audit import audit_catalog
 from offermatch.services.review.auditor import auditing
-from offermatch.services.review.desk import Desk, Refused
+from offermatch.services.review.misplaced_offers import Misfit, MisplacedOffers
 from offermatch.services.review.progress import progress
-from offermatch.services.review.strays import Misfit, Strays
+from offermatch.services.review.queue import Refused, ReviewQueue
 from offermatch.services.runtime.model import SHIPPED
 from offermatch.services.runtime.settings import Settings
-from offermatch.services.runtime.wiring import Expert, open_matcher, warm_up
-from offermatch.services.training.examples import earlier_candidates
+from offermatch.services.runtime.wiring import LoadedModel, open_matcher, warm_up
+from offermatch.services.training.datasets import earlier_candidates
 from offermatch.services.training.logistic import fit_logistic
 
 MOVED = 0.03
@@ -42,7 +42,7 @@ NAME = "labels"
 
 
 def profiles_of(stream: Stream) -> list:
-    return Expert.load(Settings()).profiles(list(read_offers([Feed.at(stream.offers)], print).values()))
+    return LoadedModel.load(Settings()).profiles(list(read_offers([Feed.at(stream.offers)], print).values()))
 
 
 def matched(stream: Stream, scratch: Path, *options: object) -> Path:
@@ -52,31 +52,31 @@ def matched(stream: Stream, scratch: Path, *options: object) -> Path:
 
 
 @contextmanager
-def desk_in(folder: Path) -> Iterator[Desk]:
+def queue_in(folder: Path) -> Iterator[ReviewQueue]:
     with open_matcher(Settings(), str(folder / "catalog.db")) as matcher:
         warm_up(matcher)
-        yield Desk(matcher.catalog, lambda messages: matcher.settle(matcher.prepare(messages)))
+        yield ReviewQueue(matcher.catalog, lambda messages: matcher.settle(matcher.prepare(messages)))
         Indexer(matcher.catalog, matcher.index, matcher.step).advance()
 
 
-def answer_queue(desk: Desk, labels: dict[str, str], most: float = np.inf) -> int:
+def answer_queue(review_queue: ReviewQueue, labels: dict[str, str], most: float = np.inf) -> int:
     answered = 0
-    while answered < most and (question := desk.next(NAME)):
+    while answered < most and (question := review_queue.next(NAME)):
         try:
-            desk.answer(question.question_id, NAME, labels[question.left.key] == labels[question.right.key])
+            review_queue.answer(question.question_id, NAME, labels[question.left.key] == labels[question.right.key])
             answered += 1
         except Refused:
-            desk.skip(question.question_id, NAME)
+            review_queue.skip(question.question_id, NAME)
     return answered
 
 
-def scores_of(desk: Desk, labels: dict[str, str]) -> dict:
-    rows = {(row["shop"], row["offer_id"]): row["product_id"] for row in desk.catalog.assignments()}
+def scores_of(review_queue: ReviewQueue, labels: dict[str, str]) -> dict:
+    rows = {(row["shop"], row["offer_id"]): row["product_id"] for row in review_queue.catalog.assignments()}
     measures = Grouping(codes(labels.values()), codes(rows[split_key(key)] for key in labels)).measures()
     return {name: float(np.sum(measures[name][0]) / np.sum(measures[name][1])) for name in ("precision", "recall")}
 
 
-def with_strays(stream: Stream, among: int, seed: int, scratch: Path) -> tuple[Path, set[str]]:
+def with_misplaced(stream: Stream, among: int, seed: int, scratch: Path) -> tuple[Path, set[str]]:
     """A catalog of the true products, with some offers moved to one of the `among` nearest others; and their keys."""
     labels, profiles, pick = read_labels(stream.labels), profiles_of(stream), random.Random(seed)
     vectors, places = unpack_vectors([each.vector for each in profiles]), dict(labels)
@@ -96,11 +96,15 @@ def audit(given: argparse.Namespace, scratch: Path) -> list[dict]:
     stream, rows = Stream(given.data, "pricerunner", given.split), []
     labels = read_labels(stream.labels)
     for among in NEIGHBOURS:
-        catalog, moved = with_strays(stream, among, given.seed, scratch)
+        catalog, moved = with_misplaced(stream, among, given.seed, scratch)
         started = time.process_time()
         done = audit_catalog(AS_LABELLED, str(catalog), 0, lambda _: None)
         run = {"among": among, "moved": len(moved), "CPU s": time.process_time() - started}
-        kinds = {"strays": done.strays, "strays and oddities": done.strays + done.oddities, "twins": done.twins}
+        kinds = {
+            "strays": done.misplaced,
+            "strays and oddities": done.misplaced + done.oddities,
+            "twins": done.duplicates,
+        }
         for name, flags in kinds.items():
             right = [each for each in flags if (labels[each.left_key] == labels[each.right_key]) == (name == "twins")]
             found = moved & {key for each in right for key in (each.left_key, each.right_key)}
@@ -111,15 +115,15 @@ def audit(given: argparse.Namespace, scratch: Path) -> list[dict]:
 
 def weights(given: argparse.Namespace, scratch: Path) -> list[dict]:
     """Of the strays' model, always from the train split."""
-    rows, strayed = [], []
+    rows, moved_away = [], []
     for seed, among in enumerate(2 * NEIGHBOURS, start=100):
-        catalog, moved = with_strays(Stream(given.data, "pricerunner", "train"), among, seed, scratch)
+        catalog, moved = with_misplaced(Stream(given.data, "pricerunner", "train"), among, seed, scratch)
         with auditing(AS_LABELLED, str(catalog)) as auditor:
             for survey, product_ids in auditor.surveys():
                 members = [own for each in product_ids for own in survey.members[each] if survey.mates(own)]
-                rows += [Strays(survey, auditor.judge).misfit(own, survey.mates(own)) for own in members]
-                strayed += [own.key in moved for own in members]
-    fitted = fit_logistic(np.array(rows), np.array(strayed), np.zeros(len(Misfit._fields)), pull=1)
+                rows += [MisplacedOffers(survey, auditor.judge).misfit(own, survey.mates(own)) for own in members]
+                moved_away += [own.key in moved for own in members]
+    fitted = fit_logistic(np.array(rows), np.array(moved_away), np.zeros(len(Misfit._fields)), pull=1)
     return [{"sign": name, "weight": f"{each:.2f}"} for name, each in zip(Misfit._fields, fitted, strict=True)]
 
 
@@ -144,12 +148,16 @@ def answers(given: argparse.Namespace, scratch: Path) -> list[dict]:
     """`careful`, then every review answered, then the findings of one audit."""
     stream = Stream(given.data, "shopee", given.split)
     folder, labels = matched(stream, scratch), read_labels(stream.labels)
-    with desk_in(folder) as desk:
-        rows = [{"after": "matching", "answers": 0} | scores_of(desk, labels)]
-        rows.append({"after": "the reviews", "answers": answer_queue(desk, labels)} | scores_of(desk, labels))
+    with queue_in(folder) as review_queue:
+        rows = [{"after": "matching", "answers": 0} | scores_of(review_queue, labels)]
+        rows.append(
+            {"after": "the reviews", "answers": answer_queue(review_queue, labels)} | scores_of(review_queue, labels)
+        )
         done = audit_catalog(Settings(), str(folder / "catalog.db"), 0, lambda _: None)
-        rows.append({"after": "an audit too", "answers": answer_queue(desk, labels)} | scores_of(desk, labels))
-    kinds = {"strays": done.strays + done.oddities, "twins": done.twins, "lookalikes": done.lookalikes}
+        rows.append(
+            {"after": "an audit too", "answers": answer_queue(review_queue, labels)} | scores_of(review_queue, labels)
+        )
+    kinds = {"strays": done.misplaced + done.oddities, "twins": done.duplicates, "lookalikes": done.lookalikes}
     for name, flags in kinds.items():
         right = sum((labels[each.left_key] == labels[each.right_key]) == (name != "strays") for each in flags)
         rows[-1][f"right {name}"] = f"{right} of {len(flags)}"
@@ -161,13 +169,13 @@ def learning(given: argparse.Namespace, scratch: Path) -> list[dict]:
     taught, test = Stream(given.data, "shopee", "train"), Stream(given.data, "shopee", given.split)
     queued, labels = matched(taught, scratch), read_labels(taught.labels)
     drawn = shutil.copytree(queued, scratch / "drawn")
-    with desk_in(queued) as desk:
-        answer_queue(desk, labels, ANSWERS)
+    with queue_in(queued) as review_queue:
+        answer_queue(review_queue, labels, ANSWERS)
     profiles = profiles_of(taught)
-    with desk_in(drawn) as desk:
+    with queue_in(drawn) as review_queue:
         for pair in random.Random(given.seed).sample(earlier_candidates(profiles), ANSWERS):
             left, right = (profiles[at].key for at in pair)
-            desk.rule(left, right, labels[left] == labels[right], NAME)
+            review_queue.rule(left, right, labels[left] == labels[right], NAME)
     rows = []
     for name, folder in (("shipped", None), ("queue", queued), ("random", drawn)):
         model = scratch / f"model-{name}" if folder else SHIPPED
@@ -200,17 +208,17 @@ def speed(given: argparse.Namespace, scratch: Path) -> list[dict]:
         times.setdefault(name, []).append(1000 * ([time.process_time(), time.perf_counter()] - started))
         return result
 
-    with desk_in(scratch / "large") as desk:
-        timed("first refresh", desk.refresh)
-        waiting, rare = progress(desk.catalog).size, [*desk.facets().shops][-1]
+    with queue_in(scratch / "large") as review_queue:
+        timed("first refresh", review_queue.refresh)
+        waiting, rare = progress(review_queue.catalog).size, [*review_queue.facets().shops][-1]
         for turn in range(200):
-            timed("next, by a rare shop", desk.next, f"other {turn % 2}", shop=rare)
-            if question := timed("next", desk.next, NAME):
-                timed("answer", desk.answer, question.question_id, NAME, question.probability > 0.9)
+            timed("next, by a rare shop", review_queue.next, f"other {turn % 2}", shop=rare)
+            if question := timed("next", review_queue.next, NAME):
+                timed("answer", review_queue.answer, question.question_id, NAME, question.probability > 0.9)
             if turn % 10 == 0:
-                for each in (desk.refresh, desk.facets):
+                for each in (review_queue.refresh, review_queue.facets):
                     timed(each.__name__, each)
-                timed("progress", progress, desk.catalog)
+                timed("progress", progress, review_queue.catalog)
     return [
         {"call": name, "waiting": waiting, "p99 ms": np.percentile(each, 99, axis=0)[1]}
         | dict(zip(("median CPU ms", "median ms"), np.median(each, axis=0), strict=True))

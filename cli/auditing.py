@@ -35,7 +35,7 @@ def audit(
     from contextlib import closing
 
     from offermatch.schemas.events import to_json
-    from offermatch.services.catalog.visiting import VisitedCatalog
+    from offermatch.services.catalog.guest import GuestCatalog
     from offermatch.services.review.audit import audit_catalog
     from offermatch.services.review.progress import progress
     from offermatch.services.runtime.settings import load_settings
@@ -44,9 +44,10 @@ def audit(
     location = location_of(settings)
     with display.progress() as show:
         done = audit_catalog(settings, location, sample, show, seed)
-    findings = {name: sorted(getattr(done, name), key=lambda each: -each.usefulness) for name in HEADINGS}
+    kinds = zip(HEADINGS, (done.misplaced, done.oddities, done.duplicates, done.lookalikes), strict=True)
+    findings = {name: sorted(found, key=lambda each: -each.usefulness) for name, found in kinds}
     listed = [each for found in findings.values() for each in found[:LISTED]]
-    with closing(VisitedCatalog(location)) as visited:
+    with closing(GuestCatalog(location)) as visited:
         now = progress(visited)
         offers = visited.offers({key for each in listed for key in (each.left_key, each.right_key)})
     if json:

@@ -36,7 +36,7 @@ def import_(
     """Load products, and offers that are known to be theirs, under your own ids. Run it again to resume."""
     from offermatch.schemas.events import to_json
     from offermatch.services.feeds.files import Feed
-    from offermatch.services.maintenance.form import Sources
+    from offermatch.services.maintenance.export_format import Sources
     from offermatch.services.maintenance.importing import import_catalog
     from offermatch.services.runtime.settings import load_settings
 
@@ -71,16 +71,21 @@ def export(
     catalog: options.Catalog = None,
 ) -> None:
     """Write products, offers, assignments and verdicts as JSON lines."""
-    from offermatch.services.maintenance import form
+    from offermatch.services.maintenance import export_format
     from offermatch.services.maintenance.exporting import export_catalog
 
     with repairing.repairing(config, False, catalog=catalog) as repair, display.progress() as show:
         revision = repair.catalog.head().revision
         lines = export_catalog(repair.location, out, show)
         if repair.catalog.head().revision != revision:  # a repair takes no lock
-            (out / form.MANIFEST).unlink()
+            (out / export_format.MANIFEST).unlink()
             raise OffermatchError("Another command changed the catalog during the export", "Export it again.")
-    counts = f"{lines[form.PRODUCTS]:,} products, {lines[form.ASSIGNMENTS]:,} offers, {lines[form.VERDICTS]:,} verdicts"
+    files = {
+        "products": export_format.PRODUCTS,
+        "offers": export_format.ASSIGNMENTS,
+        "verdicts": export_format.VERDICTS,
+    }
+    counts = ", ".join(f"{lines[file]:,} {name}" for name, file in files.items())
     display.say(f"Wrote {counts} to {out}")
 
 

@@ -9,7 +9,7 @@ from offermatch.cli import display, options
 from offermatch.services.domain.errors import OffermatchError
 
 if TYPE_CHECKING:
-    from offermatch.services.runtime.influences import Influence
+    from offermatch.services.pairwise.influences import Influence
 
 
 def compare(
@@ -34,10 +34,10 @@ def compare(
     from offermatch.services.domain.offers import Offer
     from offermatch.services.feeds.files import Feed, read_offers
     from offermatch.services.feeds.labels import among, read_pairs
-    from offermatch.services.runtime import comparing
-    from offermatch.services.runtime.connections import allow_files
+    from offermatch.services.pairwise import comparing
+    from offermatch.services.runtime.pictures.optional import allow_files
     from offermatch.services.runtime.settings import load_settings
-    from offermatch.services.runtime.wiring import Expert
+    from offermatch.services.runtime.wiring import LoadedModel
 
     pictures = {"images": images, "image_network": image_network, "image_allow": image_allow}
     settings = load_settings(config, policy=policy, model=model, rates=rates, triton=triton, **pictures)
@@ -51,9 +51,9 @@ def compare(
         listed, positions = [Offer(str(at), "1", title) for at, title in enumerate(readable)], [(0, 1)]
     else:
         raise OffermatchError("There is not one thing to compare", "Give two quoted titles, or --offers and --pairs.")
-    expert = Expert.load(settings)
-    allow_files(expert.encode.pictures, [Feed.at(offers)] if offers else [])
-    for answer in comparing.compare(expert, listed, positions, explain or not pairs):
+    loaded = LoadedModel.load(settings)
+    allow_files(loaded.encode.pictures, [Feed.at(offers)] if offers else [])
+    for answer in comparing.compare(loaded, listed, positions, explain or not pairs):
         if json or pairs:
             print(to_json(answer).decode())
         else:

@@ -27,7 +27,7 @@ def _check_kafka(settings: "Settings") -> str:
 
 
 def _check_consumers(settings: "Settings", catalog: str) -> str:
-    from offermatch.services.runtime.checks import check_consumers
+    from offermatch.services.operations.checks import check_consumers
     from offermatch.streams.output import highest_sent
     from offermatch.streams.topics import Cluster
 
@@ -56,7 +56,7 @@ def doctor(
 ) -> None:
     """Check the model and each dependency. It writes nothing, and is safe beside a running worker."""
     flags = dict(locals())
-    from offermatch.services.runtime import checks
+    from offermatch.services.operations import checks
     from offermatch.services.runtime.settings import load_settings
 
     settings = load_settings(**flags)

@@ -40,7 +40,7 @@ def match(
     """Match the offers in files, in file order."""
     from offermatch.schemas.events import to_json
     from offermatch.services.feeds.files import Feed
-    from offermatch.services.runtime.file_run import COMPARISON_FILE, Extras, match_files
+    from offermatch.services.pipeline.file_run import COMPARISON_FILE, Extras, match_files
     from offermatch.services.runtime.settings import load_settings
 
     servers = {"catalog": catalog, "triton": triton, "milvus": milvus}
@@ -91,7 +91,7 @@ def extract(
     """Print what is read from each offer, one JSON line each, in order."""
     from offermatch.schemas.events import to_json
     from offermatch.services.feeds.files import Feed, Tallies, updates
-    from offermatch.services.runtime.extracting import extract_offers
+    from offermatch.services.pipeline.extracting import extract_offers
     from offermatch.services.runtime.settings import load_settings
 
     settings = load_settings(config, model=model, policy=policy, images=images, image_allow=image_allow)

@@ -59,10 +59,10 @@ def train(
     from offermatch.services.feeds.files import Feed, read_offers
     from offermatch.services.runtime.settings import load_settings
     from offermatch.services.training.categories import copy_with_taxonomy
-    from offermatch.services.training.examples import Lesson, lesson_from_labels, lesson_from_pairs
+    from offermatch.services.training.datasets import Dataset, dataset_from_labels, dataset_from_pairs
     from offermatch.services.training.recipe import Recipe
     from offermatch.services.training.trainer import Trainer
-    from offermatch.services.training.verdicts import continue_on_verdicts, lesson_from_catalog
+    from offermatch.services.training.verdicts import continue_on_verdicts, dataset_from_catalog
 
     if not (offers or catalog or taxonomy):
         raise OffermatchError("There is nothing to learn from", "Give --offers, or --catalog for its verdicts.")
@@ -77,17 +77,19 @@ def train(
     settings = load_settings(config, images=images, image_network=image_network, image_allow=image_allow)
     with display.progress() as show:
         known = read_offers(feeds := list(map(Feed.at, offers or ())), display.BadLines())
-        lessons = [lesson_from_labels(known, path) for path in labels or ()]
+        datasets = [dataset_from_labels(known, path) for path in labels or ()]
         files = [[path for path in both if path] for both in zip_longest(pairs or (), valid or ())]
-        lessons += [lesson_from_pairs(known, *paths) for paths in files]
+        datasets += [dataset_from_pairs(known, *paths) for paths in files]
         catalog = catalog and location_of(load_settings(config, catalog=catalog))
         if catalog and not offers:
             card = continue_on_verdicts(settings, catalog, recipe, out)
         elif not offers:
             card = copy_with_taxonomy(settings, recipe, out)
         else:
-            lessons = (lessons or [Lesson(list(known.values()))]) + ([lesson_from_catalog(catalog)] if catalog else [])
-            card = Trainer(settings, show, recipe, feeds).train(lessons, out)
+            datasets = (datasets or [Dataset(list(known.values()))]) + (
+                [dataset_from_catalog(catalog)] if catalog else []
+            )
+            card = Trainer(settings, show, recipe, feeds).train(datasets, out)
     for line in card.summary():
         display.say(line)
     display.say(f"Use the model with --model {out}")
@@ -102,7 +104,7 @@ def triton_repository(
     config: options.Config = None,
 ) -> None:
     """Write a model's neural networks into a Triton model repository."""
-    from offermatch.services.runtime.repository import write_networks
+    from offermatch.services.operations.triton_repository import write_networks
     from offermatch.services.runtime.settings import load_settings
 
     for folder in write_networks(

@@ -14,7 +14,7 @@ from offermatch.cli import display, options
 from offermatch.services.domain.errors import OffermatchError
 
 if TYPE_CHECKING:
-    from offermatch.services.catalog.whole import WholeCatalog
+    from offermatch.services.catalog.bulk import WholeCatalog
     from offermatch.services.runtime.settings import Settings
 
 Time = str | None
@@ -31,7 +31,7 @@ class Repair(NamedTuple):
 
 def location_of(settings: "Settings") -> str:
     """The folder of a `match` stands for its catalog."""
-    from offermatch.services.runtime.folder import CATALOG_FILE
+    from offermatch.services.pipeline.folder import CATALOG_FILE
 
     if not (given := settings.catalog):
         remedy = "Give --catalog: DIR after `match --out DIR`, or offermatch.db in the folder of a worker without one."
@@ -41,7 +41,7 @@ def location_of(settings: "Settings") -> str:
 
 @contextmanager
 def repairing(config: Path | None, writes: bool = True, **flags: object) -> Iterator[Repair]:
-    from offermatch.services.catalog.whole import WholeCatalog
+    from offermatch.services.catalog.bulk import WholeCatalog
     from offermatch.services.maintenance.opening import refresh_results
     from offermatch.services.runtime.settings import load_settings
 

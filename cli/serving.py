@@ -78,7 +78,7 @@ def serve(
 
 def _place(settings: "Settings", out: Path | None) -> tuple[str, Path | None]:
     """The catalog, and the folder of its result files if it has one."""
-    from offermatch.services.runtime.folder import CATALOG_FILE
+    from offermatch.services.pipeline.folder import CATALOG_FILE
 
     catalog = settings.catalog
     if out:

@@ -24,7 +24,7 @@ def similar(
     from offermatch.services.review.naming import offer_named
     from offermatch.services.runtime.settings import load_settings
     from offermatch.services.similarity.neighbours import live_product, similar_products
-    from offermatch.services.similarity.visiting import visit
+    from offermatch.services.similarity.opening import visit
 
     settings = load_settings(config, model=model, catalog=catalog, milvus=milvus)
     with visit(settings, location_of(settings)) as visited:
@@ -56,11 +56,11 @@ def groups(
     from contextlib import closing
 
     from offermatch.schemas.events import to_json
-    from offermatch.services.catalog.visiting import VisitedCatalog
+    from offermatch.services.catalog.guest import GuestCatalog
     from offermatch.services.runtime.settings import load_settings
     from offermatch.services.similarity.groups import group_products
 
-    with closing(VisitedCatalog(location_of(load_settings(config, catalog=catalog)))) as visited:
+    with closing(GuestCatalog(location_of(load_settings(config, catalog=catalog)))) as visited:
         with display.progress() as show:
             found = group_products(visited, count, show)
         examples = visited.products([each for group in found for each in group.product_ids[:EXAMPLES]])
@@ -72,4 +72,4 @@ def groups(
             continue
         display.say(f"{group.name or '(no shared words)'}: {group.size:,}")
         for product_id in group.product_ids[:EXAMPLES]:
-            display.say(f"  {product_id}  {examples[product_id].headline.title}")
+            display.say(f"  {product_id}  {examples[product_id].canonical.title}")

@@ -12,14 +12,14 @@ import numpy as np
 from offermatch.schemas.events import DeadLetter, Origin
 from offermatch.schemas.inputs import OfferReference, Verdict
 from offermatch.services.domain.errors import OffermatchError
-from offermatch.services.domain.offers import DATASHEETS, Message, offer_key
+from offermatch.services.domain.offers import REFERENCE_SHOP, Message, offer_key
 from offermatch.services.feeds.converting import as_message
 from offermatch.services.feeds.files import Feed, updates
 from offermatch.services.feeds.hints import hints_for
 from offermatch.services.indexer import Indexer
+from offermatch.services.pipeline.folder import matcher_in, results_in
+from offermatch.services.pipeline.synchronous import Results, SynchronousDriver
 from offermatch.services.relay import Relay
-from offermatch.services.runtime.folder import matcher_in, results_in
-from offermatch.services.runtime.intake import Intake, Results
 from offermatch.services.runtime.settings import Settings, load_settings
 
 __all__ = ["Matcher", "OffermatchError", "Results", "read_feed"]
@@ -38,7 +38,7 @@ class Matcher:
         with ExitStack() as stack:
             self._matcher = stack.enter_context(matcher_in(Path(folder), loaded))
             self._sink = stack.enter_context(results_in(Path(folder), self._matcher))
-            self._intake = Intake(self._matcher, loaded.batch_size)
+            self._driver = SynchronousDriver(self._matcher, loaded.batch_size)
             self._follow()
             self._open: ExitStack | None = stack.pop_all()
 
@@ -61,7 +61,7 @@ class Matcher:
         self._require_open()
         key = offer_key(shop, offer_id)
         stored = self._matcher.catalog.offers([key]).get(key)
-        return stored.product_id if stored and shop != DATASHEETS else None
+        return stored.product_id if stored and shop != REFERENCE_SHOP else None
 
     def close(self) -> None:
         """Saves the index and writes the result files. Every call before it was already durable."""
@@ -81,7 +81,7 @@ class Matcher:
 
     def _apply(self, messages: Iterable[Message]) -> Results:
         self._require_open()
-        return self._intake.apply(messages, self._follow)
+        return self._driver.apply(messages, self._follow)
 
     def _follow(self) -> None:
         matcher = self._matcher

@@ -13,8 +13,8 @@ import orjson
 from msgspec.structs import replace
 
 from offermatch.schemas.events import Origin
+from offermatch.services.catalog.dry_run import dry_run
 from offermatch.services.catalog.fence import Fenced
-from offermatch.services.catalog.rehearsal import rehearsal
 from offermatch.services.domain.errors import Unavailable
 from offermatch.services.domain.offers import Message
 from offermatch.services.matcher import Matcher, Prepared
@@ -77,7 +77,7 @@ class Bisector:
         if message.failure:
             raise error
         # Raises if the fault is the matcher's or the catalog's.
-        with rehearsal():
+        with dry_run():
             self.matcher.settle(self.matcher.prepare(_sound_messages(message.verdict)))
         if not part.suspected:
             return [Part([message], suspected=True)]

@@ -12,7 +12,6 @@ from offermatch.services.deciding.excerpt import Excerpts
 from offermatch.services.deciding.judge import Judge
 from offermatch.services.deciding.ranking import Ranking
 from offermatch.services.deciding.sameness import with_stored_pictures
-from offermatch.services.deciding.sorting import Checked, Work, sort_out
 from offermatch.services.domain.changes import Changes, Footprint, Head
 from offermatch.services.domain.errors import OffermatchError, Overtaken
 from offermatch.services.domain.offers import Message, Profile, Update
@@ -20,7 +19,8 @@ from offermatch.services.domain.ports import Catalog, VectorIndex
 from offermatch.services.domain.steps import Stopwatch
 from offermatch.services.encoding.encoder import Encoder
 from offermatch.services.feeds.validation import validate
-from offermatch.services.feeds.verdicts import read_ruling
+from offermatch.services.feeds.verdicts import read_verdict
+from offermatch.services.ingest.change_detection import Checked, Work, detect_changes
 from offermatch.services.scoring.scorer import Scorer
 from offermatch.services.scoring.words import WordWeights
 
@@ -51,26 +51,26 @@ class Matcher:
 
     def prepare(self, messages: Sequence[Message]) -> Prepared:
         """Steps 1 to 4, and the start of 5. It writes nothing, so it may run while earlier batches settle."""
-        prepared = self.sort_out(messages)
+        prepared = self.detect_changes(messages)
         self.understand(prepared)
         self.search_ahead(prepared)
         return prepared
 
-    def sort_out(self, messages: Sequence[Message]) -> Prepared:
+    def detect_changes(self, messages: Sequence[Message]) -> Prepared:
         with self.step("validate", len(messages)):
             now = time.time()
-            batch = [(each, read_ruling(each) if each.verdict else validate(each, now)) for each in messages]
+            batch = [(each, read_verdict(each) if each.verdict else validate(each, now)) for each in messages]
         return Prepared(batch, self._work_in(batch))
 
     def understand(self, prepared: Prepared) -> None:
         """Extracts and encodes those that have no profile yet."""
         if offers := {at: offer for at, offer in prepared.work.to_match.items() if at not in prepared.profiles}:
             with self.step("extract", len(offers)):
-                readings = self.extractor.read(listed := list(offers.values()))
+                extractions = self.extractor.read(listed := list(offers.values()))
                 if not self.encode.pictures:
-                    readings = with_stored_pictures(listed, readings, self.catalog)
+                    extractions = with_stored_pictures(listed, extractions, self.catalog)
             with self.step("encode", len(offers)):
-                prepared.profiles |= zip(offers, self.encode(listed, readings), strict=True)
+                prepared.profiles |= zip(offers, self.encode(listed, extractions), strict=True)
 
     def search_ahead(self, prepared: Prepared) -> None:
         if prepared.profiles:
@@ -94,7 +94,7 @@ class Matcher:
 
     def rank(self, profiles: Sequence[Profile], head: Head, searched: Searched | None = None) -> Ranking:
         """Steps 5 and 6, read-only: each profile's candidates, best first."""
-        weights = self.weights.including([profile.reading for profile in profiles])
+        weights = self.weights.including([profile.extraction for profile in profiles])
         with self.step("find", len(profiles)):
             found = find_candidates(profiles, self.catalog, self.index, searched)
         with self.step("score", len(profiles)):
@@ -142,4 +142,4 @@ class Matcher:
             head, keys = self.catalog.head(), {each.key for _, each in batch if isinstance(each, Update)}
             positions = self.catalog.positions({message.source for message, _ in batch if message.source})
             holds = self.catalog.holds(keys) if head.holding else None
-            return sort_out(batch, head.revision, positions, self.catalog.last_seen(keys), holds)
+            return detect_changes(batch, head.revision, positions, self.catalog.last_seen(keys), holds)

@@ -86,12 +86,12 @@ class Pipeline:
     async def run(self) -> None:
         """Until the source ends or `stopping` is set, and then until all that was read is out."""
         await self._app.start()
-        reading, looking = asyncio.create_task(self._read()), asyncio.create_task(self._look())
+        extraction, looking = asyncio.create_task(self._read()), asyncio.create_task(self._look())
         try:
-            await asyncio.gather(reading, *self._ends)
+            await asyncio.gather(extraction, *self._ends)
         finally:
             self.stopping.set()
-            for unfinished in (reading, looking, *self._ends):
+            for unfinished in (extraction, looking, *self._ends):
                 unfinished.cancel()
             await self._app.stop()
             self._threads.shutdown()

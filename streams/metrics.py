@@ -25,7 +25,7 @@ class Metrics:
         self._declare_flow(stopwatch)
         self._declare_health()
         self._declare_quality()
-        self._declare_census()
+        self._declare_statistics()
         self._declare_shops()
 
     def _declare_flow(self, stopwatch: Stopwatch) -> None:
@@ -52,7 +52,7 @@ class Metrics:
             "dependency_errors", "Calls that failed and were made again; no probes", "dependency", get_args(Server)
         )
         self.waiting = self._gauge("waiting", "1 while that agent waits for a dependency", "agent")
-        self.on_duty = self._gauge("on_duty", "1 while this worker has that duty: relay, index or census", "duty")
+        self.leading = self._gauge("on_duty", "1 while this worker has that duty: relay, index or census", "duty")
         self.model = self._gauge("model_info", "Always 1", "model", "encoder", "policy", "release")
 
     def _declare_quality(self) -> None:
@@ -60,7 +60,7 @@ class Metrics:
         self.scores = self._spread("score", "The best product's probability, for each offer that had one", SCORES)
         self.prices = self._counts("prices", "Decisions, by their price check", "status", get_args(PriceStatus))
 
-    def _declare_census(self) -> None:
+    def _declare_statistics(self) -> None:
         self._section = self.sections["The catalog"] = []
         self.outbox = self._gauge("outbox_events", "Events not yet on Kafka, counted up to a million")
         self.outbox_age = self._gauge("outbox_age_seconds", "Since the census first saw the oldest of them")

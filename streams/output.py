@@ -6,7 +6,7 @@ from contextlib import closing
 import confluent_kafka as kafka
 
 from offermatch.schemas.events import Decision, Product
-from offermatch.services.catalog.whole import WholeCatalog
+from offermatch.services.catalog.bulk import WholeCatalog
 from offermatch.services.domain.errors import Refused
 from offermatch.services.domain.steps import Stopwatch
 from offermatch.services.maintenance.republishing import as_event

@@ -10,7 +10,7 @@ from offermatch.services.catalog.fence import Standby
 from offermatch.services.domain.steps import Stopwatch
 from offermatch.services.matcher import Matcher
 from offermatch.services.runtime.settings import Settings
-from offermatch.services.runtime.wiring import Expert, open_matcher
+from offermatch.services.runtime.wiring import LoadedModel, open_matcher
 from offermatch.streams.topics import log
 from offermatch.streams.watching.endpoint import served
 from offermatch.streams.watching.watch import Watch
@@ -20,12 +20,12 @@ ASK_EVERY = 1.0  # seconds
 
 @contextmanager
 def matcher_once_switched(settings: Settings, catalog: str, team: str | None) -> Iterator[Matcher]:
-    expert, watch = Expert.load(settings), Watch(Stopwatch())
+    loaded, watch = LoadedModel.load(settings), Watch(Stopwatch())
     with ExitStack() as opened:
         with ExitStack() as waiting:
             while True:
                 try:
-                    matcher = opened.enter_context(open_matcher(settings, catalog, team, expert))
+                    matcher = opened.enter_context(open_matcher(settings, catalog, team, loaded))
                     break
                 except Standby as reason:
                     if not watch.health.excuse:
@@ -38,7 +38,7 @@ def matcher_once_switched(settings: Settings, catalog: str, team: str | None) ->
 @contextmanager
 def _standing_by(settings: Settings, watch: Watch, reason: Standby) -> Iterator[None]:
     watch.health.excuse = "it stands by until the catalog switches to its model"
-    watch.metrics.on_duty.forget()
+    watch.metrics.leading.forget()
     with ExitStack() as stack:
         # A container's first process ignores a signal for which it has no handler.
         stack.callback(signal.signal, signal.SIGTERM, signal.signal(signal.SIGTERM, lambda *_: sys.exit()))

@@ -8,13 +8,13 @@ from collections.abc import Callable, Mapping
 from contextlib import ExitStack, closing
 
 from offermatch.services.catalog.databases import connect
-from offermatch.services.catalog.duties import catalog_id
+from offermatch.services.catalog.leader_roles import catalog_id
 from offermatch.services.domain.errors import Refused, Unavailable
 from offermatch.services.domain.ports import Source
-from offermatch.services.maintenance.regime import note_regime
+from offermatch.services.maintenance.worker_settings import note_worker_settings
 from offermatch.services.matcher import Matcher
-from offermatch.services.runtime.checks import check_encoder, check_index, check_pictures
-from offermatch.services.runtime.late_pictures import with_late_pictures
+from offermatch.services.operations.checks import check_encoder, check_index, check_pictures
+from offermatch.services.runtime.pictures.late_pictures import with_late_pictures
 from offermatch.services.runtime.settings import Settings
 from offermatch.services.runtime.wiring import warm_up
 from offermatch.streams.app import Pipeline, Round
@@ -26,8 +26,8 @@ from offermatch.streams.watching.rounds import watched
 from offermatch.streams.watching.watch import Watch
 
 
-def run_worker(settings: Settings, cluster: Cluster, catalog: str, errand: Callable[[], None] | None = None) -> None:
-    """Until a signal comes, or `errand`, which runs on a thread of its own, returns."""
+def run_worker(settings: Settings, cluster: Cluster, catalog: str, task: Callable[[], None] | None = None) -> None:
+    """Until a signal comes, or `task`, which runs on a thread of its own, returns."""
     _check_servers(settings)
     team = team_of(settings, cluster, catalog)
     with ExitStack() as stack:
@@ -39,11 +39,11 @@ def run_worker(settings: Settings, cluster: Cluster, catalog: str, errand: Calla
         badge = catalog_id(shared) if shared else secrets.token_hex(8)
         source = stack.enter_context(closing(KafkaSource(cluster, matcher.catalog, f"-{badge}")))
         watch = Watch(matcher.step)
-        followers = stack.enter_context(open_followers(matcher, cluster, shared, lambda: source.admitted, watch.duties))
+        followers = stack.enter_context(open_followers(matcher, cluster, shared, lambda: source.admitted, watch.roles))
         if settings.metrics != "off":
             stack.enter_context(watched(watch, settings, matcher, source, cluster, catalog))
-        note_regime(settings, catalog)  # last, since a worker that fails to start does not count
-        asyncio.run(_serve(settings, matcher, source, followers, watch, errand))
+        note_worker_settings(settings, catalog)  # last, since a worker that fails to start does not count
+        asyncio.run(_serve(settings, matcher, source, followers, watch, task))
     log.info("stopped")
 
 
@@ -72,7 +72,7 @@ async def _serve(
     source: Source,
     followers: Mapping[str, Round],
     watch: Watch,
-    errand: Callable[[], None] | None,
+    task: Callable[[], None] | None,
 ) -> None:
     pipeline = Pipeline(settings, matcher, with_late_pictures(source, matcher, settings.image_wait), followers, watch)
     loop = asyncio.get_running_loop()
@@ -87,9 +87,9 @@ async def _serve(
     for each in (signal.SIGTERM, signal.SIGINT):
         loop.add_signal_handler(each, drain, each)
     log.info("ready: policy %s, model %s, metrics %s", settings.policy, matcher.model_name, settings.metrics)
-    if errand:
-        running = loop.run_in_executor(None, errand)
+    if task:
+        running = loop.run_in_executor(None, task)
         running.add_done_callback(lambda _: pipeline.stopping.set())
     await pipeline.run()
-    if errand:
+    if task:
         await running

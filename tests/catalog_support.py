@@ -6,14 +6,14 @@ from pathlib import Path
 
 from support import Harness, write_feed
 
-from offermatch.services.catalog.whole import WholeCatalog
+from offermatch.services.catalog.bulk import WholeCatalog
 from offermatch.services.domain.offers import unpack_vectors
 from offermatch.services.feeds.files import Feed
-from offermatch.services.maintenance.form import Sources
+from offermatch.services.maintenance.export_format import Sources
 from offermatch.services.maintenance.importing import import_catalog
 from offermatch.services.runtime.model import SHIPPED, Model, seal
 from offermatch.services.runtime.settings import Settings
-from offermatch.services.runtime.wiring import Expert
+from offermatch.services.runtime.wiring import LoadedModel
 
 
 def sources(products=(), offers=(), verdicts=()):
@@ -63,7 +63,7 @@ def vectors_of(location, model):
     """The live offers, once it is checked that each has this model's vector."""
     with closing(WholeCatalog.existing(location, guest=True)) as catalog:
         stored = list(catalog.members(list(catalog.product_ids()), None).values())
-    fresh = Expert.load(Settings(model=model)).profiles([each.offer for each in stored])
+    fresh = LoadedModel.load(Settings(model=model)).profiles([each.offer for each in stored])
     cosines = (unpack_vectors([each.vector for each in stored]) * unpack_vectors([e.vector for e in fresh])).sum(axis=1)
     assert cosines.min() > 0.99
     return stored

@@ -11,7 +11,7 @@ from offermatch.services.catalog.sql import SqlCatalog
 from offermatch.services.encoding.triton_repository import write_repository
 from offermatch.services.runtime.model import Model
 from offermatch.services.runtime.settings import Settings
-from offermatch.services.runtime.wiring import Expert, open_matcher
+from offermatch.services.runtime.wiring import LoadedModel, open_matcher
 from offermatch.streams.topics import Cluster
 
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -27,8 +27,8 @@ def no_outside_settings(monkeypatch, tmp_path):
 
 
 @pytest.fixture(scope="session")
-def expert():
-    return Expert.load(Settings())
+def loaded():
+    return LoadedModel.load(Settings())
 
 
 @pytest.fixture

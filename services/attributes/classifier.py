@@ -6,7 +6,7 @@ It is a decision list over single words. The vocabularies come first; it speaks 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 
-from offermatch.services.domain.offers import Reading
+from offermatch.services.domain.offers import Extraction
 
 Cues = dict[str, dict[str, str]]  # by attribute: a word, and the value that it implies
 
@@ -17,8 +17,8 @@ COMMONEST_VALUE = 0.7  # if nearly every offer has one value, every word would i
 MOST_CUES = 2_000
 
 
-def learn_cues(readings: Sequence[Reading]) -> Cues:
-    return {attribute: cues for attribute in CLOSED_LISTS if (cues := _cues(readings, attribute))}
+def learn_cues(extractions: Sequence[Extraction]) -> Cues:
+    return {attribute: cues for attribute in CLOSED_LISTS if (cues := _cues(extractions, attribute))}
 
 
 def classify(words: Iterable[str], cues: dict[str, str]) -> str | None:
@@ -26,16 +26,16 @@ def classify(words: Iterable[str], cues: dict[str, str]) -> str | None:
     return values.pop() if len(values) == 1 else None
 
 
-def _cues(readings: Sequence[Reading], attribute: str) -> dict[str, str]:
-    stating = [(each, values[0]) for each in readings if len(values := each.attributes.get(attribute, ())) == 1]
+def _cues(extractions: Sequence[Extraction], attribute: str) -> dict[str, str]:
+    stating = [(each, values[0]) for each in extractions if len(values := each.attributes.get(attribute, ())) == 1]
     overall = Counter(value for _, value in stating)
     seen: dict[str, Counter[str]] = defaultdict(Counter)
     unnamed = Counter[str]()  # offers whose value came from a field alone
-    for reading, value in stating:
-        words = [word for word in reading.words if word.isalpha()]
+    for extraction, value in stating:
+        words = [word for word in extraction.words if word.isalpha()]
         for word in words:
             seen[word][value] += 1
-        if value not in reading.text:
+        if value not in extraction.text:
             unnamed.update(words)
     cues = {}
     for word, count in unnamed.most_common(MOST_CUES):

@@ -9,7 +9,7 @@ from offermatch.services.attributes.options import options_against
 from offermatch.services.attributes.phrasing import made_for, odd_words, transposed
 from offermatch.services.attributes.quantities import Quantities
 from offermatch.services.attributes.vocabulary import Vocabulary
-from offermatch.services.domain.offers import Reading
+from offermatch.services.domain.offers import Extraction
 
 Values = tuple[str, ...]
 
@@ -68,7 +68,7 @@ class Contrast:
         amount = self._amount(value) or 0.0
         return any(abs(amount - other) <= tolerance * other for other in map(self._amount, known) if other)
 
-    def between(self, left: Reading, right: Reading) -> tuple[list[str], list[Difference]]:
+    def between(self, left: Extraction, right: Extraction) -> tuple[list[str], list[Difference]]:
         """The attributes on which they agree, and their differences."""
         ours = left.hints | left.attributes if left.hints else left.attributes
         theirs = right.hints | right.attributes if right.hints else right.attributes
@@ -101,7 +101,7 @@ class Contrast:
             differences.append(Difference("wording", said, unsaid, "stated" if said and unsaid else "one-sided"))
         return agreed, differences
 
-    def _compare_options(self, left: Reading, right: Reading, differences: list[Difference]) -> set[str]:
+    def _compare_options(self, left: Extraction, right: Extraction, differences: list[Difference]) -> set[str]:
         """Returns the words of either title that spell out an option of the other offer."""
         echoed = set[str]()
         for own, other in ((left, right), (right, left)):
@@ -117,7 +117,7 @@ class Contrast:
         return echoed
 
 
-def _purposes(left: Reading, right: Reading) -> Iterator[Difference]:
+def _purposes(left: Extraction, right: Extraction) -> Iterator[Difference]:
     for own, other in ((left, right), (right, left)):
         if made_for(own, other) and "accessory" not in other.attributes:  # "case for Pixa 4" is "Pixa 4 case"
             part = own.attributes.get("accessory")
@@ -126,7 +126,7 @@ def _purposes(left: Reading, right: Reading) -> Iterator[Difference]:
             yield Difference("part", *sides, "one-sided") if part else Difference("made for", *sides)
 
 
-def _one_sided(left: Reading, right: Reading, conflicts: Sequence[Difference]) -> Iterator[Difference]:
+def _one_sided(left: Extraction, right: Extraction, conflicts: Sequence[Difference]) -> Iterator[Difference]:
     for name in MARKS:
         ours, theirs = left.attributes.get(name, ()), right.attributes.get(name, ())
         if ours == theirs or any(each.attribute == name for each in conflicts):
@@ -135,7 +135,7 @@ def _one_sided(left: Reading, right: Reading, conflicts: Sequence[Difference]) -
             yield Difference(name, ours, theirs, "one-sided")
 
 
-def _unechoed(name: str, own: Reading, other: Reading) -> bool:
+def _unechoed(name: str, own: Extraction, other: Extraction) -> bool:
     """Whether `own` states a value that `other` does not. '24 tablets' echoes '24 pcs', and 'iPadPro' echoes 'pro'."""
     known = (*other.attributes.get(name, ()), *MARKS[name], *other.numbers)
     return any(

@@ -17,7 +17,7 @@ from offermatch.services.attributes.quantities import Found, Quantities
 from offermatch.services.attributes.tagging.tagger import Span, Tagger
 from offermatch.services.attributes.text import WORD, normal_text, squash
 from offermatch.services.attributes.vocabulary import Vocabulary
-from offermatch.services.domain.offers import Attributes, Offer, Reading
+from offermatch.services.domain.offers import Attributes, Extraction, Offer
 
 READ_TITLE = 5_000  # characters
 READ_DESCRIPTION = 600
@@ -30,7 +30,7 @@ _BLANK_PICTURES = (0, 1 << 63, (1 << 64) - 1)  # the hashes of plain images
 
 
 class Reader(Protocol):
-    def read(self, offers: Sequence[Offer]) -> list[Reading]: ...
+    def read(self, offers: Sequence[Offer]) -> list[Extraction]: ...
 
 
 class Extractor:
@@ -40,10 +40,10 @@ class Extractor:
         self._quantities = Quantities(vocabulary)
         self._named = NamedValues(vocabulary, self._quantities)
 
-    def read(self, offers: Sequence[Offer]) -> list[Reading]:
+    def read(self, offers: Sequence[Offer]) -> list[Extraction]:
         return list(map(self.read_tagged, offers, self.tagger.tag(offers)))
 
-    def read_tagged(self, offer: Offer, spans: Sequence[Span]) -> Reading:
+    def read_tagged(self, offer: Offer, spans: Sequence[Span]) -> Extraction:
         title = normal_text(offer.title[:READ_TITLE])
         squashed = squash(title)
         found: Found = {}
@@ -79,7 +79,7 @@ class Extractor:
         picture = None if picture in _BLANK_PICTURES else picture
         plain_numbers = dict.fromkeys(_DIGITS.findall(f"{rest} {mpn}"))
         fact = self._quantities.fact
-        return Reading(
+        return Extraction(
             text=" ".join(words + quantities),
             words=tuple(dict.fromkeys(words)),
             serves=serves,

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from typing import NamedTuple
 
-from offermatch.services.domain.offers import Reading
+from offermatch.services.domain.offers import Extraction
 
 MOST_OPTIONS = 3  # more fields than this are a datasheet
 MOST_ADDED = 5
@@ -15,7 +15,7 @@ class OptionsRead(NamedTuple):
     added: tuple[str, ...]
 
 
-def options_against(own: Reading, other: Reading, no_options: Collection[str]) -> OptionsRead | None:
+def options_against(own: Extraction, other: Extraction, no_options: Collection[str]) -> OptionsRead | None:
     """Only where the other title is this one with a few more words."""
     options = [(name, values) for name, values in own.attributes.items() if name not in no_options]
     if not 0 < len(options) <= MOST_OPTIONS:

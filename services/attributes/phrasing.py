@@ -6,7 +6,7 @@ Shops name variants from one template, so titles that are nearly the same deserv
 from rapidfuzz.distance import Indel
 
 from offermatch.services.attributes.text import without_umlauts
-from offermatch.services.domain.offers import Reading
+from offermatch.services.domain.offers import Extraction
 
 Sides = tuple[list[str], list[str]]
 
@@ -16,12 +16,12 @@ FEWEST_SHARED = 3
 SHORTEST_TELLING_CODE = 4
 
 
-def made_for(own: Reading, other: Reading) -> bool:
+def made_for(own: Extraction, other: Extraction) -> bool:
     """Whether one is for the other: "brushes for Cleanix RV900" beside "Cleanix RV900 vacuum"."""
     return bool(other.words) and other.words[0] in own.serves and set(other.serves).isdisjoint(own.serves)
 
 
-def odd_words(left: Reading, right: Reading, passed_over: set[str]) -> Sides | None:
+def odd_words(left: Extraction, right: Extraction, passed_over: set[str]) -> Sides | None:
     """The few words in which otherwise equal titles part: left and right, or a lone "tester"."""
     shared = set(left.words).intersection(right.words)
     if len(shared) < FEWEST_SHARED or max(len(left.words), len(right.words)) > len(shared) + MOST_ADDED:
@@ -41,7 +41,7 @@ def odd_words(left: Reading, right: Reading, passed_over: set[str]) -> Sides | N
     return (ours, theirs) if (ours or theirs) and suspect else None
 
 
-def _templated(left: Reading, right: Reading, shared: set[str]) -> bool:
+def _templated(left: Extraction, right: Extraction, shared: set[str]) -> bool:
     """Whether the words that both titles have stand in the same places."""
     return len(left.words) == len(right.words) and all(
         ours == theirs or not (ours in shared or theirs in shared)
@@ -49,7 +49,7 @@ def _templated(left: Reading, right: Reading, shared: set[str]) -> bool:
     )
 
 
-def transposed(left: Reading, right: Reading) -> Sides | None:
+def transposed(left: Extraction, right: Extraction) -> Sides | None:
     """Two words that change places while all else stays: HDMI to VGA; 16 GB of one thing and 32 GB of another."""
     if len(left.text) != len(right.text) or len(ours := left.text.split()) != len(theirs := right.text.split()):
         return None
@@ -67,11 +67,11 @@ def transposed(left: Reading, right: Reading) -> Sides | None:
     return (ours[span], theirs[span]) if one_kind or places[1] - places[0] == 2 else None
 
 
-def _unsaid(words: list[str], spare: list[str], own: Reading, other: Reading, passed_over: set[str]) -> list[str]:
+def _unsaid(words: list[str], spare: list[str], own: Extraction, other: Extraction, passed_over: set[str]) -> list[str]:
     return [word for word in words if not (word in passed_over or _respelled(word, spare, own, other))]
 
 
-def _respelled(word: str, spare: list[str], own: Reading, other: Reading) -> bool:
+def _respelled(word: str, spare: list[str], own: Extraction, other: Extraction) -> bool:
     """Spaced otherwise, cut short or misspelled. `spare` are the words that only the other has."""
     if word.isdecimal() and word in other.numbers:
         return True
@@ -86,7 +86,7 @@ def _shortens(short: str, long: str) -> bool:
     return len(short) > 2 and len(long) > 4 and long.isalpha() and long.startswith(short)
 
 
-def shared_codes(left: Reading, right: Reading) -> list[str]:
+def shared_codes(left: Extraction, right: Extraction) -> list[str]:
     """The model codes of either title that the other holds too, however it spaces them."""
     ours = [code for code in left.codes if code in right.squashed and len(code) >= SHORTEST_TELLING_CODE]
     return ours + [code for code in right.codes if code in left.squashed and len(code) >= SHORTEST_TELLING_CODE]

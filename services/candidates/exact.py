@@ -76,7 +76,7 @@ def sharing_a_key(profiles: Sequence[Profile]) -> list[list[int]]:
     holders: dict[int, list[int]] = {}
     sharers = []
     for at, profile in enumerate(profiles):
-        lists = [holders.setdefault(key, []) for key in profile.reading.keys]
+        lists = [holders.setdefault(key, []) for key in profile.extraction.keys]
         sharers.append([earlier for each in lists for earlier in each[-PER_KEY:]])
         for each in lists:
             each.append(at)

@@ -74,7 +74,7 @@ def find_candidates(
         recent, entries = best(vectors @ tail_vectors.T, tail)
         cosines, names = np.hstack([cosines, recent]), np.hstack([names, entries])
     rows, floors, _ = candidates_near(profiles, cosines, names, catalog)
-    if not (isinstance(index, PicturedIndex) and any(pictured := [bool(each.reading.picture) for each in profiles])):
+    if not (isinstance(index, PicturedIndex) and any(pictured := [bool(each.extraction.picture) for each in profiles])):
         return Found(rows, floors)
     rows = joined(rows, lookalikes(profiles, index, tail, watermark))
     floors[pictured] = -1  # whatever its title, an offer that another worker adds meanwhile may look like these
@@ -117,8 +117,8 @@ def _entries_after(catalog: Catalog, entry: int) -> tuple[Entries, Vectors]:
 
 
 def _key_holders(profiles: Sequence[Profile], catalog: Catalog) -> list[list[int]]:
-    holders = catalog.entries_with({key for profile in profiles for key in profile.reading.keys}, PER_KEY)
-    return [[entry for key in profile.reading.keys for entry in holders.get(key, ())] for profile in profiles]
+    holders = catalog.entries_with({key for profile in profiles for key in profile.extraction.keys}, PER_KEY)
+    return [[entry for key in profile.extraction.keys for entry in holders.get(key, ())] for profile in profiles]
 
 
 def _loaded(

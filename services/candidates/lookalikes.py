@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from offermatch.services.candidates.crowds import crowds, nearest_later, note_crowds
+from offermatch.services.candidates.density import densities, nearest_later, note_densities
 from offermatch.services.candidates.exact import LEAST_COSINE, NEAREST, best, nearest_earlier
 from offermatch.services.candidates.pictured_index import HASH_BITS, PicturedIndex
 from offermatch.services.domain.offers import Profile, StoredOffer, Vectors, picture_key, unpack_vectors
@@ -24,7 +24,7 @@ def lookalikes(
 
     With `in_batch`, earlier profiles are found too, and each profile's look learns its crowd.
     """
-    pictured = [at for at, profile in enumerate(profiles) if profile.reading.picture or profile.reading.look]
+    pictured = [at for at, profile in enumerate(profiles) if profile.extraction.picture or profile.extraction.embedding]
     rows: list[list[Profile]] = [[] for _ in profiles]
     if not pictured:
         return rows
@@ -32,8 +32,8 @@ def lookalikes(
     recent = index.catalog.representatives(tail.tolist())
     sides = zip(
         index.sides,
-        index.side_vectors([each.reading for each in own]),
-        index.side_vectors([each.reading for each in recent.values()]),
+        index.side_vectors([each.extraction for each in own]),
+        index.side_vectors([each.extraction for each in recent.values()]),
         (NEAR_HASH, LEAST_COSINE),
         strict=False,
     )
@@ -49,7 +49,7 @@ def lookalikes(
         cosines, names = best(np.hstack([each[0] for each in found]), np.hstack([each[1] for each in found]))
         tables.append(np.where(cosines >= least, names, NO_ENTRY))
     if in_batch and index.dimensions:  # the looks came last
-        note_crowds(own, crowds(cosines, nearest_later(vectors)))
+        note_densities(own, densities(cosines, nearest_later(vectors)))
     names = np.hstack(tables)
     known: dict[int, Profile] = {NO_ENTRY - 1 - at: each for at, each in enumerate(own)}
     known |= recent | index.catalog.representatives(set(names[names > 0].tolist()) - recent.keys())
@@ -70,13 +70,13 @@ def joined(by_text: Sequence[list[Profile]], by_picture: Sequence[list[Profile]]
 
 def placeholders(profiles: Sequence[Profile], candidates: Sequence[Sequence[Profile]], catalog: Catalog) -> set[object]:
     """The hashes, among these offers', of pictures that say nothing of an item."""
-    everyone = {each.key: each for row in (*candidates, profiles) for each in row if each.reading.picture}
-    keys = {picture_key(each.reading.picture or 0) for each in everyone.values()}
+    everyone = {each.key: each for row in (*candidates, profiles) for each in row if each.extraction.picture}
+    keys = {picture_key(each.extraction.picture or 0) for each in everyone.values()}
     shared = [entries for entries in catalog.entries_with(keys, HOLDERS_READ).values() if len(entries) > 1]
     stored = catalog.representatives({entry for entries in shared for entry in entries}).values()
     holders: dict[int, list[Profile]] = defaultdict(list)
     for each in ({each.key: each for each in stored} | everyone).values():
-        holders[each.reading.picture or 0].append(each)
+        holders[each.extraction.picture or 0].append(each)
     return set(_with_copies([phash for phash, group in holders.items() if _is_placeholder(group)], holders))
 
 
@@ -85,7 +85,7 @@ def _is_placeholder(holders: Sequence[Profile]) -> bool:
     if len(holders) < PLACEHOLDER_HOLDERS:
         return False
     products = {each.product_id for each in holders if isinstance(each, StoredOffer)}
-    shops = Counter(shop for shop, _ in {(each.offer.shop, each.reading.text) for each in holders})
+    shops = Counter(shop for shop, _ in {(each.offer.shop, each.extraction.text) for each in holders})
     return max(len(products), *shops.values()) >= PLACEHOLDER_HOLDERS or are_unrelated(holders)
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from offermatch.services.domain.changes import Head
-from offermatch.services.domain.offers import Reading, Vectors, looks_of
+from offermatch.services.domain.offers import Extraction, Vectors, embeddings_of
 from offermatch.services.domain.ports import Catalog, Entries, VectorIndex
 
 HASH_BITS = 64
@@ -27,9 +27,9 @@ def side_part(head: Head, number: int) -> Head:
     return head._replace(index_id="".join(head.index_id.split(JOINER)[2 + number : 3 + number]))
 
 
-def hash_vectors(readings: Sequence[Reading]) -> Vectors:
+def hash_vectors(extractions: Sequence[Extraction]) -> Vectors:
     """Each bit as plus or minus, so that a cosine counts the bits that differ. Zeros where there is no hash."""
-    hashes = np.array([reading.picture or 0 for reading in readings], np.uint64)
+    hashes = np.array([extraction.picture or 0 for extraction in extractions], np.uint64)
     signs = np.unpackbits(hashes.view(np.uint8)).reshape(-1, HASH_BITS).astype(np.float32) * 2 - 1
     vectors: Vectors = signs * (hashes > 0)[:, None] / np.float32(HASH_BITS**0.5)
     return vectors
@@ -43,10 +43,10 @@ class PicturedIndex:
     dimensions: int  # of a look
     catalog: Catalog
 
-    def side_vectors(self, readings: Sequence[Reading]) -> list[Vectors]:
+    def side_vectors(self, extractions: Sequence[Extraction]) -> list[Vectors]:
         """For each side, a row for each reading."""
-        looks = [looks_of(readings, self.space, self.dimensions)] if self.dimensions else []
-        return [hash_vectors(readings), *looks]
+        embeddings = [embeddings_of(extractions, self.space, self.dimensions)] if self.dimensions else []
+        return [hash_vectors(extractions), *embeddings]
 
     def reach(self, head: Head) -> tuple[str, int]:
         text_id, watermark = self.text.reach(head)
@@ -57,8 +57,8 @@ class PicturedIndex:
         self.text.add(entries, vectors)
         stored = self.catalog.representatives(entries.tolist())
         live = np.isin(entries, list(stored))
-        readings = [stored[entry].reading for entry in entries[live].tolist()]
-        for side, found in zip(self.sides, self.side_vectors(readings), strict=True):
+        extractions = [stored[entry].extraction for entry in entries[live].tolist()]
+        for side, found in zip(self.sides, self.side_vectors(extractions), strict=True):
             rows = np.zeros((len(entries), found.shape[1]), np.float32)
             rows[live] = found
             kept = np.count_nonzero(rows, axis=1) > 0

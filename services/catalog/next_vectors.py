@@ -8,8 +8,8 @@ from typing import Any
 from sqlalchemy import Connection, delete, insert, select, update
 
 from offermatch.services.catalog import tables
+from offermatch.services.catalog.bulk import WholeCatalog
 from offermatch.services.catalog.tables.repair import unbuilt_entries, unbuilt_offers
-from offermatch.services.catalog.whole import WholeCatalog
 from offermatch.services.catalog.writing import delete_rows
 from offermatch.services.domain.errors import OffermatchError
 

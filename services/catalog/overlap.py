@@ -24,7 +24,7 @@ def log_commit(connection: Connection, revision: int, changes: Changes) -> None:
         *(product.product_id for product, _ in changes.products),
         *(review.other_product_id for review in changes.reviews.values() if review),
         *(key for keys in changes.verdicts for key in keys),
-        *(key for stored in changes.offers.values() if stored for key in stored.reading.keys),
+        *(key for stored in changes.offers.values() if stored for key in stored.extraction.keys),
     ]
     connection.execute(insert(tables.commits).values(revision=revision, touched=msgspec.msgpack.encode(touched)))
     connection.execute(delete(tables.commits).where(_COMMITS.revision <= revision - KEPT_COMMITS))
@@ -32,7 +32,7 @@ def log_commit(connection: Connection, revision: int, changes: Changes) -> None:
 
 def overlaps(connection: Connection, since: int, now: int, changes: Changes, footprint: Footprint) -> bool:
     logged = connection.scalars(select(_COMMITS.touched).where(_COMMITS.revision > since)).all()
-    exact_keys = (key for profile in footprint.profiles for key in profile.reading.keys)
+    exact_keys = (key for profile in footprint.profiles for key in profile.extraction.keys)
     own = {*footprint.consulted, *changes.positions, *exact_keys}
     if len(logged) != now - since or not all(own.isdisjoint(_touched(each)) for each in logged):
         return True

@@ -1,6 +1,6 @@
 """A catalog that comes back from a backup is behind its consumers and its index."""
 
-from offermatch.services.catalog.whole import beside_workers
+from offermatch.services.catalog.bulk import beside_workers
 from offermatch.services.domain.changes import Changes, Head
 from offermatch.services.domain.ports import Catalog
 

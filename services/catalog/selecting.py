@@ -8,11 +8,11 @@ import msgspec
 from sqlalchemy import ColumnElement, func, or_, select
 
 from offermatch.services.catalog import tables
+from offermatch.services.catalog.bulk import WholeCatalog
 from offermatch.services.catalog.tables.repair import blocked_shops, held_letters
-from offermatch.services.catalog.whole import WholeCatalog
 from offermatch.services.domain.changes import Held
-from offermatch.services.domain.offers import DATASHEETS, Message, Offer, Reading, offer_key
-from offermatch.services.domain.packing import unpack_offer, unpack_reading
+from offermatch.services.domain.offers import REFERENCE_SHOP, Extraction, Message, Offer, offer_key
+from offermatch.services.domain.packing import unpack_extraction, unpack_offer
 
 _O, _H = tables.offers.c, held_letters.c
 _message = msgspec.msgpack.Decoder(Message).decode
@@ -37,7 +37,9 @@ class ShopState(NamedTuple):
 
 def selected(catalog: WholeCatalog, selection: Selection) -> Iterator[tuple[str, str]]:
     """Keys, each with its product's id. Never a datasheet."""
-    query = select(_O.key, _O.product_id).where(_O.offer.is_not(None), ~_O.key.startswith(offer_key(DATASHEETS, "")))
+    query = select(_O.key, _O.product_id).where(
+        _O.offer.is_not(None), ~_O.key.startswith(offer_key(REFERENCE_SHOP, ""))
+    )
     if selection.shops:
         shop = [offer_key(each, "") for each in selection.shops]
         among = [func.substr(_O.key, 1, len(start)) == start for start in shop]  # SQLite's LIKE ignores case
@@ -47,7 +49,9 @@ def selected(catalog: WholeCatalog, selection: Selection) -> Iterator[tuple[str,
     if selection.category is not None:
         query = query.add_columns(_O.offer, _O.reading)
     for key, product_id, *packed in catalog.pages(query, _O.key):
-        if selection.category is None or _is_in(selection.category, unpack_offer(packed[0]), unpack_reading(packed[1])):
+        if selection.category is None or _is_in(
+            selection.category, unpack_offer(packed[0]), unpack_extraction(packed[1])
+        ):
             yield key, product_id
 
 
@@ -58,10 +62,10 @@ def _within(time: ColumnElement[float], since: float | None, until: float | None
         yield time < until
 
 
-def _is_in(category: str, offer: Offer, reading: Reading) -> bool:
+def _is_in(category: str, offer: Offer, extraction: Extraction) -> bool:
     """By its shop's word or the model's, at any level of a path such as Home > Kitchen > Kettles."""
     wanted = _levels(category)
-    return any(wanted in _levels(each) for each in (offer.category, reading.category) if each)
+    return any(wanted in _levels(each) for each in (offer.category, extraction.category) if each)
 
 
 def _levels(path: str) -> str:

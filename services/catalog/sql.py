@@ -15,15 +15,15 @@ from offermatch.services.catalog.opened import OpenCatalog, explained
 from offermatch.services.catalog.writing import Commit, delete_rows
 from offermatch.services.domain.changes import Changes, Footprint, Holds, Outgoing, Position
 from offermatch.services.domain.offers import (
-    DATASHEETS,
+    REFERENCE_SHOP,
+    Extraction,
     LastSeen,
-    Reading,
     StoredOffer,
     Vectors,
     split_key,
     unpack_vectors,
 )
-from offermatch.services.domain.packing import unpack_offer, unpack_reading
+from offermatch.services.domain.packing import unpack_extraction, unpack_offer
 from offermatch.services.domain.ports import Entries
 from offermatch.services.domain.products import ProductSummary, Review, StandingVerdict
 from offermatch.services.domain.steps import lock_wait
@@ -33,11 +33,11 @@ _O, _P, _STATE = tables.offers.c, tables.products.c, tables.state.c
 
 
 def _stored(row: Sequence[Any]) -> StoredOffer:
-    key, offer, reading, vector, product_id, placement, price_status, review_id, entry = row
+    key, offer, extraction, vector, product_id, placement, price_status, review_id, entry = row
     return StoredOffer(
         key,
         unpack_offer(offer),
-        unpack_reading(reading),
+        unpack_extraction(extraction),
         vector,
         product_id=product_id,
         placement=placement,
@@ -106,16 +106,16 @@ class SqlCatalog(OpenCatalog):
         rows = self._among(queries.REVIEWS, tables.reviews.c.other_product_id, product_ids)
         return {row[0]: Review(*row) for row in rows}
 
-    def latest_readings(self, count: int) -> list[Reading]:
+    def latest_extractions(self, count: int) -> list[Extraction]:
         query = select(_O.reading).where(_O.entry > 0).order_by(_O.entry.desc()).limit(count)
-        return [unpack_reading(reading) for (reading,) in self._rows(query)]
+        return [unpack_extraction(extraction) for (extraction,) in self._rows(query)]
 
     def verdicts(self, keys: Collection[str]) -> list[StandingVerdict]:
         if not (keys and self._rows(queries.ANY_VERDICT)):
             return []
         sides = (tables.verdicts.c.left_key, tables.verdicts.c.right_key)
         rows = {row[:2]: row for side in sides for row in self._among(queries.VERDICTS, side, keys)}
-        return [StandingVerdict(*row[:4], *map(unpack_reading, row[4:])) for _, row in sorted(rows.items())]
+        return [StandingVerdict(*row[:4], *map(unpack_extraction, row[4:])) for _, row in sorted(rows.items())]
 
     def commit(self, changes: Changes, revision: int, footprint: Footprint | None = None) -> None:
         turn = self._turn.get()
@@ -169,7 +169,7 @@ class SqlCatalog(OpenCatalog):
         query = select(_O.key, _O.product_id, _O.placement).where(_O.offer.is_not(None))
         for key, product_id, placement in self._stream(query, _O.key):
             shop, offer_id = split_key(key)
-            if shop != DATASHEETS:
+            if shop != REFERENCE_SHOP:
                 outcome = "match" if placement == "confirmed" else placement
                 yield {"shop": shop, "offer_id": offer_id, "product_id": product_id, "outcome": outcome}
 

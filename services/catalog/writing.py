@@ -17,7 +17,7 @@ from offermatch.services.catalog.unbuilt import note_unbuilt
 from offermatch.services.domain.changes import Changes, Footprint, Outgoing, Topic, place_of
 from offermatch.services.domain.errors import Overtaken
 from offermatch.services.domain.offers import UNNUMBERED, offer_key
-from offermatch.services.domain.packing import pack, pack_reading
+from offermatch.services.domain.packing import pack, pack_extraction
 from offermatch.services.domain.products import StandingVerdict
 from offermatch.services.domain.steps import lock_wait
 
@@ -91,9 +91,9 @@ class Commit:
                 entry = stored.entry
                 if entry == UNNUMBERED:
                     entry = last_entry = last_entry + 1
-                    keys += ((exact_key, entry) for exact_key in stored.reading.keys)
+                    keys += ((exact_key, entry) for exact_key in stored.extraction.keys)
                 row = (key, pack(stored.offer), stored.price_status, stored.product_id, stored.placement)
-                row += (stored.review_id, entry, pack_reading(stored.reading), stored.vector, now)
+                row += (stored.review_id, entry, pack_extraction(stored.extraction), stored.vector, now)
             row += traces.get(key, history.NO_TRACE)
             if seen := changes.seen.get(key):
                 written[*columns, "updated_at"].append((*row, seen.updated_at))

@@ -17,7 +17,7 @@ from offermatch.services.categories.features import present
 from offermatch.services.categories.linear import LEAST_SURE, Linear, Subtrees
 from offermatch.services.categories.names import Names
 from offermatch.services.categories.taxonomy import ROOT, Taxonomy
-from offermatch.services.domain.offers import Offer, Reading, Vectors
+from offermatch.services.domain.offers import Extraction, Offer, Vectors
 from offermatch.services.domain.taxonomy import LEVEL
 
 _AT_ONCE = 256
@@ -41,34 +41,38 @@ class Classifier:
     picture_space: str | None = None  # of the looks that it learned from
 
     def __call__(
-        self, offers: Sequence[Offer], readings: Sequence[Reading], pictures: Vectors | None = None
-    ) -> list[Reading]:
+        self, offers: Sequence[Offer], extractions: Sequence[Extraction], pictures: Vectors | None = None
+    ) -> list[Extraction]:
         """`pictures` has a dense row for each offer, of zeros where it has none."""
         paths = self.taxonomy.paths
         return [
-            replace(reading, category=paths[node] or ("" if self.complete else offer.category or ""))
-            for offer, reading, node in zip(offers, readings, self.nodes(offers, readings, pictures), strict=True)
+            replace(extraction, category=paths[node] or ("" if self.complete else offer.category or ""))
+            for offer, extraction, node in zip(
+                offers, extractions, self.nodes(offers, extractions, pictures), strict=True
+            )
         ]
 
-    def nodes(self, offers: Sequence[Offer], readings: Sequence[Reading], pictures: Vectors | None) -> list[int]:
+    def nodes(self, offers: Sequence[Offer], extractions: Sequence[Extraction], pictures: Vectors | None) -> list[int]:
         taxonomy = self.taxonomy
         nodes = [taxonomy.locate(offer.category) for offer in offers]
         unfinished = [at for at, node in enumerate(nodes) if node in taxonomy.branches]
         for start in range(0, len(unfinished), _AT_ONCE):
             rows = unfinished[start : start + _AT_ONCE]
-            learned = self._learned([readings[at] for at in rows], None if pictures is None else pictures[rows])
+            learned = self._learned([extractions[at] for at in rows], None if pictures is None else pictures[rows])
             for at, guess in zip(rows, learned, strict=True):
                 nodes[at] = self._deeper(nodes[at], guess)
                 if self.complete and nodes[at] in taxonomy.branches:
                     nodes[at] = self._deeper(nodes[at], self.names(offers[at]))
         return nodes
 
-    def _learned(self, readings: Sequence[Reading], pictures: Vectors | None) -> list[int]:
+    def _learned(self, extractions: Sequence[Extraction], pictures: Vectors | None) -> list[int]:
         if not self.linear:
-            return [ROOT] * len(readings)
+            return [ROOT] * len(extractions)
         if pictures is not None:
-            pictures = pictures * np.array([[not r.look or r.look.space == self.picture_space] for r in readings])
-        return self._subtrees.deepest(self.linear.probabilities(present(readings), pictures), self.sure)
+            pictures = pictures * np.array(
+                [[not r.embedding or r.embedding.space == self.picture_space] for r in extractions]
+            )
+        return self._subtrees.deepest(self.linear.probabilities(present(extractions), pictures), self.sure)
 
     def _deeper(self, node: int, guess: int) -> int:
         return guess if node == ROOT or node in self.taxonomy.lineage(guess) else node

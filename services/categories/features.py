@@ -9,7 +9,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from offermatch.services.attributes.tagging.arrays import Floats
-from offermatch.services.domain.offers import Reading
+from offermatch.services.domain.offers import Extraction
 from offermatch.services.encoding.ngrams import BUCKETS, ngram_buckets
 
 Sparse = Any
@@ -19,14 +19,14 @@ MOST_WORDS, MOST_CODES = 40, 2
 _SHAPE = str.maketrans("123456789", "0" * 9)
 
 
-def present(readings: Sequence[Reading]) -> Sparse:
+def present(extractions: Sequence[Extraction]) -> Sparse:
     """A row for each reading, with a one for each of its features."""
-    rows, buckets = ngram_buckets([reading.text for reading in readings])
-    terms = list(map(_terms, readings))
+    rows, buckets = ngram_buckets([extraction.text for extraction in extractions])
+    terms = list(map(_terms, extractions))
     hashed = np.fromiter(map(crc32, map(str.encode, chain.from_iterable(terms))), np.int64)
     rows = np.concatenate([rows, np.repeat(np.arange(len(terms)), list(map(len, terms)))])
     columns = np.concatenate([buckets, BUCKETS + hashed % (FEATURES - BUCKETS)])
-    return csr_array((np.ones(len(rows), np.float32), (rows, columns)), shape=(len(readings), FEATURES))
+    return csr_array((np.ones(len(rows), np.float32), (rows, columns)), shape=(len(extractions), FEATURES))
 
 
 def weighted(features: Sparse, rarity: Floats) -> Sparse:
@@ -37,11 +37,11 @@ def weighted(features: Sparse, rarity: Floats) -> Sparse:
     return csr_array(((values / lengths[rows]).astype(np.float32), features.indices, features.indptr), features.shape)
 
 
-def _terms(reading: Reading) -> list[str]:
-    words = reading.text.split()[:MOST_WORDS]
+def _terms(extraction: Extraction) -> list[str]:
+    words = extraction.text.split()[:MOST_WORDS]
     terms = [*words, *map(" ".join, pairwise(words))]
     maker = words[0] if words else ""
-    for code in reading.codes[:MOST_CODES]:
+    for code in extraction.codes[:MOST_CODES]:
         shape = code.translate(_SHAPE)
         terms += [f"{maker}:{code[:length]}" for length in range(1, 6)]
         terms += [f"{maker}#{shape[:4]}", f"{maker}#{shape}", f"#{shape}"]

@@ -70,8 +70,8 @@ class Taxonomy:
     def _locate(self, category: str | None) -> int:
         """The deepest node that a shop's category starts with, whatever its separators and letter case."""
         category = self.ids.get(category or "", category) or ""
-        readings = (tuple(category.split(LEVEL)), levels_of(category), levels_of(category, slashes=True))
-        keys = (key for levels in readings for key in _keys(levels))
+        extractions = (tuple(category.split(LEVEL)), levels_of(category), levels_of(category, slashes=True))
+        keys = (key for levels in extractions for key in _keys(levels))
         return self._nodes.get(max(filter(self._nodes.__contains__, keys), key=len, default=""), ROOT)
 
 

@@ -4,13 +4,13 @@ from collections.abc import Collection
 
 from msgspec.structs import replace
 
-from offermatch.services.deciding import membership, panels
-from offermatch.services.deciding.election import elect
-from offermatch.services.deciding.recollection import Recollection
+from offermatch.services.deciding.catalog_view import CatalogView
 from offermatch.services.domain.offers import StoredOffer
+from offermatch.services.records import membership, source_offers
+from offermatch.services.records.survivorship import update_record
 
 
-def follow_reviews(known: Recollection, emptied: Collection[str]) -> list[StoredOffer]:
+def follow_reviews(known: CatalogView, emptied: Collection[str]) -> list[StoredOffer]:
     """Points reviews at what their other product merged into. Returns the offers whose question is moot."""
     moot = []
     for review in known.recall_reviews_against(emptied):
@@ -24,7 +24,7 @@ def follow_reviews(known: Recollection, emptied: Collection[str]) -> list[Stored
     return moot
 
 
-def fill_vacancies(known: Recollection, product_ids: Collection[str]) -> None:
+def fill_vacancies(known: CatalogView, product_ids: Collection[str]) -> None:
     """Other members stand in for those that left, so that a product can always be found, and has a panel."""
     known.recall_stand_ins(product_ids)
     for product_id in sorted(product_ids):
@@ -33,13 +33,13 @@ def fill_vacancies(known: Recollection, product_ids: Collection[str]) -> None:
             if stored.entry is None and product.representatives < membership.REPRESENTATIVES:
                 membership.promote(product, stored)
                 known.keep(stored)
-            if stored.key not in product.panel:
-                panels.seat(product, stored.key)
+            if stored.key not in product.sources:
+                source_offers.seat(product, stored.key)
 
 
-def hold_elections(known: Recollection, product_ids: Collection[str]) -> None:
+def update_records(known: CatalogView, product_ids: Collection[str]) -> None:
     products = [known.products[product_id] for product_id in product_ids]
-    known.recall_offers([key for product in products for key in product.panel])
+    known.recall_offers([key for product in products for key in product.sources])
     for product in products:
         if product.offer_count:
-            elect(product, [known.offers[key] for key in product.panel])
+            update_record(product, [known.offers[key] for key in product.sources])

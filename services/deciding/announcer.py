@@ -46,5 +46,5 @@ class Announcer:
         ]
         decision.probability = decision.candidates[0].probability if decision.candidates else 0.0
         decision.reasons = reasons(profile, judgement)
-        decision.attributes = profile.reading.shown()
+        decision.attributes = profile.extraction.shown()
         decision.model = self.model

@@ -56,7 +56,7 @@ def is_relisting(profile: Profile, other: Candidate) -> bool:
     if own.shop != known.shop or own.attributes != known.attributes:
         return False
     one_price = own.price and known.price and math.isclose(own.price, known.price, rel_tol=RELISTING_PRICE_GAP)
-    telling = profile.reading.codes or (profile.reading.numbers and one_price)
+    telling = profile.extraction.codes or (profile.extraction.numbers and one_price)
     return "same_gtin" in other.evidence or ("same_words" in other.evidence and bool(telling))
 
 
@@ -68,14 +68,14 @@ def in_doubt(profile: Profile, best: Contender) -> bool:
         return any(each.kind != "hinted" and each.attribute not in SETTLED_BY_GTIN for each in best.doubts)
     if _by_picture_alone(profile, best.closest):
         return True
-    gtin, known = profile.reading.gtin, best.product.gtins
+    gtin, known = profile.extraction.gtin, best.product.gtins
     return bool(best.doubts or (gtin and known and gtin not in known))
 
 
 def _by_picture_alone(profile: Profile, other: Candidate) -> bool:
     """A placeholder is known for one only once several offers have it."""
-    pictured = profile.reading.picture and (other.look > 0 or any(each in PICTURES for each in other.evidence))
-    return bool(pictured) and set(profile.reading.words).isdisjoint(other.profile.reading.words)
+    pictured = profile.extraction.picture and (other.embedding > 0 or any(each in PICTURES for each in other.evidence))
+    return bool(pictured) and set(profile.extraction.words).isdisjoint(other.profile.extraction.words)
 
 
 def standing_of(own: Contender, clear: Sequence[Contender], entered: Sequence[Contender]) -> Standing:

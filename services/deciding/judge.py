@@ -51,14 +51,14 @@ class Judge:
             sure = best.probability >= self.policy.match_at and not doubted
             return Judgement("match" if sure else "review", contenders, price, rival)
         # A shared barcode is worth a question even against a conflict: one of the two shops is wrong.
-        if review_at is not None and (twin := next((each for each in contenders if each.shares_gtin), None)):
-            return Judgement("review", [twin, *(each for each in contenders if each is not twin)])
+        if review_at is not None and (duplicate := next((each for each in contenders if each.shares_gtin), None)):
+            return Judgement("review", [duplicate, *(each for each in contenders if each is not duplicate)])
         return Judgement("new", contenders)
 
     def examine(self, profile: Profile, contender: Contender) -> None:
         """Fills in how the offer differs from the closest member, and from the product as a whole."""
-        rules, other = self.rules.of(profile.offer.category), contender.closest.profile.reading
-        contender.agreed, differences = self.contrast.between(profile.reading, other)
+        rules, other = self.rules.of(profile.offer.category), contender.closest.profile.extraction
+        contender.agreed, differences = self.contrast.between(profile.extraction, other)
         against_all = self._against_all(profile, contender.product, rules)
         differences += [
             each for each in against_all if not (each.attribute in rules or each.attribute in other.attributes)
@@ -80,7 +80,7 @@ class Judge:
         known = product.values
         return [
             Difference(name, own, stated)
-            for name, own in profile.reading.attributes.items()
+            for name, own in profile.extraction.attributes.items()
             if name in known and rules.get(name, "separates") == "separates"
             for stated in known[name]
             if own != stated and self.contrast.conflict(name, own, stated)
@@ -88,7 +88,7 @@ class Judge:
 
     def clash(self, left: ProductSummary, right: ProductSummary) -> list[Difference]:
         """The conflicts between any member of one and any of the other."""
-        scopes = [self.rules.of(product.headline.category) for product in (left, right)]
+        scopes = [self.rules.of(product.canonical.category) for product in (left, right)]
         return [
             Difference(name, ours, theirs)
             for name, stated in left.values.items()
@@ -131,7 +131,7 @@ class Judge:
 
     def _enter(self, profile: Profile, product: ProductSummary, members: Sequence[Candidate]) -> Contender:
         closest = members[0]
-        if profile.reading.gtin:
+        if profile.extraction.gtin:
             closest = next((member for member in members if "same_gtin" in member.evidence), closest)
         contender = Contender(product, members, closest, members[0].log_odds)
         if profile.offer.shop in product.shops:
@@ -146,7 +146,7 @@ class Judge:
         for other in (each for each in contenders[1:] if each.other_option <= best.other_option):
             if other.conflicts or other.same_shop or other.members[0].log_odds < best.members[0].log_odds - TOO_CLOSE:
                 continue
-            _, differences = self.contrast.between(best.closest.profile.reading, other.closest.profile.reading)
+            _, differences = self.contrast.between(best.closest.profile.extraction, other.closest.profile.extraction)
             if (
                 any(each.kind != "one-sided" for each in _counted(differences, rules))
                 or self.conflicts(other.closest.profile, best.product)

@@ -11,10 +11,10 @@ from functools import partial
 from offermatch.schemas.events import CandidateProduct, Reason
 from offermatch.services.deciding.announcer import Announcer
 from offermatch.services.deciding.contest import probability
-from offermatch.services.deciding.ledger import Ledger
 from offermatch.services.deciding.reasons import LONGEST_QUOTE
 from offermatch.services.deciding.regrouping import Group, Regrouper
-from offermatch.services.domain.offers import DATASHEETS, StoredOffer
+from offermatch.services.deciding.unit_of_work import UnitOfWork
+from offermatch.services.domain.offers import REFERENCE_SHOP, StoredOffer
 from offermatch.services.domain.products import ProductSummary
 
 MERGED = Reason("merged", "later offers showed that its product and this one are the same")
@@ -24,7 +24,7 @@ DISPLACED = Reason("displaced", "a second look parted it from the offers that it
 
 @dataclass
 class Mover:
-    ledger: Ledger
+    unit: UnitOfWork
     announce: Announcer
 
     def carry_out(
@@ -40,9 +40,9 @@ class Mover:
             if doubting and group.members[0].product_id not in known:
                 self._ask_about(group, [other for other in groups if other is not group], doubting)
         # Splits come before merges, so that a consumer who follows along sees the larger part keep the id.
-        moved.sort(key=lambda each: self.ledger.products[each[1]].merged_into == each[0].product_id)
+        moved.sort(key=lambda each: self.unit.products[each[1]].merged_into == each[0].product_id)
         for stored, previous in moved:
-            cause = MERGED if self.ledger.products[previous].merged_into else BETTER_FIT
+            cause = MERGED if self.unit.products[previous].merged_into else BETTER_FIT
             self._announce_move(stored, previous, reason or (cause if stored.product_id in known else DISPLACED))
 
     def _assign(self, groups: Sequence[Group]) -> list[tuple[StoredOffer, str]]:
@@ -50,35 +50,35 @@ class Mover:
         ids: dict[Group, str] = {}
         heirs: dict[str, Group] = {}
         product_ids = {member.product_id for group in groups for member in group.members}
-        products = sorted(map(self.ledger.products.__getitem__, product_ids), key=self.ledger.age)
+        products = sorted(map(self.unit.products.__getitem__, product_ids), key=self.unit.age)
         ids |= _imported_ids([product for product in products if product.imported], groups)
         for product in (product for product in products if not product.imported):
             heirs[product.product_id] = max(groups, key=partial(_share, product))
             ids.setdefault(heirs[product.product_id], product.product_id)
         moves = []
         for group in groups:
-            own = ids[group] = ids.get(group) or self.ledger.new_product(group.members[0])
+            own = ids[group] = ids.get(group) or self.unit.new_product(group.members[0])
             leaving = [product.product_id for product in group.whole if product.product_id != own]
-            members = {member.key: member for member in (*group.members, *self.ledger.all_members(leaving))}
+            members = {member.key: member for member in (*group.members, *self.unit.all_members(leaving))}
             moves += [(member, member.product_id, own) for member in members.values() if member.product_id != own]
         for member, _, product_id in moves:
-            self.ledger.move(member, product_id)
+            self.unit.move(member, product_id)
         for product_id, heir in heirs.items():
             if ids[heir] != product_id:
-                self.ledger.change(product_id).merged_into = ids[heir]
+                self.unit.change(product_id).merged_into = ids[heir]
         return [(member, previous) for member, previous, _ in moves]
 
     def _announce_move(self, stored: StoredOffer, previous: str, reason: Reason) -> None:
-        alone = self.ledger.products[stored.product_id].offer_count == 1
+        alone = self.unit.products[stored.product_id].offer_count == 1
         stored.placement = "review" if stored.review_id else "new" if alone else "match"
         decision = self.announce(stored, "review" if stored.review_id else "moved")
         decision.previous_product_id, decision.reasons = previous, [reason]
         if stored.review_id:
-            review = self.ledger.reviews[stored.review_id]
-            title = self.ledger.products[review.other_product_id].headline.title[:LONGEST_QUOTE]
+            review = self.unit.reviews[stored.review_id]
+            title = self.unit.products[review.other_product_id].canonical.title[:LONGEST_QUOTE]
             decision.probability, decision.model = round(review.probability, 4), self.announce.model
             decision.candidates = [CandidateProduct(review.other_product_id, decision.probability, title)]
-            decision.attributes = stored.reading.shown()
+            decision.attributes = stored.extraction.shown()
 
     def _ask_about(self, group: Group, others: Sequence[Group], regrouper: Regrouper) -> None:
         review_at = regrouper.judge.policy.review_at
@@ -86,14 +86,14 @@ class Mover:
             other = max(others, key=partial(regrouper.fit, group))
             likelihood = probability(regrouper.fit(group, other))
             if likelihood >= review_at and regrouper.may_join(group, other, automatically=False):
-                self.ledger.open_review(group.members[0], other.members[0].product_id, likelihood)
+                self.unit.open_review(group.members[0], other.members[0].product_id, likelihood)
 
 
 def _share(product: ProductSummary, group: Group) -> tuple[int, bool]:
     """How much of the product the group holds. The member that names the product breaks a tie."""
     own = [member.key for member in group.members if member.product_id == product.product_id]
     whole = any(each is product for each in group.whole)
-    return product.offer_count if whole else len(own), product.headline.key in own
+    return product.offer_count if whole else len(own), product.canonical.key in own
 
 
 def _imported_ids(products: Sequence[ProductSummary], groups: Sequence[Group]) -> dict[Group, str]:
@@ -109,6 +109,6 @@ def _imported_ids(products: Sequence[ProductSummary], groups: Sequence[Group]) -
 def _hold(product: ProductSummary, group: Group) -> tuple[float, int]:
     """The group's members that the import put in the product: first those that no verdict names."""
     own = [each for each in group.members if each.product_id == product.product_id and each.placement == "confirmed"]
-    if any(each.offer.shop == DATASHEETS for each in own):
+    if any(each.offer.shop == REFERENCE_SHOP for each in own):
         return math.inf, len(own)
     return sum(each.key not in product.judged for each in own), len(own)

@@ -37,8 +37,8 @@ class Ranking:
                 elif (
                     each.profile.key not in fresh
                     and (now := current.get(each.profile.key))
-                    and (now.vector, now.reading.seen) == (each.profile.vector, each.profile.reading.seen)
+                    and (now.vector, now.extraction.seen) == (each.profile.vector, each.profile.extraction.seen)
                 ):
-                    row.append(Candidate(now, each.log_odds, each.evidence, each.look))
+                    row.append(Candidate(now, each.log_odds, each.evidence, each.embedding))
             rows.append(best_first(row))
         return replace(self, rows=rows)

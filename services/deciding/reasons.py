@@ -12,7 +12,7 @@ from offermatch.services.pricing.check import PriceCheck
 
 LISTED_WORDS = 5
 LONGEST_QUOTE = 200
-NOTICEABLE_LOOK = 1.0  # log-odds
+NOTICEABLE_EMBEDDING = 1.0  # log-odds
 _ONE_SIDED = {"part": "is an accessory ({})", "made for": "is made for {}", "wording": 'says "{}"'}
 _EVIDENCE = {
     "same_words": "the titles say the same",
@@ -34,7 +34,7 @@ def price_warning(offer: Offer, check: PriceCheck) -> str:
 
 
 def _reasons(profile: Profile, judgement: Judgement, best: Contender) -> Iterator[Reason]:
-    own, other = profile.reading, best.closest.profile.reading
+    own, other = profile.extraction, best.closest.profile.extraction
     yield from (Reason("conflict", _difference(each)) for each in best.conflicts)
     if not best.conflicts:
         code = {"match": "similar", "review": "uncertain", "new": "dissimilar"}[judgement.placement]
@@ -44,9 +44,9 @@ def _reasons(profile: Profile, judgement: Judgement, best: Contender) -> Iterato
         if each.attribute not in named and (each in best.doubts or judgement.placement != "match"):
             yield Reason("difference", _difference(each))
     yield from (Reason(code, _EVIDENCE[code]) for code in best.closest.evidence if code in _EVIDENCE)
-    if best.closest.look <= -NOTICEABLE_LOOK:
+    if best.closest.embedding <= -NOTICEABLE_EMBEDDING:
         yield Reason("other_look", "the pictures seem to show different things")
-    elif best.closest.look >= NOTICEABLE_LOOK and "same_picture" not in best.closest.evidence:
+    elif best.closest.embedding >= NOTICEABLE_EMBEDDING and "same_picture" not in best.closest.evidence:
         yield Reason("same_look", "the pictures seem to show the same thing")
     if shared := shared_codes(own, other):
         yield Reason("same_model", f"both name the model {max(shared, key=len).upper()}")

@@ -7,12 +7,12 @@ from itertools import combinations
 
 from msgspec import Struct
 
-from offermatch.services.deciding import membership
 from offermatch.services.deciding.contenders import Contender, in_doubt, is_relisting
 from offermatch.services.deciding.contest import probability
 from offermatch.services.deciding.judge import Judge
 from offermatch.services.domain.offers import StoredOffer
 from offermatch.services.domain.products import ProductSummary
+from offermatch.services.records import membership
 from offermatch.services.scoring.scorer import Candidate
 
 Scores = Callable[[StoredOffer, StoredOffer], Candidate]  # the second, as a candidate for the first

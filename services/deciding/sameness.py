@@ -5,22 +5,24 @@ from collections.abc import Sequence
 import numpy as np
 
 from offermatch.services.deciding.judge import Judge
-from offermatch.services.domain.offers import Offer, Reading, offer_key, with_picture_of
+from offermatch.services.domain.offers import Extraction, Offer, offer_key, with_picture_of
 from offermatch.services.domain.ports import Catalog
 from offermatch.services.encoding.ngrams import ngram_buckets
 
 SAME_ITEM_COSINE = 0.6
 
 
-def with_stored_pictures(offers: Sequence[Offer], readings: Sequence[Reading], catalog: Catalog) -> list[Reading]:
+def with_stored_pictures(
+    offers: Sequence[Offer], extractions: Sequence[Extraction], catalog: Catalog
+) -> list[Extraction]:
     """For a run that gets no pictures: an offer keeps the one that an earlier run got from the same links."""
     linked = {
         at: offer_key(each.shop, each.offer_id) for at, each in enumerate(offers) if each.image_url or each.image_urls
     }
-    stored, kept = catalog.offers(set(linked.values())), list(readings)
+    stored, kept = catalog.offers(set(linked.values())), list(extractions)
     for at, key in linked.items():
         if (old := stored.get(key)) and _links(old.offer) == _links(offers[at]):
-            kept[at] = with_picture_of(old.reading, kept[at])
+            kept[at] = with_picture_of(old.extraction, kept[at])
     return kept
 
 
@@ -28,10 +30,12 @@ def _links(offer: Offer) -> tuple[object, ...]:
     return offer.image_url, offer.image_urls, offer.image_phash
 
 
-def reads_the_same(old: Reading, new: Reading) -> bool:
+def reads_the_same(old: Extraction, new: Extraction) -> bool:
     """A new description or category alone is no reason to move an offer."""
-    same_look = (old.look and (old.look.space, old.look.vector)) == (new.look and (new.look.space, new.look.vector))
-    return same_look and (old.text, old.attributes, old.brand, old.keys) == (
+    same_embedding = (old.embedding and (old.embedding.space, old.embedding.vector)) == (
+        new.embedding and (new.embedding.space, new.embedding.vector)
+    )
+    return same_embedding and (old.text, old.attributes, old.brand, old.keys) == (
         new.text,
         new.attributes,
         new.brand,
@@ -39,7 +43,7 @@ def reads_the_same(old: Reading, new: Reading) -> bool:
     )
 
 
-def is_same_item(old: Reading, new: Reading, category: str | None, judge: Judge) -> bool:
+def is_same_item(old: Extraction, new: Extraction, category: str | None, judge: Judge) -> bool:
     if (old.text, old.attributes, old.brand, old.gtin) == (new.text, new.attributes, new.brand, new.gtin):
         return True
     rules = judge.rules.of(category)

@@ -7,17 +7,17 @@ from itertools import combinations
 from typing import Protocol
 
 from offermatch.schemas.events import Reason
-from offermatch.services.deciding import membership
 from offermatch.services.deciding.contenders import Judgement
 from offermatch.services.deciding.contest import probability
 from offermatch.services.deciding.judge import Judge
-from offermatch.services.deciding.ledger import Ledger
-from offermatch.services.deciding.membership import REPRESENTATIVES
 from offermatch.services.deciding.moving import Mover
 from offermatch.services.deciding.placeholders import misled_by, placeholders_among
 from offermatch.services.deciding.regrouping import Group, Regrouper
+from offermatch.services.deciding.unit_of_work import UnitOfWork
 from offermatch.services.domain.offers import StoredOffer
 from offermatch.services.domain.products import ProductSummary
+from offermatch.services.records import membership
+from offermatch.services.records.membership import REPRESENTATIVES
 from offermatch.services.scoring.features import Pair
 from offermatch.services.scoring.scorer import Candidate
 
@@ -34,7 +34,7 @@ class Score(Protocol):
 
 @dataclass
 class SecondThoughts:
-    ledger: Ledger
+    unit: UnitOfWork
     judge: Judge
     mover: Mover
     score: Score
@@ -52,8 +52,8 @@ class SecondThoughts:
             and winner.product.offer_count <= REPRESENTATIVES
         ):
             self._doubts.append((-math.inf, stored.key, stored.key))
-        if stored.reading.picture and not winner:
-            self._unmatched_pictures.add(stored.reading.picture)
+        if stored.extraction.picture and not winner:
+            self._unmatched_pictures.add(stored.extraction.picture)
         if winner and len(entrants) == 1:
             return
         refused = {each.product.product_id for each in judgement.contenders if each.conflicts}
@@ -61,7 +61,7 @@ class SecondThoughts:
             refused.add(judgement.contenders[0].product.product_id)
         for members in filter(lambda members: self._would_match(members[0]), entrants):
             other = next((each for each in members if each.profile.offer.shop != stored.offer.shop), None)
-            apart = other and self.ledger.offers[other.profile.key].product_id not in (stored.product_id, *refused)
+            apart = other and self.unit.offers[other.profile.key].product_id not in (stored.product_id, *refused)
             if other and apart and self._would_match(other):
                 self._doubts.append((other.log_odds, stored.key, other.profile.key))
 
@@ -82,9 +82,7 @@ class SecondThoughts:
     def settle(self) -> None:
         """In rounds, so that each scores its pairs in one call and touches a product once."""
         if self._unmatched_pictures:
-            self._doubts += [
-                (-math.inf, each.key, each.key) for each in misled_by(self._unmatched_pictures, self.ledger)
-            ]
+            self._doubts += [(-math.inf, each.key, each.key) for each in misled_by(self._unmatched_pictures, self.unit)]
         waiting, seen = sorted(self._doubts, reverse=True), set[frozenset[tuple[str, int]]]()
         for _ in range(ROUNDS):
             cases, waiting = self._next_round(waiting, seen)
@@ -98,9 +96,9 @@ class SecondThoughts:
         self, cases: Sequence[Sequence[str]], parts: Mapping[str, list[Group]]
     ) -> tuple[list[list[Group]], Regrouper]:
         """Scores each case's products, in groups. One that is in `parts` comes apart into those."""
-        products = [self.ledger.products[product_id] for case in cases for product_id in case]
-        self.ledger.recall_representatives([each.product_id for each in products])
-        self.ledger.verdicts.recall({key for each in products for key in each.judged})
+        products = [self.unit.products[product_id] for case in cases for product_id in case]
+        self.unit.recall_representatives([each.product_id for each in products])
+        self.unit.verdicts.recall({key for each in products for key in each.judged})
         grouped = [[group for each in case for group in parts.get(each) or self._groups(each)] for case in cases]
         self._score_all(grouped)
         return grouped, Regrouper(self.judge, self._scored)
@@ -117,7 +115,7 @@ class SecondThoughts:
     ) -> tuple[list[list[str]], list[Doubt]]:
         cases, later, busy = [], [], set[str]()
         for doubt in doubts:
-            own, other = (self.ledger.product_of(key) for key in doubt[1:])
+            own, other = (self.unit.product_of(key) for key in doubt[1:])
             if not own or not other or (own is other) != (doubt[1] == doubt[2]) or own.contested or other.contested:
                 continue
             if own.imported and other.imported:
@@ -142,17 +140,17 @@ class SecondThoughts:
 
     def _groups(self, product_id: str) -> list[Group]:
         """What a person or an import has put together stays whole, as does what is too large to score."""
-        product, members = self.ledger.products[product_id], self.ledger.members(product_id)
+        product, members = self.unit.products[product_id], self.unit.members(product_id)
         if product.offer_count == len(members) <= REPRESENTATIVES and not (product.imported or product.judged):
             return [Group([member]) for member in members]
         sample = sorted(members, key=lambda each: each.entry is None)[:REPRESENTATIVES]
-        return [Group(sample, [product], self.ledger.verdicts.apart_from(product.judged), product.judged)]
+        return [Group(sample, [product], self.unit.verdicts.apart_from(product.judged), product.judged)]
 
     def _score_all(self, cases: Sequence[Sequence[Group]]) -> None:
         across = (pair for groups in cases for pair in combinations(groups, 2))
         wanted = ((own, other) for left, right in across for own in left.members for other in right.members)
         pairs = [(own, other) for own, other in wanted if (own.key, other.key) not in self._scores]
-        placeholders = placeholders_among([own for own, _ in pairs], self.ledger)
+        placeholders = placeholders_among([own for own, _ in pairs], self.unit)
         for (own, other), candidate in zip(pairs, self.score(pairs, placeholders=placeholders), strict=True):
             self._scores[own.key, other.key] = candidate
             self._scores[other.key, own.key] = Candidate(own, candidate.log_odds, candidate.evidence)

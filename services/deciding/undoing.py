@@ -8,30 +8,30 @@ from offermatch.services.domain.questions import Arrangement, OpenReview
 
 
 def restore(prior: Arrangement, mover: Mover, reason: Reason) -> None:
-    ledger = mover.ledger
-    for stored in filter(None, map(ledger.offers.get, prior.confirmed)):
-        if stored.placement in ("match", "new") and ledger.products[stored.product_id].imported:
+    unit = mover.unit
+    for stored in filter(None, map(unit.offers.get, prior.confirmed)):
+        if stored.placement in ("match", "new") and unit.products[stored.product_id].imported:
             stored.placement = "confirmed"
-            ledger.keep(stored)
-    ledger.recall_offers({key for each in prior.reviews for key in (each.key, each.other_key)})
+            unit.keep(stored)
+    unit.recall_offers({key for each in prior.reviews for key in (each.key, each.other_key)})
     for review in prior.reviews:
-        asked, other = ledger.offers.get(review.key), ledger.offers.get(review.other_key)
+        asked, other = unit.offers.get(review.key), unit.offers.get(review.other_key)
         if asked and other and _in_doubt(asked, other, mover):
             _ask_again(review, asked, other.product_id, mover, reason)
 
 
 def _in_doubt(asked: StoredOffer, other: StoredOffer, mover: Mover) -> bool:
     """Another answer may have settled it meanwhile."""
-    ours, theirs = (mover.ledger.products[each.product_id] for each in (asked, other))
-    return ours is not theirs and not mover.ledger.verdicts.apart_from(ours.judged) & theirs.judged
+    ours, theirs = (mover.unit.products[each.product_id] for each in (asked, other))
+    return ours is not theirs and not mover.unit.verdicts.apart_from(ours.judged) & theirs.judged
 
 
 def _ask_again(review: OpenReview, asked: StoredOffer, other_id: str, mover: Mover, reason: Reason) -> None:
-    ledger = mover.ledger
+    unit = mover.unit
     if asked.review_id == review.review_id:  # it stayed open, and may have followed the merge
-        ledger.keep_review(Review(review.review_id, asked.key, other_id, review.probability))
-    elif not ledger.products[asked.product_id].review_id:
-        ledger.open_review(asked, other_id, review.probability)
+        unit.keep_review(Review(review.review_id, asked.key, other_id, review.probability))
+    elif not unit.products[asked.product_id].review_id:
+        unit.open_review(asked, other_id, review.probability)
         asked.placement = "review"
-        ledger.keep(asked)
+        unit.keep(asked)
         mover.announce(asked, "review").reasons = [reason]

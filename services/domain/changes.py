@@ -59,7 +59,7 @@ class Holds(NamedTuple):
     letters: Mapping[str, Held]  # by offer key
 
 
-class Ruling(NamedTuple):
+class ReceivedVerdict(NamedTuple):
     """A verdict as it arrives, with its two offers' keys."""
 
     left: str
@@ -80,7 +80,7 @@ class Footprint(NamedTuple):
 
 def place_of(stored: StoredOffer) -> tuple[object, ...]:
     """All that a change of price leaves alone."""
-    return stored.product_id, stored.placement, stored.review_id, stored.entry, stored.reading, stored.vector
+    return stored.product_id, stored.placement, stored.review_id, stored.entry, stored.extraction, stored.vector
 
 
 class Outgoing(NamedTuple):

@@ -20,7 +20,7 @@ Tenure = Placement | Literal["confirmed"]  # how an offer came to its product: b
 UNNUMBERED = 0  # an index entry that gets its number at the commit
 # An imported product's own title and identifiers are its datasheet. It is stored and found as an offer of this shop,
 # which no message can name, and is never shown as one.
-DATASHEETS = ""
+REFERENCE_SHOP = ""
 
 
 def offer_key(shop: str, offer_id: str) -> str:
@@ -91,22 +91,22 @@ class Scale(Struct, frozen=True, array_like=True, gc=False):
     slope: float
     least: float
     most: float
-    crowded: tuple[float, float, float] | None = None  # with a crowd: the slope, and `even` as a line over it
+    by_density: tuple[float, float, float] | None = None  # with a crowd: the slope, and `even` as a line over it
     thinnest: float = 0.0  # a thinner crowd counts as this one, since others may be yet to come
     vouched: float | None = None  # the most log-odds that text keeps against looks that clearly differ
     usual: float = 0.0  # the median crowd
 
 
-class Look(Struct, frozen=True, array_like=True, gc=False):
+class ImageEmbedding(Struct, frozen=True, array_like=True, gc=False):
     """A picture as an image network sees it. Only looks of one space can be compared."""
 
     space: str
     vector: bytes  # unit length, half precision
     scale: Scale
-    crowd: float | None = None  # how near its nearest others were, when it was matched
+    density: float | None = None  # how near its nearest others were, when it was matched
 
 
-class Reading(Struct, frozen=True, array_like=True, gc=False):
+class Extraction(Struct, frozen=True, array_like=True, gc=False):
     """What extraction found in an offer. The catalog stores it by position: add fields last, with a default."""
 
     text: str  # lower-case ASCII words, quantities in normal form; what the encoder reads
@@ -126,7 +126,7 @@ class Reading(Struct, frozen=True, array_like=True, gc=False):
     keys: tuple[int, ...]  # hashes of the identifiers that find candidates exactly
     warnings: tuple[str, ...]
     category: str | None = None  # its place in the model's taxonomy: empty if unsure, None with no classifier
-    look: Look | None = None
+    embedding: ImageEmbedding | None = None
     seen: int = 0  # a stamp of the links that were tried for a picture, and of the network
 
     def shown(self) -> dict[str, str]:
@@ -140,7 +140,7 @@ class Profile(Struct, gc=False):
 
     key: str
     offer: Offer
-    reading: Reading
+    extraction: Extraction
     vector: bytes  # unit length, half precision
 
 
@@ -169,16 +169,16 @@ def picture_key(phash: int) -> int:
     return exact_key(f"picture {phash}")
 
 
-def with_picture(reading: Reading, phash: int | None, look: Look | None, seen: int) -> Reading:
+def with_picture(extraction: Extraction, phash: int | None, embedding: ImageEmbedding | None, seen: int) -> Extraction:
     """A hash that the shop gave stays."""
-    if phash and not reading.picture:
-        reading = replace(reading, picture=phash, keys=(*reading.keys, picture_key(phash)))
-    return replace(reading, look=look, seen=seen)
+    if phash and not extraction.picture:
+        extraction = replace(extraction, picture=phash, keys=(*extraction.keys, picture_key(phash)))
+    return replace(extraction, embedding=embedding, seen=seen)
 
 
-def with_picture_of(old: Reading, new: Reading) -> Reading:
+def with_picture_of(old: Extraction, new: Extraction) -> Extraction:
     """For an offer that is read again without getting its picture again."""
-    return with_picture(new, old.picture, old.look, old.seen) if old.seen and not new.seen else new
+    return with_picture(new, old.picture, old.embedding, old.seen) if old.seen and not new.seen else new
 
 
 def pack_vectors(vectors: Vectors) -> list[bytes]:
@@ -189,11 +189,13 @@ def unpack_vectors(packed: list[bytes]) -> Vectors:
     return np.frombuffer(b"".join(packed), "<f2").astype(np.float32).reshape(len(packed), -1 if packed else 0)
 
 
-def looks_of(readings: Sequence[Reading], space: str | None = None, dimensions: int = 0) -> Vectors:
+def embeddings_of(extractions: Sequence[Extraction], space: str | None = None, dimensions: int = 0) -> Vectors:
     """A row for each, of zeros if it has no look of this space. With none given, the first look's counts."""
-    first = next((each.look for each in readings if each.look), None)
+    first = next((each.embedding for each in extractions if each.embedding), None)
     if first and not space:
         space, dimensions = first.space, len(first.vector) // 2
     blank = bytes(2 * dimensions)
-    packed = [each.look.vector if each.look and each.look.space == space else blank for each in readings]
+    packed = [
+        each.embedding.vector if each.embedding and each.embedding.space == space else blank for each in extractions
+    ]
     return np.frombuffer(b"".join(packed), "<f2").astype(np.float32).reshape(len(packed), dimensions)

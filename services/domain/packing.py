@@ -2,7 +2,7 @@
 
 import msgspec
 
-from offermatch.services.domain.offers import Offer, Reading
+from offermatch.services.domain.offers import Extraction, Offer
 
 KEPT_BYTES = 6_000_000  # some 15,000 readings, which take seven times that as objects
 
@@ -10,28 +10,28 @@ pack = msgspec.msgpack.Encoder().encode
 unpack_offer = msgspec.msgpack.Decoder(Offer).decode
 
 
-class _RecentReadings(dict[bytes, Reading]):
+class _RecentExtractions(dict[bytes, Extraction]):
     """One offer is a candidate for many. The bytes are the key, so nothing here can be out of date."""
 
-    _decode = msgspec.msgpack.Decoder(Reading).decode
+    _decode = msgspec.msgpack.Decoder(Extraction).decode
     _size = 0
 
-    def __missing__(self, packed: bytes) -> Reading:
-        self._keep(packed, reading := self._decode(packed))
-        return reading
+    def __missing__(self, packed: bytes) -> Extraction:
+        self._keep(packed, extraction := self._decode(packed))
+        return extraction
 
-    def pack(self, reading: Reading) -> bytes:
-        if (packed := pack(reading)) not in self:
-            self._keep(packed, reading)
+    def pack(self, extraction: Extraction) -> bytes:
+        if (packed := pack(extraction)) not in self:
+            self._keep(packed, extraction)
         return packed
 
-    def _keep(self, packed: bytes, reading: Reading) -> None:
+    def _keep(self, packed: bytes, extraction: Extraction) -> None:
         self._size += len(packed)
         if self._size > KEPT_BYTES:
             self._size = 0
             self.clear()
-        self[packed] = reading
+        self[packed] = extraction
 
 
-_recent = _RecentReadings()
-pack_reading, unpack_reading = _recent.pack, _recent.__getitem__
+_recent = _RecentExtractions()
+pack_extraction, unpack_extraction = _recent.pack, _recent.__getitem__

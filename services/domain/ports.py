@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from offermatch.schemas.events import Product
 from offermatch.services.domain.changes import Changes, Footprint, Head, Holds, Outgoing, Position
-from offermatch.services.domain.offers import LastSeen, Message, Reading, StoredOffer, Vectors
+from offermatch.services.domain.offers import Extraction, LastSeen, Message, StoredOffer, Vectors
 from offermatch.services.domain.products import ProductSummary, Review, StandingVerdict
 
 Entries = NDArray[np.int64]
@@ -102,7 +102,7 @@ class Catalog(Protocol):
 
     def reviews_against(self, product_ids: Collection[str]) -> dict[str, Review]: ...
 
-    def latest_readings(self, count: int) -> list[Reading]: ...
+    def latest_extractions(self, count: int) -> list[Extraction]: ...
 
     def verdicts(self, keys: Collection[str]) -> list[StandingVerdict]:
         """Those that name any of these offers."""

@@ -3,12 +3,12 @@
 from msgspec import Struct
 
 from offermatch.schemas.events import Product, ProductStatus
-from offermatch.services.domain.offers import DATASHEETS, Attributes, Reading
+from offermatch.services.domain.offers import REFERENCE_SHOP, Attributes, Extraction
 
 LISTED_GTINS = 20
 
 
-class Headline(Struct, frozen=True, array_like=True, gc=False):
+class CanonicalRecord(Struct, frozen=True, array_like=True, gc=False):
     """What the product's members agree to call it. The catalog stores it by position."""
 
     key: str  # of the member that gave the title
@@ -28,11 +28,11 @@ class Quote(Struct, frozen=True, array_like=True, gc=False):
     outlier: bool = False
 
 
-class ProductSummary(Struct, omit_defaults=True, gc=False):
+class ProductSummary(Struct, omit_defaults=True, gc=False, rename={"canonical": "headline", "sources": "panel"}):
     """The catalog stores it by field name. Each count is of live members, and a datasheet is one."""
 
     product_id: str
-    headline: Headline
+    canonical: CanonicalRecord
     offer_count: int = 0
     representatives: int = 0
     shops: dict[str, int] = {}
@@ -45,17 +45,17 @@ class ProductSummary(Struct, omit_defaults=True, gc=False):
     merged_into: str | None = None
     born: int = 0  # the sequence of its first event, once it has one
     imported: bool = False  # it keeps its id, and has a datasheet whenever it has no offer
-    panel: list[str] = []  # the keys of the members that vote on its record
+    sources: list[str] = []  # the keys of the members that vote on its record
     agreed: Attributes = {}  # the vote's result, for each attribute on which members differ
 
     @property
     def category(self) -> str | None:
-        headline = self.headline
-        return headline.category if headline.classified is None else headline.classified or None
+        canonical = self.canonical
+        return canonical.category if canonical.classified is None else canonical.classified or None
 
     @property
-    def has_datasheet(self) -> bool:
-        return DATASHEETS in self.shops
+    def has_reference_offer(self) -> bool:
+        return REFERENCE_SHOP in self.shops
 
     def status(self) -> ProductStatus:
         if not self.offer_count:
@@ -63,19 +63,19 @@ class ProductSummary(Struct, omit_defaults=True, gc=False):
         return "provisional" if self.review_id else "live"
 
     def record(self) -> Product:
-        headline, agreed, has_datasheet = self.headline, self.agreed, DATASHEETS in self.shops
+        canonical, agreed, has_reference_offer = self.canonical, self.agreed, REFERENCE_SHOP in self.shops
         return Product(
             product_id=self.product_id,
             status=self.status(),
             merged_into=self.merged_into,
-            title=headline.title,
-            brand=headline.brand,
+            title=canonical.title,
+            brand=canonical.brand,
             gtins=sorted(self.gtins)[:LISTED_GTINS],
             category=self.category,
             attributes={name: ", ".join(agreed.get(name) or commonest(stated)) for name, stated in self.values.items()},
-            image_url=headline.image_url,
-            offer_count=self.offer_count - has_datasheet,
-            shop_count=len(self.shops) - has_datasheet,
+            image_url=canonical.image_url,
+            offer_count=self.offer_count - has_reference_offer,
+            shop_count=len(self.shops) - has_reference_offer,
         )
 
 
@@ -99,12 +99,12 @@ class StandingVerdict(Struct, frozen=True, gc=False):
     right_key: str
     same: bool
     reviewer: str
-    left_item: Reading
-    right_item: Reading
+    left_item: Extraction
+    right_item: Extraction
 
     @property
     def keys(self) -> tuple[str, str]:
         return self.left_key, self.right_key
 
-    def item_of(self, key: str) -> Reading:
+    def item_of(self, key: str) -> Extraction:
         return self.left_item if key == self.left_key else self.right_item

@@ -9,7 +9,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from offermatch.services.domain.errors import Unavailable
-from offermatch.services.domain.offers import Offer, Profile, Reading, Vectors, looks_of, offer_key, pack_vectors
+from offermatch.services.domain.offers import (
+    Extraction,
+    Offer,
+    Profile,
+    Vectors,
+    embeddings_of,
+    offer_key,
+    pack_vectors,
+)
 from offermatch.services.domain.ports import Network
 from offermatch.services.encoding.ngrams import DIMENSIONS, tokens
 from offermatch.services.encoding.wordpieces import spelled_out
@@ -31,7 +39,7 @@ NGRAM_ROWS, TRANSFORMER_ROWS = Rows(128, 512), Rows(32, 128)  # in one call; a G
 class Pictures(Protocol):
     space: str
 
-    def __call__(self, offers: Sequence[Offer], readings: Sequence[Reading]) -> list[Reading]:
+    def __call__(self, offers: Sequence[Offer], extractions: Sequence[Extraction]) -> list[Extraction]:
         """The readings, with the pictures that have come."""
 
 
@@ -80,29 +88,29 @@ class Transformer(Generic[Text]):
 class Encoder:
     ngrams: Network
     sentences: Transformer[str] | None = None
-    classify: Callable[[Sequence[Offer], Sequence[Reading], Vectors | None], list[Reading]] | None = None
+    classify: Callable[[Sequence[Offer], Sequence[Extraction], Vectors | None], list[Extraction]] | None = None
     pictures: Pictures | None = None
 
     @property
     def dimensions(self) -> int:
         return DIMENSIONS + (self.sentences.dimensions if self.sentences else 0)
 
-    def __call__(self, offers: Sequence[Offer], readings: Sequence[Reading]) -> list[Profile]:
+    def __call__(self, offers: Sequence[Offer], extractions: Sequence[Extraction]) -> list[Profile]:
         packed = []
-        for start in range(0, len(readings), LARGEST_BATCH):
+        for start in range(0, len(extractions), LARGEST_BATCH):
             batch = slice(start, start + LARGEST_BATCH)
-            table = tokens([reading.text for reading in readings[batch]])
+            table = tokens([extraction.text for extraction in extractions[batch]])
             vectors = run_by_length(self.ngrams, table, DIMENSIONS, NGRAM_ROWS)
             if self.sentences:
                 meanings = self.sentences(list(map(spelled_out, offers[batch])))
                 vectors = np.hstack([vectors * (1 - SENTENCE_SHARE) ** 0.5, meanings * SENTENCE_SHARE**0.5])
             packed += pack_vectors(vectors)
         if self.pictures:
-            readings = self.pictures(offers, readings)
+            extractions = self.pictures(offers, extractions)
         if self.classify:
-            pictured = self.pictures and any(reading.look for reading in readings)
-            readings = self.classify(offers, readings, looks_of(readings) if pictured else None)
+            pictured = self.pictures and any(extraction.embedding for extraction in extractions)
+            extractions = self.classify(offers, extractions, embeddings_of(extractions) if pictured else None)
         return [
-            Profile(offer_key(offer.shop, offer.offer_id), offer, reading, vector)
-            for offer, reading, vector in zip(offers, readings, packed, strict=True)
+            Profile(offer_key(offer.shop, offer.offer_id), offer, extraction, vector)
+            for offer, extraction, vector in zip(offers, extractions, packed, strict=True)
         ]

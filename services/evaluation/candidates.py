@@ -8,12 +8,12 @@ from offermatch.services.candidates.exact import nearest_earlier, sharing_a_key
 from offermatch.services.domain.offers import Offer, unpack_vectors
 from offermatch.services.domain.ports import NO_ENTRY
 from offermatch.services.evaluation.intervals import Shares, codes
-from offermatch.services.runtime.wiring import Expert
+from offermatch.services.runtime.wiring import LoadedModel
 
 
-def candidate_recall(expert: Expert, offers: Mapping[str, Offer], labels: Mapping[str, str]) -> dict[str, Shares]:
+def candidate_recall(loaded: LoadedModel, offers: Mapping[str, Offer], labels: Mapping[str, str]) -> dict[str, Shares]:
     """`offers` are in arrival order. Those with no label compete as candidates, and are nobody's partner."""
-    profiles = expert.profiles(list(offers.values()))
+    profiles = loaded.profiles(list(offers.values()))
     truth = codes(labels.get(key, at) for at, key in enumerate(offers))
     _, nearest = nearest_earlier(unpack_vectors([profile.vector for profile in profiles]))
     near = ((nearest != NO_ENTRY) & (truth[nearest] == truth[:, None])).any(axis=1)

@@ -18,10 +18,10 @@ from offermatch.services.evaluation.scores import Scores, tabulate
 from offermatch.services.evaluation.streams import score_stream
 from offermatch.services.feeds.files import Feed, read_offers
 from offermatch.services.feeds.labels import among, read_labelled_pairs, read_labels, require_offers
-from offermatch.services.runtime.comparing import compare
-from offermatch.services.runtime.file_run import match_files
+from offermatch.services.pairwise.comparing import compare
+from offermatch.services.pipeline.file_run import match_files
 from offermatch.services.runtime.settings import Settings
-from offermatch.services.runtime.wiring import Expert
+from offermatch.services.runtime.wiring import LoadedModel
 
 
 @dataclass
@@ -58,7 +58,7 @@ class Evaluator:
                 ours = score_stream(labels, self._match(Path(scratch)))
         if self._feeds:
             self._progress("finding candidates")
-            ours.measures |= candidate_recall(Expert.load(self._settings), self._offers, labels)
+            ours.measures |= candidate_recall(LoadedModel.load(self._settings), self._offers, labels)
         return self._evaluation("offers", list(labels), codes(labels.values()), ours, theirs)
 
     def pairs(self, pairs_file: Path, answers: Path | None, baseline: Path | None) -> Evaluation:
@@ -76,7 +76,7 @@ class Evaluator:
         return folder
 
     def _compare(self, positions: Sequence[tuple[int, int]]) -> list[PairAnswer]:
-        answers = compare(Expert.load(self._settings), list(self._offers.values()), positions)
+        answers = compare(LoadedModel.load(self._settings), list(self._offers.values()), positions)
         return [PairAnswer(each.match, each.outcome, each.probability, each.reasons) for each in answers]
 
     def _evaluation(

@@ -3,8 +3,8 @@
 from typing import Any
 
 from offermatch.schemas.inputs import OfferReference, Verdict
-from offermatch.services.domain.changes import Refusal, Ruling
-from offermatch.services.domain.offers import DATASHEETS, Message, offer_key
+from offermatch.services.domain.changes import ReceivedVerdict, Refusal
+from offermatch.services.domain.offers import REFERENCE_SHOP, Message, offer_key
 from offermatch.services.feeds.validation import BadMessage, identifier, identify, read_fields, refuse, wrong_type
 
 LONGEST_REVIEWER = 256  # bytes
@@ -17,12 +17,12 @@ def validate_verdict(message: Message) -> Verdict | Refusal:
         return refuse(message, bad.cause, bad.detail)
 
 
-def read_ruling(message: Message) -> Ruling | Refusal:
+def read_verdict(message: Message) -> ReceivedVerdict | Refusal:
     verdict = validate_verdict(message)
     if isinstance(verdict, Refusal):
         return verdict
     left, right = (offer_key(each.shop, each.offer_id) for each in (verdict.left, verdict.right))
-    return Ruling(left, right, verdict.same, verdict.reviewer, message)
+    return ReceivedVerdict(left, right, verdict.same, verdict.reviewer, message)
 
 
 def _verdict(fields: dict[str, Any] | None) -> Verdict:
@@ -45,8 +45,8 @@ def _reference(side: str, value: object) -> OfferReference:
     if not isinstance(value, dict):
         raise wrong_type(side, value, "an object")
     try:
-        if value.get("shop") == DATASHEETS:  # an imported product with no offer yet, by its id
-            return OfferReference(DATASHEETS, identify("datasheet", value.get("offer_id"))[1])
+        if value.get("shop") == REFERENCE_SHOP:  # an imported product with no offer yet, by its id
+            return OfferReference(REFERENCE_SHOP, identify("datasheet", value.get("offer_id"))[1])
         return OfferReference(*identify(value.get("shop"), value.get("offer_id")))
     except BadMessage as bad:
         raise BadMessage(bad.cause, f"{side}.{bad.detail}") from None

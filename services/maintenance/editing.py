@@ -6,11 +6,11 @@ from typing import TypeVar
 
 import numpy as np
 
-from offermatch.services.catalog.whole import beside_workers
+from offermatch.services.catalog.bulk import beside_workers
 from offermatch.services.deciding.announcer import Announcer
 from offermatch.services.deciding.excerpt import Excerpts
-from offermatch.services.deciding.ledger import Ledger
 from offermatch.services.deciding.ranking import Ranking
+from offermatch.services.deciding.unit_of_work import UnitOfWork
 from offermatch.services.domain.changes import Changes, Footprint, Head
 from offermatch.services.domain.ids import fresh_ids
 from offermatch.services.domain.ports import Catalog
@@ -21,14 +21,14 @@ Result = TypeVar("Result")
 class Edit:
     def __init__(self, catalog: Catalog, head: Head, model: str = "") -> None:
         self.catalog, self.head, self.changes = catalog, head, Changes()
-        self.ledger = Ledger(Excerpts(catalog), self.changes, fresh_ids())
+        self.unit = UnitOfWork(Excerpts(catalog), self.changes, fresh_ids())
         self.announce = Announcer(self.changes.decisions, model, datetime.now(UTC).isoformat(timespec="milliseconds"))
 
     def commit(self, consulted: Collection[str] = (), ranking: Ranking | None = None) -> None:
         """It rests on what the ledger has read, on the offers and products `consulted`, and on the search."""
-        ledger = self.ledger
-        ledger.finish(self.announce)
-        read = {*consulted, *ledger.offers, *ledger.products, *ledger.verdicts.consulted}
+        unit = self.unit
+        unit.finish(self.announce)
+        read = {*consulted, *unit.offers, *unit.products, *unit.verdicts.consulted}
         profiles, floors = (ranking.profiles, ranking.floors) if ranking else ([], np.empty(0, np.float32))
         self.catalog.commit(self.changes, self.head.revision, Footprint(self.head.last_entry, read, profiles, floors))
 

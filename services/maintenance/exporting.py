@@ -8,25 +8,31 @@ from pathlib import Path
 import msgspec
 
 from offermatch.schemas.events import to_json
-from offermatch.services.catalog.whole import WholeCatalog
+from offermatch.services.catalog.bulk import WholeCatalog
 from offermatch.services.domain.batches import batched
 from offermatch.services.domain.errors import OffermatchError
-from offermatch.services.domain.offers import DATASHEETS, offer_key, split_key
+from offermatch.services.domain.offers import REFERENCE_SHOP, offer_key, split_key
 from offermatch.services.domain.products import ProductSummary
 from offermatch.services.feeds.converting import as_message
 from offermatch.services.feeds.results import replacing
-from offermatch.services.maintenance import form
+from offermatch.services.maintenance import export_format
 
 Lines = Iterator[tuple[str, bytes]]  # each with the name of its file
 
 _AT_ONCE = 2_048
-_FILES = (form.PRODUCTS, form.OFFERS, form.ASSIGNMENTS, form.VERDICTS, form.STATES)
+_FILES = (
+    export_format.PRODUCTS,
+    export_format.OFFERS,
+    export_format.ASSIGNMENTS,
+    export_format.VERDICTS,
+    export_format.STATES,
+)
 
 
 def export_catalog(location: str, folder: Path, progress: Callable[[str], None] = lambda _: None) -> Counter[str]:
     """Returns the number of lines in each file."""
-    if (folder / form.PRODUCTS).exists() and not (folder / form.STATES).exists():
-        raise OffermatchError(f"{folder} holds a {form.PRODUCTS} that is no export's", "Give another --out.")
+    if (folder / export_format.PRODUCTS).exists() and not (folder / export_format.STATES).exists():
+        raise OffermatchError(f"{folder} holds a {export_format.PRODUCTS} that is no export's", "Give another --out.")
     counts = Counter[str]()
     with closing(WholeCatalog.existing(location)) as catalog:
         folder.mkdir(parents=True, exist_ok=True)
@@ -39,9 +45,9 @@ def export_catalog(location: str, folder: Path, progress: Callable[[str], None] 
                     if counts[name] % 10_000 == 0:
                         progress(f"{counts[name]:,} lines of {name}")
             sizes = {name: file.tell() for name, file in files.items()}
-            (folder / form.MANIFEST).unlink(missing_ok=True)
-        with replacing(folder / form.MANIFEST) as file:
-            file.write(to_json(form.Manifest(form.FORMAT, catalog.sequence(), sizes)) + b"\n")
+            (folder / export_format.MANIFEST).unlink(missing_ok=True)
+        with replacing(folder / export_format.MANIFEST) as file:
+            file.write(to_json(export_format.Manifest(export_format.FORMAT, catalog.sequence(), sizes)) + b"\n")
     return counts
 
 
@@ -49,30 +55,30 @@ def _products(catalog: WholeCatalog) -> Lines:
     for product_ids in batched(catalog.product_ids(), _AT_ONCE):
         products = catalog.products(product_ids)
         reviews = catalog.reviews([each.review_id for each in products.values() if each.review_id])
-        datasheets = catalog.offers([offer_key(DATASHEETS, each) for each in product_ids])
+        reference_offers = catalog.offers([offer_key(REFERENCE_SHOP, each) for each in product_ids])
         for product in map(products.__getitem__, product_ids):
-            if datasheet := datasheets.get(offer_key(DATASHEETS, product.product_id)):
-                fields = msgspec.to_builtins(datasheet.offer)
-                yield form.PRODUCTS, to_json({"product_id": fields.pop("offer_id")} | _filled(fields))
+            if reference_offer := reference_offers.get(offer_key(REFERENCE_SHOP, product.product_id)):
+                fields = msgspec.to_builtins(reference_offer.offer)
+                yield export_format.PRODUCTS, to_json({"product_id": fields.pop("offer_id")} | _filled(fields))
             elif product.offer_count:
-                yield form.PRODUCTS, to_json(_described(product))
-            state = form.ProductState(
+                yield export_format.PRODUCTS, to_json(_described(product))
+            state = export_format.ProductState(
                 product.product_id,
                 product.born,
-                product.headline,
+                product.canonical,
                 product.record().attributes,
                 imported=product.imported,
-                has_datasheet=product.has_datasheet,
+                has_reference_offer=product.has_reference_offer,
                 ended=not product.offer_count,
                 merged_into=product.merged_into,
                 review=reviews.get(product.review_id or ""),
                 contested=product.contested,
             )
-            yield form.STATES, to_json(state)
+            yield export_format.STATES, to_json(state)
 
 
 def _described(product: ProductSummary) -> dict[str, object]:
-    fields = {name: getattr(product.headline, name) for name in ("title", "brand", "image_url")}
+    fields = {name: getattr(product.canonical, name) for name in ("title", "brand", "image_url")}
     gtin = max(product.gtins, key=product.gtins.__getitem__, default=None)
     return _filled({"product_id": product.product_id, **fields, "category": product.category, "gtin": gtin})
 
@@ -85,11 +91,11 @@ def _offers(catalog: WholeCatalog) -> Lines:
     for update, product_id, placement, price_status in catalog.versions():
         shop, offer_id = split_key(update.key)
         # A deleted offer's time still tells a late version from a new one.
-        if shop != DATASHEETS and (update.offer or update.updated_at is not None):
-            yield form.OFFERS, as_message(update)
+        if shop != REFERENCE_SHOP and (update.offer or update.updated_at is not None):
+            yield export_format.OFFERS, as_message(update)
             if update.offer:
                 place = {"product_id": product_id, "placement": placement, "price_status": price_status}
-                yield form.ASSIGNMENTS, to_json({"shop": shop, "offer_id": offer_id} | place)
+                yield export_format.ASSIGNMENTS, to_json({"shop": shop, "offer_id": offer_id} | place)
 
 
 def _verdicts(catalog: WholeCatalog) -> Lines:
@@ -100,4 +106,4 @@ def _verdicts(catalog: WholeCatalog) -> Lines:
             left, right = (dict(zip(("shop", "offer_id"), split_key(key), strict=True)) for key in each.keys)
             fields = {"left": left, "right": right, "same": each.same, "reviewer": each.reviewer}
             items = {} if live.keys() >= set(each.keys) else {"items": (each.left_item, each.right_item)}
-            yield form.VERDICTS, to_json(fields | items)
+            yield export_format.VERDICTS, to_json(fields | items)

@@ -9,20 +9,20 @@ from itertools import chain
 import msgspec
 
 from offermatch.schemas.events import DeadLetter, Origin
-from offermatch.services.deciding import membership
 from offermatch.services.domain.batches import batched
-from offermatch.services.domain.changes import Refusal, Ruling
+from offermatch.services.domain.changes import ReceivedVerdict, Refusal
 from offermatch.services.domain.offers import LastSeen, Message, Offer, Profile, Update, offer_key
 from offermatch.services.domain.products import StandingVerdict
 from offermatch.services.feeds.converting import as_message
 from offermatch.services.feeds.feed import Feed
 from offermatch.services.feeds.files import Tallies, located_updates, verdict_messages
 from offermatch.services.feeds.validation import refuse
-from offermatch.services.feeds.verdicts import read_ruling
-from offermatch.services.maintenance.form import Items, ProductState, Sources
+from offermatch.services.feeds.verdicts import read_verdict
+from offermatch.services.maintenance.export_format import Items, ProductState, Sources
 from offermatch.services.maintenance.loading import Load
 from offermatch.services.maintenance.plan import Place, Plan
 from offermatch.services.matcher import Matcher
+from offermatch.services.records import membership
 
 AT_ONCE = 2_048
 Located = Sequence[tuple[Origin, Update]]
@@ -86,15 +86,19 @@ class Importer:
             return self.matcher.encode(offers, self.matcher.extractor.read(offers))
 
     def _products(self, rows: Located) -> None:
-        offers = {update.offer.offer_id: membership.as_datasheet(update.offer) for _, update in rows if update.offer}
+        offers = {
+            update.offer.offer_id: membership.as_reference_offer(update.offer) for _, update in rows if update.offer
+        }
         load, states = self._load(), self.plan.states(offers)
-        load.ledger.recall_offers(list(map(membership.datasheet_key, offers)))
-        load.ledger.recall_products(offers)
+        load.unit.recall_offers(list(map(membership.reference_key, offers)))
+        load.unit.recall_products(offers)
         new = []
         for product_id, offer in offers.items():
-            known = load.ledger.offers.get(membership.datasheet_key(product_id))
+            known = load.unit.offers.get(membership.reference_key(product_id))
             self.done.counts["unchanged" if known and known.offer == offer else "products"] += 1
-            if not (known and known.offer == offer) and (product_id not in states or states[product_id].has_datasheet):
+            if not (known and known.offer == offer) and (
+                product_id not in states or states[product_id].has_reference_offer
+            ):
                 new.append(offer)
         for profile in self._profiles(new):
             load.put(profile, Place(profile.offer.offer_id), states.get(profile.offer.offer_id), [])
@@ -132,12 +136,12 @@ class Importer:
     def _place(self, rows: Located) -> None:
         load, places = self._load(), self.plan.places([update.key for _, update in rows])
         product_ids = {place.product_id for place in places.values()}
-        load.ledger.recall_offers(places)
-        load.ledger.recall_products(product_ids)
-        load.ledger.verdicts.recall(places)
+        load.unit.recall_offers(places)
+        load.unit.recall_products(product_ids)
+        load.unit.verdicts.recall(places)
         new = {}
         for origin, update in rows:
-            place, known = places.get(update.key), load.ledger.offers.get(update.key)
+            place, known = places.get(update.key), load.unit.offers.get(update.key)
             if not place:
                 self.done.counts["offers without an assignment"] += 1
             elif known and (known.offer, known.product_id, known.placement) == (update.offer, *place[:2]):
@@ -152,13 +156,13 @@ class Importer:
             load.changes.seen[update.key] = LastSeen(update.offer, update.updated_at)
             if load.head.holding:
                 load.changes.held[update.key] = None
-            load.put(profile, place, states.get(place.product_id), [*update.warnings, *profile.reading.warnings])
+            load.put(profile, place, states.get(place.product_id), [*update.warnings, *profile.extraction.warnings])
             self.done.counts["offers"] += 1
         load.save()
 
     def _ended(self, states: Sequence[ProductState]) -> None:
         load = self._load()
-        load.ledger.recall_products([state.product_id for state in states])
+        load.unit.recall_products([state.product_id for state in states])
         for state in states:
             load.end(state)
         load.save()
@@ -166,10 +170,10 @@ class Importer:
     def _verdicts(self, messages: Sequence[Message]) -> None:
         load, ordinary = self._load(), []
         for message in messages:
-            ruling = read_ruling(message)
-            if isinstance(ruling, Refusal):
-                self._refuse(ruling.letter)
-            elif self.sources.states and (standing := _on_a_deleted_offer(ruling)):
+            received = read_verdict(message)
+            if isinstance(received, Refusal):
+                self._refuse(received.letter)
+            elif self.sources.states and (standing := _on_a_deleted_offer(received)):
                 load.restore(standing)
                 self.done.counts["verdicts"] += 1
             else:
@@ -180,6 +184,6 @@ class Importer:
         self.done.counts.update({names[end]: count for end, count in ends.items()})
 
 
-def _on_a_deleted_offer(ruling: Ruling) -> StandingVerdict | None:
-    items = msgspec.json.decode(ruling.message.value or b"", type=Items).items
-    return items and StandingVerdict(ruling.left, ruling.right, bool(ruling.same), ruling.reviewer, *items)
+def _on_a_deleted_offer(received: ReceivedVerdict) -> StandingVerdict | None:
+    items = msgspec.json.decode(received.message.value or b"", type=Items).items
+    return items and StandingVerdict(received.left, received.right, bool(received.same), received.reviewer, *items)

@@ -8,12 +8,13 @@ from contextlib import closing
 from offermatch.schemas.events import DeadLetter
 from offermatch.services.feeds.answers import answers_in
 from offermatch.services.indexer import ENTRIES_AT_ONCE, Indexer
-from offermatch.services.maintenance.form import Sources
+from offermatch.services.maintenance.export_format import Sources
 from offermatch.services.maintenance.importer import Imported, Importer
 from offermatch.services.maintenance.plan import Plan
-from offermatch.services.runtime.connections import allow_files
+from offermatch.services.pipeline.two_cores import using_two_cores
+from offermatch.services.runtime.pictures.optional import allow_files
 from offermatch.services.runtime.settings import Settings
-from offermatch.services.runtime.wiring import open_matcher, using_two_cores
+from offermatch.services.runtime.wiring import open_matcher
 
 
 def import_catalog(

@@ -3,14 +3,14 @@
 from collections.abc import Mapping
 
 from offermatch.schemas.events import Outcome, Reason
-from offermatch.services.deciding import membership
 from offermatch.services.domain.errors import OffermatchError, Overtaken
-from offermatch.services.domain.offers import DATASHEETS, Profile
+from offermatch.services.domain.offers import REFERENCE_SHOP, Profile
 from offermatch.services.domain.ports import Catalog
 from offermatch.services.domain.products import ProductSummary, StandingVerdict
 from offermatch.services.maintenance.editing import Edit
-from offermatch.services.maintenance.form import ProductState
+from offermatch.services.maintenance.export_format import ProductState
 from offermatch.services.maintenance.plan import Place, Plan
+from offermatch.services.records import membership
 
 IMPORTED = Reason("imported", "an import put it in this product")
 
@@ -22,21 +22,21 @@ class Load(Edit):
 
     def put(self, profile: Profile, place: Place, state: ProductState | None, warnings: list[str]) -> None:
         """An offer or a datasheet. The ledger has recalled it, its verdicts and its product."""
-        ledger, product_id = self.ledger, place.product_id
-        if before := ledger.offers.get(profile.key):
-            ledger.take_out(before)
-        if product_id not in ledger.products:
-            ledger.add(ProductSummary(product_id, membership.headline(profile), born=state.born if state else 0))
-        product = ledger.change(product_id)
+        unit, product_id = self.unit, place.product_id
+        if before := unit.offers.get(profile.key):
+            unit.take_out(before)
+        if product_id not in unit.products:
+            unit.add(ProductSummary(product_id, membership.canonical(profile), born=state.born if state else 0))
+        product = unit.change(product_id)
         product.imported, product.merged_into = product.imported or not state or state.imported, None
-        is_datasheet, founds = profile.offer.shop == DATASHEETS, not product.offer_count
-        stored = ledger.place(profile, product_id, place.placement, place.price_status)
+        is_reference_offer, founds = profile.offer.shop == REFERENCE_SHOP, not product.offer_count
+        stored = unit.place(profile, product_id, place.placement, place.price_status)
         if state:
-            ledger.adopt_record(product_id, state.headline, state.attributes)
+            unit.adopt_record(product_id, state.canonical, state.attributes)
             if state.review and state.review.key == stored.key:
-                ledger.add_review(stored, state.review)
+                unit.add_review(stored, state.review)
                 product.contested = state.contested
-        if not is_datasheet:
+        if not is_reference_offer:
             previous = before.product_id if before and before.product_id != product_id else None
             outcome: Outcome = "moved" if previous else "updated" if before else "new" if founds else "match"
             decision = self.announce(stored, "review" if stored.review_id else outcome, warnings)
@@ -44,30 +44,30 @@ class Load(Edit):
 
     def objection(self, key: str, product_id: str, plan: Plan) -> str | None:
         """How a standing verdict forbids this place, given where the import will put the others."""
-        verdicts = self.ledger.verdicts
+        verdicts = self.unit.verdicts
         if not verdicts.on(key):
             return None
         same, apart = verdicts.circle(key).keys() - {key}, verdicts.apart_from([key])
-        self.ledger.recall_offers(same | apart)
-        live = [other for other in sorted(same | apart) if other in self.ledger.offers]
+        self.unit.recall_offers(same | apart)
+        live = [other for other in sorted(same | apart) if other in self.unit.offers]
         planned: Mapping[str, Place] = plan.places(live)
         for other in live:
-            if ((planned.get(other) or self.ledger.offers[other]).product_id == product_id) != (other in same):
+            if ((planned.get(other) or self.unit.offers[other]).product_id == product_id) != (other in same):
                 return f"a verdict keeps it {'with' if other in same else 'apart from'} {other}, so retract that first"
         return None
 
     def end(self, state: ProductState) -> None:
         """A merged or removed product, so that its id still leads somewhere."""
-        if state.product_id not in self.ledger.products:
-            ended = ProductSummary(state.product_id, state.headline, merged_into=state.merged_into, born=state.born)
-            self.ledger.add(ended)
+        if state.product_id not in self.unit.products:
+            ended = ProductSummary(state.product_id, state.canonical, merged_into=state.merged_into, born=state.born)
+            self.unit.add(ended)
 
     def restore(self, verdict: StandingVerdict) -> None:
         """One on a deleted offer. It moves nothing."""
-        self.ledger.verdicts.add(verdict)
-        self.ledger.recall_offers(verdict.keys)
-        for stored in filter(None, map(self.ledger.offers.get, verdict.keys)):
-            self.ledger.change(stored.product_id).judged.add(stored.key)
+        self.unit.verdicts.add(verdict)
+        self.unit.recall_offers(verdict.keys)
+        for stored in filter(None, map(self.unit.offers.get, verdict.keys)):
+            self.unit.change(stored.product_id).judged.add(stored.key)
 
     def save(self) -> None:
         try:

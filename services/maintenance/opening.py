@@ -6,17 +6,17 @@ from dataclasses import replace
 from pathlib import Path
 
 from offermatch.services.candidates.faiss_index import FaissIndex
+from offermatch.services.catalog.bulk import WholeCatalog
 from offermatch.services.catalog.databases import GUEST, Taken
-from offermatch.services.catalog.whole import WholeCatalog
 from offermatch.services.domain.changes import Head
 from offermatch.services.domain.ports import Catalog
 from offermatch.services.domain.steps import Stopwatch
 from offermatch.services.feeds.results import FileSink, write_state
 from offermatch.services.indexer import ENTRIES_AT_ONCE, Indexer
-from offermatch.services.maintenance.regime import like_the_workers
+from offermatch.services.maintenance.worker_settings import like_the_workers
 from offermatch.services.matcher import Matcher
+from offermatch.services.pipeline.folder import CATALOG_FILE
 from offermatch.services.relay import Relay
-from offermatch.services.runtime.folder import CATALOG_FILE
 from offermatch.services.runtime.settings import Settings
 from offermatch.services.runtime.wiring import open_matcher
 

@@ -15,7 +15,7 @@ from offermatch.services.feeds.feed import Feed
 from offermatch.services.feeds.finishing import is_rounded
 from offermatch.services.feeds.labels import read_columns
 from offermatch.services.feeds.validation import LONGEST_OFFER_ID, BadMessage, identifier
-from offermatch.services.maintenance.form import ProductState
+from offermatch.services.maintenance.export_format import ProductState
 
 _state = msgspec.json.Decoder(ProductState).decode
 _PLACEMENTS, _PRICE_STATUSES = ("", "confirmed", *get_args(Placement)), ("", *get_args(PriceStatus))

@@ -5,20 +5,20 @@ from contextlib import closing
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from offermatch.services.catalog.bulk import WholeCatalog
 from offermatch.services.catalog.fence import UNFINISHED
 from offermatch.services.catalog.next_vectors import NextVectors
-from offermatch.services.catalog.whole import WholeCatalog
 from offermatch.services.domain.errors import OffermatchError
 from offermatch.services.domain.ports import VectorIndex
 from offermatch.services.domain.steps import Stopwatch
 from offermatch.services.indexer import Indexer
-from offermatch.services.maintenance.regime import require_theirs
 from offermatch.services.maintenance.rereading import reread_products
 from offermatch.services.maintenance.upgrading import Upgrade
-from offermatch.services.runtime.checks import check_encoder
+from offermatch.services.maintenance.worker_settings import require_theirs
+from offermatch.services.operations.checks import check_encoder
 from offermatch.services.runtime.connections import collection_name, open_index
 from offermatch.services.runtime.settings import Settings
-from offermatch.services.runtime.wiring import Expert
+from offermatch.services.runtime.wiring import LoadedModel
 
 
 class Reindexed(NamedTuple):
@@ -53,10 +53,10 @@ def reindex(
     switch: bool = True,
 ) -> Reindexed:
     """Beside the workers if they can share the catalog. An index in a worker's process could not be replaced."""
-    expert = Expert.load(settings.model_copy(update={"images": False}))  # stored offers keep their pictures
-    encoder, shared = expert.model.fingerprint, bool(settings.milvus) and "://" in location
+    loaded = LoadedModel.load(settings.model_copy(update={"images": False}))  # stored offers keep their pictures
+    encoder, shared = loaded.model.fingerprint, bool(settings.milvus) and "://" in location
     with closing(WholeCatalog.existing(location, guest=shared)) as catalog:
-        indexes, before = _Indexes(settings, location, catalog, expert.encode.dimensions), catalog.state()
+        indexes, before = _Indexes(settings, location, catalog, loaded.encode.dimensions), catalog.state()
         if before.encoder != encoder:
             if switch and not settings.model and before.next_encoder != encoder and catalog.has_read("kafka:"):
                 raise OffermatchError(
@@ -64,7 +64,7 @@ def reindex(
                     "Give their --model. To move them to the shipped one, run this with --no-switch first.",
                 )
             require_theirs(["vocabulary"], settings, catalog)
-            _upgrade(indexes, expert, switch, progress)
+            _upgrade(indexes, loaded, switch, progress)
             if not switch:
                 return Reindexed(None, encoder, live=False)
             if before.encoder != UNFINISHED + encoder:
@@ -74,7 +74,7 @@ def reindex(
             catalog.set_state(reread_to=before.reread_to or "")
         catalog.insist_on(encoder)
         waiting = catalog.state().next_encoder
-        count = None if catalog.state().reread_to is None else reread_products(catalog, expert, progress)
+        count = None if catalog.state().reread_to is None else reread_products(catalog, loaded, progress)
         with indexes.of(encoder) as index:
             if count is None or not settings.milvus:
                 index.clear()
@@ -88,14 +88,14 @@ def reindex(
     return Reindexed(count, encoder, True, waiting)
 
 
-def _upgrade(indexes: _Indexes, expert: Expert, switch: bool, progress: Callable[[str], None]) -> None:
-    vectors, encoder = NextVectors(indexes.catalog), expert.model.fingerprint
+def _upgrade(indexes: _Indexes, loaded: LoadedModel, switch: bool, progress: Callable[[str], None]) -> None:
+    vectors, encoder = NextVectors(indexes.catalog), loaded.model.fingerprint
     if indexes.settings.triton:
         check_encoder(indexes.settings)  # before another build is dropped for this one
     if (unwanted := vectors.begin(encoder).next_encoder) != encoder:
         indexes.drop(unwanted)
     with indexes.of(encoder) as index:
-        Upgrade(indexes.catalog, vectors, expert, index if indexes.settings.milvus else None, progress).run(switch)
+        Upgrade(indexes.catalog, vectors, loaded, index if indexes.settings.milvus else None, progress).run(switch)
 
 
 def abandon_build(settings: Settings, location: str) -> str | None:

@@ -5,8 +5,8 @@ from functools import partial
 from typing import NamedTuple
 
 from offermatch.schemas.events import Decision
+from offermatch.services.catalog.bulk import WholeCatalog
 from offermatch.services.catalog.selecting import Selection, selected
-from offermatch.services.catalog.whole import WholeCatalog
 from offermatch.services.deciding.excerpt import Excerpts
 from offermatch.services.deciding.moving import Mover
 from offermatch.services.deciding.ranking import worth_deciding
@@ -50,18 +50,18 @@ def _batches(catalog: WholeCatalog, selection: Selection) -> Iterator[list[str]]
 
 
 def _judge(matcher: Matcher, keys: Sequence[str], dry_run: bool, edit: Edit) -> Round:
-    ledger = edit.ledger
-    ledger.recall_offers(keys)
-    offers = [ledger.offers[key] for key in keys if key in ledger.offers]
+    unit = edit.unit
+    unit.recall_offers(keys)
+    offers = [unit.offers[key] for key in keys if key in unit.offers]
     ranking = matcher.rank(offers, edit.head)
     rows = list(map(worth_deciding, ranking.rows))
-    ledger.recall(Excerpts(matcher.catalog).offers((), rows))
-    judge, mover = matcher.judge.following(edit.head.relisted_share), Mover(ledger, edit.announce)
-    second_thoughts = SecondThoughts(ledger, judge, mover, partial(matcher.scorer.score, weights=ranking.weights))
-    Rematcher(ledger, judge, mover, second_thoughts).rematch({o.key: row for o, row in zip(offers, rows, strict=True)})
-    new = {product_id for product_id, product in ledger.products.items() if not product.born}
+    unit.recall(Excerpts(matcher.catalog).offers((), rows))
+    judge, mover = matcher.judge.following(edit.head.relisted_share), Mover(unit, edit.announce)
+    second_thoughts = SecondThoughts(unit, judge, mover, partial(matcher.scorer.score, weights=ranking.weights))
+    Rematcher(unit, judge, mover, second_thoughts).rematch({o.key: row for o, row in zip(offers, rows, strict=True)})
+    new = {product_id for product_id, product in unit.products.items() if not product.born}
     if dry_run:
-        ledger.finish(edit.announce)
+        unit.finish(edit.announce)
     elif edit.changes.offers:
         edit.commit(keys, ranking)
     return Round(len(offers), edit.changes.decisions, new)

@@ -9,14 +9,14 @@ from pathlib import Path
 import msgspec
 
 from offermatch.schemas.events import Decision, Product, Reason
+from offermatch.services.catalog.bulk import WholeCatalog
 from offermatch.services.catalog.restoring import move_past
 from offermatch.services.catalog.selecting import Selection, selected
-from offermatch.services.catalog.whole import WholeCatalog
 from offermatch.services.domain.batches import batched
 from offermatch.services.domain.changes import OUTDATED_INDEX
 from offermatch.services.domain.errors import OffermatchError
 from offermatch.services.domain.offers import offer_key
-from offermatch.services.domain.products import Headline, ProductSummary
+from offermatch.services.domain.products import CanonicalRecord, ProductSummary
 from offermatch.services.maintenance.editing import Edit, edited
 
 Published = Callable[[], Iterable[Decision | Product]]  # reads, from the start, what consumers were sent
@@ -80,15 +80,15 @@ def _survey(catalog: WholeCatalog, published: Published, force: bool) -> tuple[i
 
 def _withdraw(events: Sequence[Decision | Product], withdrawn: set[str], edit: Edit) -> Counter[str]:
     """What consumers hold and the catalog does not. Such a product is stored as removed, so its id stays taken."""
-    ledger, now = edit.ledger, datetime.now(UTC).isoformat(timespec="milliseconds")
+    unit, now = edit.unit, datetime.now(UTC).isoformat(timespec="milliseconds")
     products = {each.product_id: each for each in events if isinstance(each, Product)}
     offers = {
         offer_key(each.shop, each.offer_id): each for each in events if isinstance(each, Decision) and each.product_id
     }
-    ledger.recall_products(products)
-    unknown = [each for product_id, each in products.items() if product_id not in ledger.products]
+    unit.recall_products(products)
+    unknown = [each for product_id, each in products.items() if product_id not in unit.products]
     for each in unknown:
-        ledger.add(ProductSummary(each.product_id, Headline("", each.title, each.brand, each.category, None)))
+        unit.add(ProductSummary(each.product_id, CanonicalRecord("", each.title, each.brand, each.category, None)))
     live = edit.catalog.offers(offers)
     gone = {key: last for key, last in offers.items() if key not in live and key not in withdrawn}
     for last in gone.values():

@@ -6,29 +6,29 @@ from functools import partial
 import numpy as np
 from msgspec.structs import replace
 
-from offermatch.services.catalog.whole import WholeCatalog, beside_workers
-from offermatch.services.deciding.election import recount
+from offermatch.services.catalog.bulk import WholeCatalog, beside_workers
 from offermatch.services.domain.batches import batched
 from offermatch.services.domain.changes import Changes, Footprint, Head
 from offermatch.services.domain.offers import UNNUMBERED, Profile, StoredOffer, with_picture_of
 from offermatch.services.domain.ports import Catalog
-from offermatch.services.runtime.wiring import Expert
+from offermatch.services.records.survivorship import recount
+from offermatch.services.runtime.wiring import LoadedModel
 
 PRODUCTS_AT_ONCE = 256
 
 
-def read_again(expert: Expert, offers: Sequence[StoredOffer]) -> list[Profile]:
+def read_again(loaded: LoadedModel, offers: Sequence[StoredOffer]) -> list[Profile]:
     """Each keeps what was seen of its picture."""
     listings = [each.offer for each in offers]
-    fresh = zip(offers, expert.extractor.read(listings), strict=True)
-    return expert.encode(listings, [with_picture_of(stored.reading, reading) for stored, reading in fresh])
+    fresh = zip(offers, loaded.extractor.read(listings), strict=True)
+    return loaded.encode(listings, [with_picture_of(stored.extraction, extraction) for stored, extraction in fresh])
 
 
-def reread_products(catalog: WholeCatalog, expert: Expert, progress: Callable[[str], None]) -> int:
+def reread_products(catalog: WholeCatalog, loaded: LoadedModel, progress: Callable[[str], None]) -> int:
     """From where the last run stopped. Returns how many this one did."""
 
     def attempt(product_ids: Sequence[str], head: Head) -> None:
-        changes, consulted = _changes(catalog, product_ids, expert)
+        changes, consulted = _changes(catalog, product_ids, loaded)
         catalog.commit(changes, head.revision, Footprint(head.last_entry, consulted, [], np.empty(0, np.float32)))
 
     done = 0
@@ -41,14 +41,14 @@ def reread_products(catalog: WholeCatalog, expert: Expert, progress: Callable[[s
     return done
 
 
-def _changes(catalog: Catalog, product_ids: Sequence[str], expert: Expert) -> tuple[Changes, set[str]]:
+def _changes(catalog: Catalog, product_ids: Sequence[str], loaded: LoadedModel) -> tuple[Changes, set[str]]:
     changes, members = Changes(), dict[str, list[StoredOffer]]()
     offers = sorted(catalog.members(product_ids, None).values(), key=lambda each: (not each.entry, each.entry or 0))
-    for stored, profile in zip(offers, read_again(expert, offers), strict=True):
-        if (stored.reading, stored.vector) != (profile.reading, profile.vector):
-            if stored.entry and (stored.reading.keys, stored.vector) != (profile.reading.keys, profile.vector):
-                changes.retired[stored.entry], stored.entry = stored.reading.keys, UNNUMBERED
-            stored.reading, stored.vector = profile.reading, profile.vector
+    for stored, profile in zip(offers, read_again(loaded, offers), strict=True):
+        if (stored.extraction, stored.vector) != (profile.extraction, profile.vector):
+            if stored.entry and (stored.extraction.keys, stored.vector) != (profile.extraction.keys, profile.vector):
+                changes.retired[stored.entry], stored.entry = stored.extraction.keys, UNNUMBERED
+            stored.extraction, stored.vector = profile.extraction, profile.vector
             changes.offers[stored.key] = stored
         members.setdefault(stored.product_id, []).append(stored)
     products = catalog.products({stored.product_id for stored in changes.offers.values() if stored})
@@ -57,8 +57,8 @@ def _changes(catalog: Catalog, product_ids: Sequence[str], expert: Expert) -> tu
         recount(product, members[product_id])
         changes.products.append((product, None if (record := product.record()) == before else record))
     # Or a verdict would lapse at its offer's next edit, only because this model reads it differently.
-    readings = {stored.key: stored.reading for stored in offers}
+    extractions = {stored.key: stored.extraction for stored in offers}
     for verdict in catalog.verdicts({key for product in products.values() for key in product.judged}):
-        left, right = (readings.get(key, verdict.item_of(key)) for key in verdict.keys)
+        left, right = (extractions.get(key, verdict.item_of(key)) for key in verdict.keys)
         changes.verdicts[verdict.keys] = replace(verdict, left_item=left, right_item=right)
-    return changes, {*product_ids, *readings}
+    return changes, {*product_ids, *extractions}

@@ -8,13 +8,13 @@ from msgspec.structs import asdict
 
 from offermatch.schemas.events import Reason
 from offermatch.services.bisecting import Bisector
+from offermatch.services.catalog.bulk import WholeCatalog
 from offermatch.services.catalog.selecting import Selection, letters_of, selected, shop_states
-from offermatch.services.catalog.whole import WholeCatalog
-from offermatch.services.deciding.holding import Replayed
 from offermatch.services.domain.batches import batched
 from offermatch.services.domain.errors import OffermatchError
 from offermatch.services.domain.offers import LastSeen
 from offermatch.services.feeds.validation import LONGEST_SHOP, BadMessage, identifier
+from offermatch.services.ingest.holding import Replayed
 from offermatch.services.maintenance.editing import Edit, edited
 from offermatch.services.maintenance.opening import shorten_tail
 from offermatch.services.matcher import Matcher
@@ -59,10 +59,10 @@ def remove_offers(catalog: WholeCatalog, shop: str, progress: Callable[[str], No
     """As if the shop had deleted each. It needs no model."""
 
     def work(keys: Sequence[str], edit: Edit) -> int:
-        edit.ledger.recall_offers(keys)
-        live = [edit.ledger.offers[key] for key in keys if key in edit.ledger.offers]
+        edit.unit.recall_offers(keys)
+        live = [edit.unit.offers[key] for key in keys if key in edit.unit.offers]
         for stored in live:
-            edit.ledger.take_out(stored)
+            edit.unit.take_out(stored)
             edit.changes.seen[stored.key] = LastSeen(None, None)  # or its last good feed would be stale
             decision = edit.announce(stored, "removed")
             decision.product_id, decision.previous_product_id = None, stored.product_id

@@ -6,14 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from offermatch.services.candidates.pictured_index import JOINER
+from offermatch.services.catalog.bulk import WholeCatalog
 from offermatch.services.catalog.next_vectors import NextVectors
-from offermatch.services.catalog.whole import WholeCatalog
 from offermatch.services.domain.batches import batched
 from offermatch.services.domain.errors import Unavailable
 from offermatch.services.domain.offers import unpack_vectors
 from offermatch.services.domain.ports import VectorIndex
 from offermatch.services.maintenance.rereading import read_again
-from offermatch.services.runtime.wiring import Expert
+from offermatch.services.runtime.wiring import LoadedModel
 
 OFFERS_AT_ONCE = 1_024
 LEFT_FOR_THE_SWITCH = 1_024  # offers that may be encoded while the workers wait
@@ -23,7 +23,7 @@ LEFT_FOR_THE_SWITCH = 1_024  # offers that may be encoded while the workers wait
 class Upgrade:
     catalog: WholeCatalog
     vectors: NextVectors
-    expert: Expert
+    loaded: LoadedModel
     index: VectorIndex | None  # None for one in a process, which is filled after the switch
     progress: Callable[[str], None]
 
@@ -84,7 +84,7 @@ class Upgrade:
     def _vectors_of(self, keys: Sequence[str]) -> tuple[dict[str, bytes | None], dict[int, bytes]]:
         """By key, with None for a deleted offer; and by entry."""
         offers = sorted(self.catalog.offers(keys).values(), key=lambda each: each.entry or 0)
-        encoded = {profile.key: profile.vector for profile in read_again(self.expert, offers)}
+        encoded = {profile.key: profile.vector for profile in read_again(self.loaded, offers)}
         return {key: encoded.get(key) for key in keys}, {each.entry: encoded[each.key] for each in offers if each.entry}
 
     def _switch(self, index_id: str, watermark: int) -> bool:

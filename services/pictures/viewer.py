@@ -8,9 +8,9 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from offermatch.services.domain.offers import (
-    Look,
+    Extraction,
+    ImageEmbedding,
     Offer,
-    Reading,
     StoredOffer,
     exact_key,
     pack_vectors,
@@ -31,8 +31,8 @@ def links_of(offer: Offer) -> tuple[str, ...]:
     return tuple(dict.fromkeys(filter(None, (offer.image_url, *offer.image_urls))))[:MOST_LINKS]
 
 
-def problem_of(reading: Reading) -> str | None:
-    return next((each.removeprefix(_NOT_USED) for each in reading.warnings if each.startswith(_NOT_USED)), None)
+def problem_of(extraction: Extraction) -> str | None:
+    return next((each.removeprefix(_NOT_USED) for each in extraction.warnings if each.startswith(_NOT_USED)), None)
 
 
 @dataclass
@@ -48,19 +48,19 @@ class Viewer:
     def dimensions(self) -> int:
         return self.head.dimensions if self.head else 0
 
-    def __call__(self, offers: Sequence[Offer], readings: Sequence[Reading]) -> list[Reading]:
-        shown = list(readings)
-        wanted = [at for at, offer in enumerate(offers) if not readings[at].seen and links_of(offer)]
+    def __call__(self, offers: Sequence[Offer], extractions: Sequence[Extraction]) -> list[Extraction]:
+        shown = list(extractions)
+        wanted = [at for at, offer in enumerate(offers) if not extractions[at].seen and links_of(offer)]
         sights = zip(wanted, self.sights([offers[at] for at in wanted]), strict=True)
         come = {at: sight for at, sight in sights if sight}
-        looks = self._looks({at: sight.features for at, sight in come.items() if sight.features})
+        embeddings = self._embeddings({at: sight.features for at, sight in come.items() if sight.features})
         for at, sight in come.items():
-            reading = with_picture(
-                shown[at], sight.phash, looks.get(at), 0 if sight.passing else self.stamp(offers[at])
+            extraction = with_picture(
+                shown[at], sight.phash, embeddings.get(at), 0 if sight.passing else self.stamp(offers[at])
             )
             if sight.problem:
-                reading = replace(reading, warnings=(*reading.warnings, _NOT_USED + sight.problem))
-            shown[at] = reading
+                extraction = replace(extraction, warnings=(*extraction.warnings, _NOT_USED + sight.problem))
+            shown[at] = extraction
         return shown
 
     def stamp(self, offer: Offer) -> int:
@@ -69,7 +69,7 @@ class Viewer:
         return exact_key(ascii((self.space, links))) if links else 0
 
     def has_not_seen(self, stored: StoredOffer) -> bool:
-        return stored.reading.seen != self.stamp(stored.offer)
+        return stored.extraction.seen != self.stamp(stored.offer)
 
     def is_out_of_reach(self, offer: Offer) -> bool:
         """It names only files, and its feed is not among those being read."""
@@ -95,11 +95,14 @@ class Viewer:
             sights |= {wish: future.result() for wish, future in coming.items() if has_come(future)}
         return [sights[wish] for wish in wishes]
 
-    def _looks(self, features: dict[int, bytes]) -> dict[int, Look]:
+    def _embeddings(self, features: dict[int, bytes]) -> dict[int, ImageEmbedding]:
         if not (self.head and features):
             return {}
         vectors = pack_vectors(self.head(unpack_vectors(list(features.values()))))
-        return {at: Look(self.space, vector, self.head.scale) for at, vector in zip(features, vectors, strict=True)}
+        return {
+            at: ImageEmbedding(self.space, vector, self.head.scale)
+            for at, vector in zip(features, vectors, strict=True)
+        }
 
 
 def has_come(future: Future[Sight]) -> bool:

@@ -9,7 +9,7 @@ import msgspec
 
 from offermatch.services.catalog.questions import Queue, queue_in
 from offermatch.services.domain.ids import fresh_ids
-from offermatch.services.domain.offers import DATASHEETS, StoredOffer, unpack_vectors
+from offermatch.services.domain.offers import REFERENCE_SHOP, StoredOffer, unpack_vectors
 from offermatch.services.domain.ports import Catalog
 from offermatch.services.domain.products import Review
 from offermatch.services.domain.questions import Kind, Query
@@ -22,8 +22,8 @@ LONGEST_CATEGORY = 300
 
 def gist(left: StoredOffer, right: StoredOffer) -> int:
     """All that a person would go by, so equal for duplicates."""
-    readings = (left.reading, right.reading)
-    sides = [(each.text, sorted(each.attributes.items()), each.brand, each.gtin, each.picture) for each in readings]
+    extractions = (left.extraction, right.extraction)
+    sides = [(each.text, sorted(each.attributes.items()), each.brand, each.gtin, each.picture) for each in extractions]
     packed = sorted(map(msgspec.msgpack.encode, sides))
     prices = left.offer.price, right.offer.price
     gap = int(abs(math.log2(prices[0]) - math.log2(prices[1]))) if prices[0] and prices[1] else 0
@@ -66,9 +66,9 @@ def query(kind: Kind, left: StoredOffer, right: StoredOffer, probability: float,
 
 def closest(lefts: Sequence[StoredOffer], rights: Sequence[StoredOffer]) -> tuple[StoredOffer, StoredOffer]:
     """The two that share a barcode or picture, or read most alike. A datasheet stands in where there is no offer."""
-    lefts, rights = ([each for each in side if each.offer.shop != DATASHEETS] or side for side in (lefts, rights))
+    lefts, rights = ([each for each in side if each.offer.shop != REFERENCE_SHOP] or side for side in (lefts, rights))
     cosines = unpack_vectors([each.vector for each in lefts]) @ unpack_vectors([each.vector for each in rights]).T
-    for mark in (attrgetter("reading.gtin"), attrgetter("reading.picture")):
+    for mark in (attrgetter("extraction.gtin"), attrgetter("extraction.picture")):
         theirs = list(map(mark, rights))
         for at, own in enumerate(map(mark, lefts)):
             if own and own in theirs:

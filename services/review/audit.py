@@ -13,10 +13,10 @@ from offermatch.services.domain.ports import Catalog
 from offermatch.services.domain.questions import Kind, Query
 from offermatch.services.review.asking import AT_ONCE, enqueue, query, usefulness
 from offermatch.services.review.auditor import auditing
+from offermatch.services.review.duplicate_products import DuplicateProducts
+from offermatch.services.review.misplaced_offers import Finding, MisplacedOffers
 from offermatch.services.review.sampling import reopen_retracted
-from offermatch.services.review.strays import Finding, Strays
 from offermatch.services.review.surveying import Survey
-from offermatch.services.review.twins import Twins
 from offermatch.services.runtime.settings import Settings
 
 
@@ -26,9 +26,9 @@ class Audit:
 
     products: int = 0
     offers: int = 0
-    strays: list[Query] = field(default_factory=list)
+    misplaced: list[Query] = field(default_factory=list)
     oddities: list[Query] = field(default_factory=list)  # strays by one sign alone
-    twins: list[Query] = field(default_factory=list)
+    duplicates: list[Query] = field(default_factory=list)
     lookalikes: list[Query] = field(default_factory=list)  # twins by their pictures alone
     sample: list[Query] = field(default_factory=list)
 
@@ -38,28 +38,28 @@ def audit_catalog(
 ) -> Audit:
     done, chance = Audit(), random.Random(seed)
     with auditing(settings, location) as auditor:
-        twins = Twins(auditor.judge)
+        duplicates = DuplicateProducts(auditor.judge)
         for survey, product_ids in auditor.surveys():
-            _look_through(survey, product_ids, twins, done)
+            _look_through(survey, product_ids, duplicates, done)
             drawn = _automatic_matches(survey, product_ids, chance)
             done.sample = heapq.nlargest(sample_size, [*done.sample, *drawn], key=lambda each: each.usefulness)
             progress(f"{done.offers:,} offers audited")
-        _queue(auditor.catalog, "stray", done.strays + done.oddities)
-        _queue(auditor.catalog, "twin", done.twins + done.lookalikes)
+        _queue(auditor.catalog, "stray", done.misplaced + done.oddities)
+        _queue(auditor.catalog, "twin", done.duplicates + done.lookalikes)
         _queue(auditor.catalog, "sample", done.sample)
         reopen_retracted(auditor.catalog, time.time())
     return done
 
 
-def _look_through(survey: Survey, product_ids: Sequence[str], twins: Twins, done: Audit) -> None:
+def _look_through(survey: Survey, product_ids: Sequence[str], duplicates: DuplicateProducts, done: Audit) -> None:
     verdicts = Verdicts.of(survey.catalog)
     verdicts.recall({key for each in product_ids for key in survey.products[each].judged})
-    strays = [each for one in product_ids for each in Strays(survey, twins.judge).of(one)]
-    for each in strays:
+    misplaced = [each for one in product_ids for each in MisplacedOffers(survey, duplicates.judge).of(one)]
+    for each in misplaced:
         if not any(verdict.same for verdict in verdicts.on(each.left.key).values()):
-            (done.oddities if each.weak else done.strays).append(_asked("stray", each, survey))
-    for each in twins.among(survey, product_ids, {each.left.key for each in strays}, verdicts):
-        (done.lookalikes if each.weak else done.twins).append(_asked("twin", each, survey))
+            (done.oddities if each.weak else done.misplaced).append(_asked("stray", each, survey))
+    for each in duplicates.among(survey, product_ids, {each.left.key for each in misplaced}, verdicts):
+        (done.lookalikes if each.weak else done.duplicates).append(_asked("twin", each, survey))
     done.products += len(product_ids)
     done.offers += sum(survey.products[each].record().offer_count for each in product_ids)
 

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 
-from offermatch.services.catalog.visiting import VisitedCatalog
+from offermatch.services.catalog.guest import GuestCatalog
 from offermatch.services.deciding.judge import Judge
 from offermatch.services.deciding.second_thoughts import Score
 from offermatch.services.domain.batches import batched
@@ -14,14 +14,14 @@ from offermatch.services.review.picture_search import PictureSearch, picture_sea
 from offermatch.services.review.surveying import Survey
 from offermatch.services.runtime.settings import Settings
 from offermatch.services.runtime.wiring import RECALLED_TITLES
-from offermatch.services.similarity.visiting import visit
+from offermatch.services.similarity.opening import visit
 
 OFFERS_AT_ONCE = 2_048  # or one product's, if it has more
 
 
 @dataclass
 class Auditor:
-    catalog: VisitedCatalog
+    catalog: GuestCatalog
     index: VectorIndex
     picture_searches: Sequence[PictureSearch]
     score: Score
@@ -49,8 +49,8 @@ class Auditor:
 @contextmanager
 def auditing(settings: Settings, location: str) -> Iterator[Auditor]:
     with visit(settings, location) as visited:
-        catalog, index, expert = visited.catalog, visited.index, visited.expert
-        latest = catalog.latest_readings(RECALLED_TITLES)
-        score = partial(expert.scorer.score, weights=expert.weights.including(latest))
+        catalog, index, loaded = visited.catalog, visited.index, visited.loaded
+        latest = catalog.latest_extractions(RECALLED_TITLES)
+        score = partial(loaded.scorer.score, weights=loaded.weights.including(latest))
         with picture_searches(catalog, settings, location, latest) as searches:
-            yield Auditor(catalog, index, searches, score, expert.judge.following(catalog.head().relisted_share))
+            yield Auditor(catalog, index, searches, score, loaded.judge.following(catalog.head().relisted_share))

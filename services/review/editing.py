@@ -6,13 +6,13 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from offermatch.services.catalog.questions import queue_in
-from offermatch.services.deciding.membership import datasheet_key
 from offermatch.services.domain.ids import fresh_ids
 from offermatch.services.domain.offers import StoredOffer
 from offermatch.services.domain.ports import Catalog
 from offermatch.services.domain.questions import ANSWERED, Arrangement, Opinion
+from offermatch.services.records.membership import reference_key
+from offermatch.services.review.answers import Clerk, Refused, Settle, Unknown, checked_name
 from offermatch.services.review.asking import closest, query
-from offermatch.services.review.ruling import Clerk, Refused, Settle, Unknown, checked_name
 from offermatch.services.review.sampling import reopen_retracted
 
 Pair = tuple[StoredOffer, StoredOffer]
@@ -41,7 +41,7 @@ class Editor:
         products = self.catalog.products([product_id, other_product_id]).values()
         self.clerk.insist_on([{key for each in products for key in each.judged}])
         # Of two imported products, the second stays behind, with no offers.
-        behind = (datasheet_key(other_product_id),) if all(each.has_datasheet for each in products) else ()
+        behind = (reference_key(other_product_id),) if all(each.has_reference_offer for each in products) else ()
         return self._edit([closest(*sides)], True, reviewer, Arrangement(behind))
 
     def split(self, keys: Collection[str], reviewer: str) -> str:

@@ -8,15 +8,15 @@ from msgspec.structs import replace
 
 from offermatch.services.candidates.exact import LEAST_COSINE, PER_KEY
 from offermatch.services.deciding.contest import CLOSEST_SHARE
-from offermatch.services.deciding.membership import REPRESENTATIVES
 from offermatch.services.deciding.placeholders import PLACEHOLDER_PRODUCTS, widely_held
 from offermatch.services.deciding.second_thoughts import Score
 from offermatch.services.domain.offers import StoredOffer, unpack_vectors
 from offermatch.services.domain.ports import Catalog, VectorIndex
 from offermatch.services.domain.products import ProductSummary
+from offermatch.services.records.membership import REPRESENTATIVES
 from offermatch.services.review.picture_search import PictureSearch
-from offermatch.services.scoring.evidence import Worth
-from offermatch.services.scoring.looks import look_log_odds
+from offermatch.services.scoring.evidence import EvidenceWeights
+from offermatch.services.scoring.image_embeddings import embedding_log_odds
 from offermatch.services.scoring.scorer import HOPELESS, Candidate
 
 SEARCHED = 20  # an offer's own product takes many of the places
@@ -78,8 +78,8 @@ class Survey:
         """Log-odds from their pictures alone. Among a whole catalog's, hashes that are only near meet by chance."""
         scored = self(own, other)
         if "similar_picture" in scored.evidence:
-            return look_log_odds(replace(own.reading, picture=None), other.reading)
-        return scored.look + Worth().same_picture * ("same_picture" in scored.evidence)
+            return embedding_log_odds(replace(own.extraction, picture=None), other.extraction)
+        return scored.embedding + EvidenceWeights().same_picture * ("same_picture" in scored.evidence)
 
     def score_all(self, wanted: Iterable[tuple[StoredOffer, StoredOffer]]) -> None:
         unscored = (pair for pair in wanted if (pair[0].key, pair[1].key) not in self._scores)
@@ -91,8 +91,8 @@ class Survey:
     def _lookalike(self, own: StoredOffer) -> StoredOffer | None:
         """None if it looks like many products: then it shows a placeholder, or only a kind of thing."""
         alike = [each for each in self.outsiders[own.key] if self.likeness(own, each) >= ALIKE]
-        crowded = len({own.product_id, *(each.product_id for each in alike)}) >= PLACEHOLDER_PRODUCTS
-        return None if crowded else max(alike, key=lambda each: self.likeness(own, each), default=None)
+        by_density = len({own.product_id, *(each.product_id for each in alike)}) >= PLACEHOLDER_PRODUCTS
+        return None if by_density else max(alike, key=lambda each: self.likeness(own, each), default=None)
 
     def _add(self, offers: Iterable[StoredOffer]) -> None:
         for stored in sorted(offers, key=lambda each: (each.entry is None, each.entry or 0)):
@@ -101,9 +101,9 @@ class Survey:
     def _outsiders(self, offers: Sequence[StoredOffer]) -> list[list[StoredOffer]]:
         cosines, entries = self.index.search(unpack_vectors([each.vector for each in offers]), SEARCHED)
         near = [row[close].tolist() for row, close in zip(entries, cosines >= LEAST_COSINE, strict=True)]
-        holders = self.catalog.entries_with({key for each in offers for key in each.reading.keys}, PER_KEY)
-        keyed = [[entry for key in each.reading.keys for entry in holders.get(key, ())] for each in offers]
-        pictured = [search([each.reading for each in offers], SEARCHED) for search in self.picture_searches]
+        holders = self.catalog.entries_with({key for each in offers for key in each.extraction.keys}, PER_KEY)
+        keyed = [[entry for key in each.extraction.keys for entry in holders.get(key, ())] for each in offers]
+        pictured = [search([each.extraction for each in offers], SEARCHED) for search in self.picture_searches]
         ways = (near, keyed, *pictured)
         known = self.catalog.representatives({entry for rows in ways for row in rows for entry in row})
         self._placeholders = widely_held(known.values())

@@ -1,17 +1,11 @@
 """Picks a side of each port. A server's client is imported only if it is used."""
 
-from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from offermatch.services.domain.changes import Head
 from offermatch.services.domain.errors import OffermatchError
-from offermatch.services.domain.offers import Message
 from offermatch.services.domain.ports import Network, VectorIndex
-from offermatch.services.encoding.encoder import Pictures
-from offermatch.services.feeds.feed import Feed
-from offermatch.services.matcher import Matcher
-from offermatch.services.runtime.model import Model
 from offermatch.services.runtime.settings import Settings
 
 if TYPE_CHECKING:
@@ -60,30 +54,3 @@ def open_index(settings: Settings, collection: str, dimensions: int, location: s
     from offermatch.services.candidates.faiss_index import FaissIndex
 
     return FaissIndex(dimensions, head, index_file(location))
-
-
-def viewer_for(settings: Settings, model: Model) -> Pictures | None:
-    if not settings.images:
-        return None
-    from offermatch.services.runtime.viewing import open_viewer
-
-    return open_viewer(settings, model)
-
-
-def allow_files(pictures: Pictures | None, feeds: Sequence[Feed]) -> None:
-    """With pictures on, the offers of these feeds may name files below their feed's folder."""
-    if pictures:
-        from offermatch.services.runtime import viewing
-
-        viewing.allow_files(pictures, feeds)
-
-
-def pictures_for_files(matcher: Matcher, feeds: Sequence[Feed]) -> Iterator[Message] | None:
-    """Allows the feeds' files. Returns the offers that will still wait for a picture after them."""
-    if not matcher.late:
-        return None
-    from offermatch.services.runtime.late_pictures import LatePictures
-
-    assert isinstance(matcher.late, LatePictures)
-    allow_files(matcher.encode.pictures, feeds)
-    return matcher.late.remaining()

@@ -21,7 +21,7 @@ from offermatch.services.domain.errors import OffermatchError
 from offermatch.services.encoding.ngrams import DIMENSIONS
 from offermatch.services.scoring import wording
 from offermatch.services.scoring.close_calls import Blend
-from offermatch.services.scoring.evidence import Worth
+from offermatch.services.scoring.evidence import EvidenceWeights
 from offermatch.services.scoring.pair_model import Trees
 from offermatch.services.scoring.surroundings import Surroundings
 
@@ -62,7 +62,7 @@ class Manifest(_Versioned, kw_only=True):
     sentence_dimensions: int = 0
     policies: Policies = Policies()
     contest: Contest = Contest()
-    evidence: Worth = Worth()
+    evidence: EvidenceWeights = EvidenceWeights()
     surroundings: Surroundings = Surroundings()
     blend: Blend | None = None  # None leaves the cross-encoder out
     rules: Rules

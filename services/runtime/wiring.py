@@ -1,6 +1,5 @@
 """Settings in, a wired matcher out."""
 
-import gc
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
@@ -19,9 +18,9 @@ from offermatch.services.encoding.wordpieces import Wordpieces
 from offermatch.services.matcher import Matcher
 from offermatch.services.pricing.check import PriceChecker
 from offermatch.services.pricing.currencies import Rates
-from offermatch.services.runtime.connections import collection_name, open_index, open_network, viewer_for
-from offermatch.services.runtime.model import CROSS_ENCODER, ENCODER, SENTENCES, SHIPPED, Model, tokenizer_of
-from offermatch.services.runtime.second_core import Outfit, SecondCore
+from offermatch.services.runtime.connections import collection_name, open_index, open_network
+from offermatch.services.runtime.model import CROSS_ENCODER, ENCODER, SENTENCES, Model, tokenizer_of
+from offermatch.services.runtime.pictures.optional import viewer_for
 from offermatch.services.runtime.settings import Settings
 from offermatch.services.runtime.warming import warm_loops
 from offermatch.services.scoring.close_calls import SecondOpinion
@@ -32,7 +31,7 @@ RECALLED_TITLES = 50_000  # for word weights, on opening a catalog
 
 
 @dataclass(frozen=True)
-class Expert:
+class LoadedModel:
     """All that reads, scores and judges offers. It needs no catalog."""
 
     model: Model
@@ -89,54 +88,33 @@ def _second_opinion(model: Model, network: Network | None) -> SecondOpinion | No
 
 @contextmanager
 def open_matcher(
-    settings: Settings, location: str, team: str | None = None, expert: Expert | None = None
+    settings: Settings, location: str, team: str | None = None, loaded: LoadedModel | None = None
 ) -> Iterator[Matcher]:
     """A matcher that owns the catalog at this path or URL until the block ends, or shares it with its `team`."""
     from offermatch.services.catalog.databases import GUEST, connect
     from offermatch.services.catalog.sql import SqlCatalog
 
-    expert = expert or Expert.load(settings)
-    fingerprint = expert.model.fingerprint
-    viewer = expert.encode.pictures
+    loaded = loaded or LoadedModel.load(settings)
+    fingerprint = loaded.model.fingerprint
+    viewer = loaded.encode.pictures
     team = f"{team}/{viewer.space}" if team and viewer and team != GUEST else team
     with closing(SqlCatalog(connect(location, team), fingerprint)) as catalog:
         collection = collection_name(catalog.catalog_id, fingerprint)
-        index, late = open_index(settings, collection, expert.encode.dimensions, location, catalog.head()), None
+        index, late = open_index(settings, collection, loaded.encode.dimensions, location, catalog.head()), None
         if viewer:
-            from offermatch.services.runtime.late_pictures import with_pictures
+            from offermatch.services.runtime.pictures.late_pictures import with_pictures
 
-            index, late = with_pictures(index, expert.encode, settings, catalog, location)
+            index, late = with_pictures(index, loaded.encode, settings, catalog, location)
         with closing(index):
             yield Matcher(
                 catalog=catalog,
                 index=index,
-                extractor=expert.extractor,
-                encode=expert.encode,
-                scorer=expert.scorer,
-                weights=expert.weights.including(catalog.latest_readings(RECALLED_TITLES)),
-                judge=expert.judge,
-                model_name=expert.model.name,
+                extractor=loaded.extractor,
+                encode=loaded.encode,
+                scorer=loaded.scorer,
+                weights=loaded.weights.including(catalog.latest_extractions(RECALLED_TITLES)),
+                judge=loaded.judge,
+                model_name=loaded.model.name,
                 step=Stopwatch(),
                 late=late,
             )
-
-
-@contextmanager
-def using_two_cores(matcher: Matcher, settings: Settings, scouted: str | None = None) -> Iterator[SecondCore]:
-    """For a caller that prepares one batch on a thread while it settles another.
-
-    Given the catalog's location, all is made ready at once, and the second process ranks too where it can.
-    """
-    own, plain = matcher.extractor, not (matcher.encode.pictures or matcher.scorer.second_opinion)
-    outfit = Outfit(str(settings.model or SHIPPED), list(map(str, settings.vocabulary)), scouted if plain else None)
-    with closing(SecondCore(own, outfit)) as second:
-        if scouted:
-            outfitting = second.start()
-            warm_up(matcher)
-            gc.freeze()  # what is loaded by now stays, and need not be walked again
-            outfitting.join()
-        matcher.extractor = second
-        try:
-            yield second
-        finally:
-            matcher.extractor = own

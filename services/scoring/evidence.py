@@ -11,7 +11,7 @@ from msgspec import Struct
 
 from offermatch.services.attributes.phrasing import transposed
 from offermatch.services.attributes.text import without_umlauts
-from offermatch.services.domain.offers import Reading
+from offermatch.services.domain.offers import Extraction
 
 Evidence = Literal["same_gtin", "other_gtin", "same_picture", "similar_picture", "same_words", "same_model"]
 
@@ -24,7 +24,7 @@ SAME_PICTURE_BITS = 4  # resizing and recompression flip about this many of 64
 SIMILAR_PICTURE_BITS = 10
 
 
-class Worth(Struct, frozen=True, forbid_unknown_fields=True):
+class EvidenceWeights(Struct, frozen=True, forbid_unknown_fields=True):
     """The log-odds of each kind of evidence."""
 
     same_gtin: float = 6.0  # not enough for unrelated titles
@@ -39,13 +39,13 @@ class Worth(Struct, frozen=True, forbid_unknown_fields=True):
         return total
 
 
-def title_evidence(left: Reading, right: Reading) -> list[Evidence]:
+def title_evidence(left: Extraction, right: Extraction) -> list[Evidence]:
     if abs(len(left.text) - len(right.text)) <= MOST_RESPACED and _say_the_same(left, right):
         return ["same_words"]
     return ["same_model"] if left.codes and right.codes and _share_a_long_code(left, right) else []
 
 
-def identifier_evidence(left: Reading, right: Reading, placeholders: Collection[object] = ()) -> list[Evidence]:
+def identifier_evidence(left: Extraction, right: Extraction, placeholders: Collection[object] = ()) -> list[Evidence]:
     evidence: list[Evidence] = []
     if left.gtin and right.gtin and not (left.gtin == right.gtin and left.gtin in placeholders):
         evidence.append("same_gtin" if left.gtin == right.gtin else "other_gtin")
@@ -56,14 +56,14 @@ def identifier_evidence(left: Reading, right: Reading, placeholders: Collection[
     return evidence
 
 
-def _share_a_long_code(left: Reading, right: Reading) -> bool:
+def _share_a_long_code(left: Extraction, right: Extraction) -> bool:
     """However it is spaced, and with no other code to contradict it."""
     if left.codes[0] not in right.squashed or max(len(left.codes[0]), len(right.codes[0])) < LONG_CODE_LENGTH:
         return False
     return all(code in right.squashed for code in left.codes) and all(code in left.squashed for code in right.codes)
 
 
-def _say_the_same(left: Reading, right: Reading) -> bool:
+def _say_the_same(left: Extraction, right: Extraction) -> bool:
     respaced = without_umlauts(left.text).replace(" ", "") == without_umlauts(right.text).replace(" ", "")
     if not respaced and left.codes and left.codes == right.codes and not transposed(left, right):
         respaced = sorted(_RUNS.findall(left.text)) == sorted(_RUNS.findall(right.text))  # KX-5070 and KX5070

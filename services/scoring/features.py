@@ -11,7 +11,7 @@ from rapidfuzz.distance import Prefix
 from rapidfuzz.process import cpdist
 
 from offermatch.services.attributes.text import without_umlauts
-from offermatch.services.domain.offers import Profile, Reading, unpack_vectors
+from offermatch.services.domain.offers import Extraction, Profile, unpack_vectors
 from offermatch.services.encoding.ngrams import DIMENSIONS
 from offermatch.services.loops import compile_from_now
 from offermatch.services.scoring import code_features as coded
@@ -55,7 +55,7 @@ def pair_features(pairs: Sequence[Pair], weights: WordWeights, tuned_cosine: boo
     _, first, positions = np.unique(np.fromiter(map(id, both), np.int64), return_index=True, return_inverse=True)
     profiles = [both[at] for at in first.tolist()]
     left, right = positions[::2].copy(), positions[1::2].copy()
-    columns, wording = _titles([profile.reading for profile in profiles], weights, left, right)
+    columns, wording = _titles([profile.extraction for profile in profiles], weights, left, right)
     return Features(_cosines(profiles, left, right, tuned_cosine) | columns | _fields(profiles, left, right), wording)
 
 
@@ -63,21 +63,24 @@ def as_table(columns: dict[str, Column], names: Sequence[str]) -> NDArray[np.flo
     return np.ascontiguousarray(np.stack([columns[name] for name in names], dtype=np.float32).T)
 
 
-def _titles(readings: Sequence[Reading], weights: WordWeights, left: Indices, right: Indices) -> Features:
-    words, codes = Terms.of([each.words for each in readings]), Terms.of([each.codes for each in readings])
-    numbers, plain_counts = Terms.of([each.numbers for each in readings]), [each.plain_numbers for each in readings]
-    squashed, detail = [each.squashed for each in readings], Texts.of([each.detail for each in readings])
+def _titles(extractions: Sequence[Extraction], weights: WordWeights, left: Indices, right: Indices) -> Features:
+    words, codes = Terms.of([each.words for each in extractions]), Terms.of([each.codes for each in extractions])
+    numbers, plain_counts = (
+        Terms.of([each.numbers for each in extractions]),
+        [each.plain_numbers for each in extractions],
+    )
+    squashed, detail = [each.squashed for each in extractions], Texts.of([each.detail for each in extractions])
     plain = Texts.of(without_umlauts("\n".join(squashed)).split("\n"))
     weighed, count = weights.of(words.hashes), len(left)
 
     # A side is what one offer of a pair has, seen from the other.
     own, other = np.concatenate([left, right]), np.concatenate([right, left])
     of_words, worded = compare_words(words, weighed, plain, detail, own, other)
-    of_facts, stated = compare_facts([each.facts for each in readings], own, other)
+    of_facts, stated = compare_facts([each.facts for each in extractions], own, other)
     of_numbers = coded.compare_numbers(numbers, np.array(plain_counts, np.int64), own, other)
     of_codes = coded.compare_codes(codes, Texts.of(squashed), detail, own, other)
     sides = np.hstack([of_words, of_numbers, of_codes, of_facts], dtype=np.float32)
-    texts = np.array([each.text for each in readings], object)
+    texts = np.array([each.text for each in extractions], object)
     ours, theirs = texts[left].tolist(), texts[right].tolist()
     columns = {
         **dict(zip(_LOW_COLUMNS, np.minimum(sides[:count], sides[count:]).T, strict=True)),
@@ -105,13 +108,13 @@ def _numbered(names: Sequence[str | None]) -> Indices:
     return np.fromiter(map(numbers.__getitem__, names), np.int64, len(names))
 
 
-def _differing_brands(readings: Sequence[Reading], left: Indices, right: Indices) -> Column:
+def _differing_brands(extractions: Sequence[Extraction], left: Indices, right: Indices) -> Column:
     """Not where either title has the other's brand in it."""
-    brands = [each.brand or each.hints.get("brand", ("",))[0] for each in readings]
+    brands = [each.brand or each.hints.get("brand", ("",))[0] for each in extractions]
     numbers = _numbered(brands)
     differing: Column = (numbers[left] != numbers[right]) & (numbers[left] * numbers[right] > 0)
     differing[differing] = [
-        brands[one] not in readings[other].squashed and brands[other] not in readings[one].squashed
+        brands[one] not in extractions[other].squashed and brands[other] not in extractions[one].squashed
         for one, other in zip(left[differing].tolist(), right[differing].tolist(), strict=True)
     ]
     return differing
@@ -121,7 +124,7 @@ def _fields(profiles: Sequence[Profile], left: Indices, right: Indices) -> dict[
     prices = np.log([profile.offer.price or np.nan for profile in profiles])
     currencies = _numbered([profile.offer.currency for profile in profiles])
     categories = _numbered([profile.offer.category for profile in profiles])
-    pictures = np.array([profile.reading.picture or 0 for profile in profiles], np.uint64)
+    pictures = np.array([profile.extraction.picture or 0 for profile in profiles], np.uint64)
     bits = np.bitwise_count(pictures[left] ^ pictures[right])
     gap = np.minimum(np.abs(prices[left] - prices[right]), WIDEST_GAP)
     return {
@@ -135,5 +138,5 @@ def _fields(profiles: Sequence[Profile], left: Indices, right: Indices) -> dict[
         "differs_picture": np.where(
             (pictures[left] > 0) & (pictures[right] > 0), np.maximum(bits, SIMILAR_PICTURE_BITS + 2), UNRELATED_BITS
         ),
-        "differs_brand": _differing_brands([profile.reading for profile in profiles], left, right),
+        "differs_brand": _differing_brands([profile.extraction for profile in profiles], left, right),
     }

@@ -10,9 +10,15 @@ from msgspec import Struct
 
 from offermatch.services.domain.offers import Profile
 from offermatch.services.scoring.close_calls import SecondOpinion
-from offermatch.services.scoring.evidence import PICTURES, Evidence, Worth, identifier_evidence, title_evidence
+from offermatch.services.scoring.evidence import (
+    PICTURES,
+    Evidence,
+    EvidenceWeights,
+    identifier_evidence,
+    title_evidence,
+)
 from offermatch.services.scoring.features import Pair
-from offermatch.services.scoring.looks import look_log_odds
+from offermatch.services.scoring.image_embeddings import embedding_log_odds
 from offermatch.services.scoring.pair_model import PairModel
 from offermatch.services.scoring.words import WordWeights
 
@@ -30,13 +36,13 @@ class Candidate(Struct, gc=False):
     profile: Profile
     log_odds: float
     evidence: list[Evidence]
-    look: float = 0.0  # the part of the log-odds that comes from what the pictures show
+    embedding: float = 0.0  # the part of the log-odds that comes from what the pictures show
 
 
 @dataclass(frozen=True)
 class Scorer:
     model: PairModel
-    worth: Worth = field(default_factory=Worth)
+    worth: EvidenceWeights = field(default_factory=EvidenceWeights)
     second_opinion: SecondOpinion | None = None
 
     def score(
@@ -52,16 +58,16 @@ class Scorer:
     ) -> list[Candidate]:
         candidates = []
         for (own, other), log_odds in zip(pairs, self.model(pairs, weights).tolist(), strict=True):
-            left, right = own.reading, other.reading
+            left, right = own.extraction, other.extraction
             if not (left.text and right.text):
                 log_odds = UNREADABLE
             evidence = identifier_evidence(left, right, placeholders) if left.gtin or left.picture else []
-            look = look_log_odds(left, right, placeholders, log_odds) if left.look else 0.0
-            log_odds += look
+            embedding = embedding_log_odds(left, right, placeholders, log_odds) if left.embedding else 0.0
+            log_odds += embedding
             if log_odds > HOPELESS:
                 evidence += title_evidence(left, right)
             log_odds += self.worth.of(evidence) if evidence else 0.0
-            candidates.append(Candidate(other, log_odds, evidence, look))
+            candidates.append(Candidate(other, log_odds, evidence, embedding))
         return candidates
 
     def rank(
@@ -93,7 +99,7 @@ class Scorer:
 
     def _without_placeholders(self, own: Profile, candidates: list[Candidate]) -> list[Candidate]:
         """A barcode or picture that a shop reuses is no evidence. Nor is a picture that unrelated offers share."""
-        if own.reading.gtin or own.reading.picture:
+        if own.extraction.gtin or own.extraction.picture:
             for kinds in (("same_gtin",), PICTURES):
                 holders = [(each, kind) for each in candidates for kind in each.evidence if kind in kinds]
                 signs = Counter[str]()
@@ -101,14 +107,14 @@ class Scorer:
                     if "same_words" not in each.evidence:
                         signs["reused"] += each.profile.offer.shop == own.offer.shop
                         signs["unrelated"] += (
-                            kind in PICTURES and each.log_odds - each.look - self.worth.of([kind]) < HOPELESS
+                            kind in PICTURES and each.log_odds - each.embedding - self.worth.of([kind]) < HOPELESS
                         )
                 if signs["reused"] >= REUSED_BY_SHOP or signs["unrelated"] >= UNRELATED_HOLDERS:
                     for each, kind in holders:
                         each.evidence.remove(kind)
                         each.log_odds -= self.worth.of([kind])
                         if kind in PICTURES:
-                            each.log_odds, each.look = each.log_odds - each.look, 0.0
+                            each.log_odds, each.embedding = each.log_odds - each.embedding, 0.0
         return candidates
 
 

@@ -9,7 +9,7 @@ from zlib import crc32
 import numpy as np
 from numpy.typing import NDArray
 
-from offermatch.services.domain.offers import Reading
+from offermatch.services.domain.offers import Extraction
 
 BUCKETS = 1 << 18
 PRIOR_TITLES = 500  # how many of the catalog's titles the prior is worth
@@ -20,12 +20,12 @@ def hashed(words: Iterable[str]) -> NDArray[np.int64]:
     return np.fromiter(map(crc32, map(str.encode, words)), np.int64)
 
 
-def _buckets(readings: Sequence[Reading]) -> NDArray[np.int64]:
-    return hashed(chain.from_iterable([reading.words for reading in readings])) % BUCKETS
+def _buckets(extractions: Sequence[Extraction]) -> NDArray[np.int64]:
+    return hashed(chain.from_iterable([extraction.words for extraction in extractions])) % BUCKETS
 
 
-def count_words(readings: Sequence[Reading]) -> NDArray[np.int64]:
-    return np.bincount(_buckets(readings), minlength=BUCKETS)
+def count_words(extractions: Sequence[Extraction]) -> NDArray[np.int64]:
+    return np.bincount(_buckets(extractions), minlength=BUCKETS)
 
 
 @dataclass(frozen=True)
@@ -34,12 +34,12 @@ class WordWeights:
     counts: NDArray[np.uint32] = field(default_factory=lambda: np.zeros(BUCKETS, np.uint32))
     titles: int = 0
 
-    def including(self, readings: Sequence[Reading]) -> Self:
-        if not readings:
+    def including(self, extractions: Sequence[Extraction]) -> Self:
+        if not extractions:
             return self
         counts = self.counts.copy()
-        np.add.at(counts, _buckets(readings), np.uint32(1))
-        return type(self)(self.prior, counts, self.titles + len(readings))
+        np.add.at(counts, _buckets(extractions), np.uint32(1))
+        return type(self)(self.prior, counts, self.titles + len(extractions))
 
     def of(self, hashes: NDArray[np.int64]) -> NDArray[np.float64]:
         buckets = hashes % BUCKETS

@@ -20,7 +20,7 @@ def words_of(members: Sequence[Profile]) -> Words:
     """Those in at least half of a product's titles, as shops spell them, less sales talk."""
     titles = [_WORD.findall(each.offer.title.casefold())[:READ_WORDS] for each in members]
     uses = Counter(word for title in titles for word in set(title))
-    read = " ".join(each.reading.text for each in members)
+    read = " ".join(each.extraction.text for each in members)
     return {
         word: place
         for title in titles

@@ -16,7 +16,7 @@ from offermatch.services.domain.offers import StoredOffer, Vectors
 from offermatch.services.domain.ports import Catalog, VectorIndex
 from offermatch.services.domain.products import ProductSummary
 from offermatch.services.domain.taxonomy import LEVEL
-from offermatch.services.similarity.kinship import Distinction, compare, portrait
+from offermatch.services.similarity.variants import Distinction, compare, portrait
 from offermatch.services.similarity.vectors import centre_of
 
 SEARCHED, SEARCHED_FOR_EACH = 100, 10  # entries: a product has several
@@ -53,16 +53,16 @@ def similar_products(searchable: Searchable, product_id: str, count: int = 10) -
     centre = centre_of([each.vector for each in members.values()])
     near = _near(searchable, centre, SEARCHED + SEARCHED_FOR_EACH * count)
     products = catalog.products(near.keys() - {own.product_id} - _perhaps_the_same(catalog, own))
-    namers = catalog.offers([each.headline.key for each in (own, *products.values())])
-    ours = portrait(own, (namers.get(own.headline.key) or next(iter(members.values()))).reading)
+    namers = catalog.offers([each.canonical.key for each in (own, *products.values())])
+    ours = portrait(own, (namers.get(own.canonical.key) or next(iter(members.values()))).extraction)
     cosines = {each: float(centre_of([member.vector for member in near[each]]) @ centre) for each in products}
     for other in sorted(products.values(), key=lambda each: -cosines[each.product_id] - _fit(own, each)):
-        theirs = portrait(other, (namers.get(other.headline.key) or near[other.product_id][0]).reading)
-        kinship, differences = compare(ours, theirs, searchable.judge.contrast)
+        theirs = portrait(other, (namers.get(other.canonical.key) or near[other.product_id][0]).extraction)
+        variation, differences = compare(ours, theirs, searchable.judge.contrast)
         neighbour = Neighbour(other.record(), round(cosines[other.product_id], 3), differences)
-        if kinship == "variant":
+        if variation == "variant":
             similar.variants.append(neighbour)
-        elif kinship == "substitute" and not _on_other_branches(own, other):
+        elif variation == "substitute" and not _on_other_branches(own, other):
             similar.substitutes.append(neighbour)
     return Similar(similar.variants[:count], similar.substitutes[:count])
 
@@ -109,5 +109,5 @@ def _fit(own: ProductSummary, other: ProductSummary) -> float:
 
 def _on_other_branches(own: ProductSummary, other: ProductSummary) -> bool:
     """Only by the classifier: shops have different words for one category."""
-    ours, theirs = own.headline.classified, other.headline.classified
+    ours, theirs = own.canonical.classified, other.canonical.classified
     return bool(ours and theirs) and any(map(str.__ne__, str(ours).split(LEVEL), str(theirs).split(LEVEL)))

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from offermatch.services.attributes.vocabulary import Vocabulary
-from offermatch.services.domain.offers import looks_of
+from offermatch.services.domain.offers import embeddings_of
 from offermatch.services.runtime.model import CARD, CATEGORIES, Model, seal
 from offermatch.services.runtime.settings import Settings
 from offermatch.services.training.card import Card
@@ -28,16 +28,16 @@ def add_classifier(
         return []
     if not recipe.taxonomy and recipe.general:
         return []
-    real = [(lesson, read) for catalog in catalogs for lesson, read in catalog if not lesson.made_up]
+    real = [(dataset, read) for catalog in catalogs for dataset, read in catalog if not dataset.made_up]
     known = {
-        (offer.shop, offer.offer_id): (offer, reading)
-        for lesson, read in real
-        for offer, reading in zip(lesson.offers, read, strict=True)
+        (offer.shop, offer.offer_id): (offer, extraction)
+        for dataset, read in real
+        for offer, extraction in zip(dataset.offers, read, strict=True)
         if offer.category
     }
-    offers, readings = [each[0] for each in known.values()], [each[1] for each in known.values()]
-    pictures = looks_of(readings) if any(each.look for each in readings) else None
-    classifier, notes = fit_classifier(offers, readings, recipe.taxonomy, vocabulary, pictures)
+    offers, extractions = [each[0] for each in known.values()], [each[1] for each in known.values()]
+    pictures = embeddings_of(extractions) if any(each.embedding for each in extractions) else None
+    classifier, notes = fit_classifier(offers, extractions, recipe.taxonomy, vocabulary, pictures)
     if classifier:
         classifier.save(folder / CATEGORIES)
     return notes

@@ -15,7 +15,7 @@ from offermatch.services.categories.features import present
 from offermatch.services.categories.fitting import fit_linear
 from offermatch.services.categories.linear import LEAST_SURE, Linear, Subtrees
 from offermatch.services.categories.taxonomy import ROOT, Taxonomy
-from offermatch.services.domain.offers import Offer, Reading, Vectors
+from offermatch.services.domain.offers import Extraction, Offer, Vectors
 from offermatch.services.training.category_examples import taught_nodes
 
 MOST_EXAMPLES, MOST_CLASSES = 200_000, 10_000
@@ -28,7 +28,7 @@ _AT_ONCE = 1_024
 
 def fit_classifier(
     offers: Sequence[Offer],
-    readings: Sequence[Reading],
+    extractions: Sequence[Extraction],
     given: Taxonomy | None,
     vocabulary: Vocabulary,
     pictures: Vectors | None = None,
@@ -43,12 +43,12 @@ def fit_classifier(
     rows = rows[:MOST_EXAMPLES] if given else rows[nodes[rows] != ROOT][:MOST_EXAMPLES]
     notes = [f"Classifies into {len(taxonomy.paths) - 1:,} categories"]
     if len(classes := np.setdiff1d(nodes[rows], [ROOT])) > 1:
-        readings, nodes = [readings[at] for at in rows], nodes[rows]
+        extractions, nodes = [extractions[at] for at in rows], nodes[rows]
         pictures = None if pictures is None else pictures[rows]
-        classifier.linear = _fit(readings, nodes, pictures)
-        classifier.picture_space = next((each.look.space for each in readings if each.look), None)
+        classifier.linear = _fit(extractions, nodes, pictures)
+        classifier.picture_space = next((each.embedding.space for each in extractions if each.embedding), None)
         notes[0] += f", {len(classes):,} of them learned from {len(rows):,} offers."
-        notes += _calibrate(classifier, readings, nodes, pictures)
+        notes += _calibrate(classifier, extractions, nodes, pictures)
     elif given:
         notes[0] += " by their names alone: too few offers have one of them as their category."
     else:
@@ -56,35 +56,37 @@ def fit_classifier(
     return classifier, notes
 
 
-def _fit(readings: Sequence[Reading], nodes: Ints, pictures: Vectors | None) -> Linear:
+def _fit(extractions: Sequence[Extraction], nodes: Ints, pictures: Vectors | None) -> Linear:
     """Titles written backwards stand for goods outside the taxonomy, and halves of titles teach it when to doubt."""
     pick = random.Random(0)
-    strangers = [replace(each, text=each.text[::-1], codes=()) for each in readings[::_STRANGER_FOR_EVERY]]
-    halved = np.arange(HALVES) % len(readings)
-    halves = [_half(readings[at], pick) for at in halved.tolist()]
+    strangers = [replace(each, text=each.text[::-1], codes=()) for each in extractions[::_STRANGER_FOR_EVERY]]
+    halved = np.arange(HALVES) % len(extractions)
+    halves = [_half(extractions[at], pick) for at in halved.tolist()]
     if pictures is not None:
         pictures = np.pad(pictures, ((0, len(halves) + len(strangers)), (0, 0)))
     answers = np.concatenate([nodes, nodes[halved], np.full(len(strangers), ROOT)])
-    return fit_linear(present([*readings, *halves, *strangers]), answers, pictures)
+    return fit_linear(present([*extractions, *halves, *strangers]), answers, pictures)
 
 
-def _half(reading: Reading, pick: random.Random) -> Reading:
-    words = [word for word in reading.text.split() if pick.random() < 0.5]
-    return replace(reading, text=" ".join(words), codes=tuple(code for code in reading.codes if code in words))
+def _half(extraction: Extraction, pick: random.Random) -> Extraction:
+    words = [word for word in extraction.text.split() if pick.random() < 0.5]
+    return replace(extraction, text=" ".join(words), codes=tuple(code for code in extraction.codes if code in words))
 
 
-def _calibrate(classifier: Classifier, readings: Sequence[Reading], nodes: Ints, pictures: Vectors | None) -> list[str]:
+def _calibrate(
+    classifier: Classifier, extractions: Sequence[Extraction], nodes: Ints, pictures: Vectors | None
+) -> list[str]:
     """Sets the lowest threshold at which it is right often enough. Offers with one model code are held out together."""
-    marks = (each.codes[0] if each.codes else " ".join(each.words[:3]) for each in readings)
+    marks = (each.codes[0] if each.codes else " ".join(each.words[:3]) for each in extractions)
     held = np.array([crc32(mark.encode()) % _HOLD_OUT_ONE_IN == 0 for mark in marks])
     if min(held.sum(), np.count_nonzero(nodes[~held])) < FEWEST_HELD_OUT:
         return []
     rest = np.flatnonzero(~held)
-    linear = _fit([readings[at] for at in rest.tolist()], nodes[rest], None if pictures is None else pictures[rest])
+    linear = _fit([extractions[at] for at in rest.tolist()], nodes[rest], None if pictures is None else pictures[rest])
     taxonomy, guesses = classifier.taxonomy, {sure: list[int]() for sure in THRESHOLDS}
     subtrees = Subtrees(taxonomy, linear.classes)
     for rows in np.array_split(np.flatnonzero(held), held.sum() // _AT_ONCE + 1):
-        features = present([readings[at] for at in rows])
+        features = present([extractions[at] for at in rows])
         probabilities = linear.probabilities(features, None if pictures is None else pictures[rows])
         for sure, found in guesses.items():
             found += subtrees.deepest(probabilities, sure)

@@ -7,14 +7,14 @@ from scipy.special import expit
 
 from offermatch.services.candidates.neighbours import neighbour_pairs
 from offermatch.services.deciding.policy import Policies, Policy
-from offermatch.services.runtime.comparing import links
-from offermatch.services.scoring.evidence import Evidence, Worth, title_evidence
+from offermatch.services.pairwise.comparing import links
+from offermatch.services.scoring.evidence import Evidence, EvidenceWeights, title_evidence
 from offermatch.services.scoring.scorer import HOPELESS, Scorer
 from offermatch.services.scoring.surroundings import Surroundings, surrounding_signs
 from offermatch.services.scoring.terms import Mask
 from offermatch.services.training.calibration import REVIEW_SHARE, SURE_TO, Expected, assured
+from offermatch.services.training.feature_matrices import FOLDS, FeatureMatrix
 from offermatch.services.training.logistic import Floats, refitted
-from offermatch.services.training.studies import FOLDS, Study
 from offermatch.services.training.trees import Fitted
 
 EVIDENCE_PULL = 5.0
@@ -22,36 +22,38 @@ SURROUNDINGS_PULL = 10.0
 SOFTNESS = 0.5  # log-odds over which a pair passes a threshold, so that a lucky few do not place it
 
 
-def evidence_of(study: Study, scores: Floats) -> list[list[Evidence]]:
-    readings = [profile.reading for profile in study.profiles]
+def evidence_of(matrix: FeatureMatrix, scores: Floats) -> list[list[Evidence]]:
+    extractions = [profile.extraction for profile in matrix.profiles]
     return [
-        found + title_evidence(readings[left], readings[right]) if score > HOPELESS else found
+        found + title_evidence(extractions[left], extractions[right]) if score > HOPELESS else found
         for found, left, right, score in zip(
-            study.identifiers, study.left.tolist(), study.right.tolist(), scores.tolist(), strict=True
+            matrix.identifiers, matrix.left.tolist(), matrix.right.tolist(), scores.tolist(), strict=True
         )
     ]
 
 
-def fit_worth(prior: Worth, evidence: Sequence[Sequence[Evidence]], scores: Floats, answers: Mask) -> Worth:
+def fit_evidence_weights(
+    prior: EvidenceWeights, evidence: Sequence[Sequence[Evidence]], scores: Floats, answers: Mask
+) -> EvidenceWeights:
     held = [at for at, each in enumerate(evidence) if each]
-    rows = [[kind in evidence[at] for kind in Worth.__struct_fields__] for at in held]
+    rows = [[kind in evidence[at] for kind in EvidenceWeights.__struct_fields__] for at in held]
     return refitted(prior, rows, answers[held], EVIDENCE_PULL, offsets=scores[held])
 
 
-def signs_of(study: Study, scores: Floats, fitted: Fitted, worth: Worth) -> Floats:
+def signs_of(matrix: FeatureMatrix, scores: Floats, fitted: Fitted, worth: EvidenceWeights) -> Floats:
     """A pair's neighbours are scored by the same trees as the pair."""
     signs = np.zeros((len(scores), len(Surroundings.__struct_fields__)))
-    pairs = np.column_stack([study.left, study.right])
-    around = np.array(neighbour_pairs(study.profiles, pairs.tolist()), np.int64).reshape(-1, 2)
+    pairs = np.column_stack([matrix.left, matrix.right])
+    around = np.array(neighbour_pairs(matrix.profiles, pairs.tolist()), np.int64).reshape(-1, 2)
     for fold in range(FOLDS):
-        rows = study.held_out(fold)
+        rows = matrix.held_out(fold)
         near = around[np.isin(around, pairs[rows]).any(axis=1)].tolist()
-        scored = links(Scorer(fitted.without[fold], worth), study.profiles, near, study.words)
+        scored = links(Scorer(fitted.without[fold], worth), matrix.profiles, near, matrix.words)
         own = [
             (left, right, score)
             for (left, right), score in zip(pairs[rows].tolist(), scores[rows].tolist(), strict=True)
         ]
-        signs[rows] = surrounding_signs(own, scored, study.profiles)
+        signs[rows] = surrounding_signs(own, scored, matrix.profiles)
     return signs
 
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from offermatch.services.domain.errors import OffermatchError
 from offermatch.services.domain.offers import (
-    Look,
+    ImageEmbedding,
     Offer,
     Vectors,
     pack_vectors,
@@ -21,10 +21,10 @@ from offermatch.services.feeds.files import Feed
 from offermatch.services.pictures.head import Head
 from offermatch.services.pictures.viewer import Viewer, links_of
 from offermatch.services.runtime.model import PICTURE_HEAD, PICTURES, Model
-from offermatch.services.runtime.picture_network import network_in, picture_network
+from offermatch.services.runtime.pictures.picture_network import network_in, picture_network
+from offermatch.services.runtime.pictures.viewing import allow_files, open_viewer
 from offermatch.services.runtime.settings import Settings
-from offermatch.services.runtime.viewing import allow_files, open_viewer
-from offermatch.services.runtime.wiring import Expert
+from offermatch.services.runtime.wiring import LoadedModel
 from offermatch.services.scoring.terms import Indices
 from offermatch.services.training.picture_head import centres_of, fit_head
 from offermatch.services.training.picture_scale import cautious_scale, fit_scale
@@ -45,13 +45,13 @@ class PictureTeacher:
 
     def teach(self, parts: Sequence[Read], base: Model | None, folder: Path) -> str:
         """Writes the model's picture files, and adds pictures to the readings. Returns a note for the card."""
-        real = [(lesson, read) for lesson, read in parts if not lesson.made_up]
+        real = [(dataset, read) for dataset, read in parts if not dataset.made_up]
         viewer, network = open_viewer(self.settings, base), picture_network(self.settings, base)
         allow_files(viewer, self.feeds)
-        offers = [offer for lesson, _ in real for offer in lesson.offers]
+        offers = [offer for dataset, _ in real for offer in dataset.offers]
         places = [(read, at) for _, read in real for at in range(len(read))]
         rows, hashes, features = self._see(viewer, offers)
-        note, looks = f"Hashed {len(rows):,} pictures.", list[Look | None]([None] * len(rows))
+        note, embeddings = f"Hashed {len(rows):,} pictures.", list[ImageEmbedding | None]([None] * len(rows))
         if network:
             shutil.copyfile(network.path, folder / PICTURES)
             head, vectors = network.head, network.head(table := unpack_vectors(features))
@@ -60,10 +60,10 @@ class PictureTeacher:
                 head, vectors, note = self._tune(head, table, [offers[at] for at in rows], products_of(real)[rows])
             head.save(folder / PICTURE_HEAD)
             space = network_in(folder).space
-            looks = [Look(space, vector, head.scale) for vector in pack_vectors(vectors)]
-        for row, phash, look in zip(rows, hashes, looks, strict=True):
+            embeddings = [ImageEmbedding(space, vector, head.scale) for vector in pack_vectors(vectors)]
+        for row, phash, embedding in zip(rows, hashes, embeddings, strict=True):
             read, at = places[row]
-            read[at] = with_picture(read[at], phash, look, UNSEEN)
+            read[at] = with_picture(read[at], phash, embedding, UNSEEN)
         for _, read in parts:
             read[:] = [each if each.seen else with_picture(each, None, None, UNSEEN) for each in read]
         viewer.gallery.close()
@@ -89,7 +89,7 @@ class PictureTeacher:
             raise OffermatchError("Tuning an image network needs torch", "Install offermatch[torch].")
         self.progress("tuning the picture network")
         what = f"the picture network {plain.network} on {len(features):,} pictures"
-        texts = Expert.load(self.settings.model_copy(update={"images": False, "model": None, "triton": None}))
+        texts = LoadedModel.load(self.settings.model_copy(update={"images": False, "model": None, "triton": None}))
         titles = unpack_vectors([profile.vector for profile in texts.profiles(offers)])
         if len(products) - len(set(products.tolist())) >= FEWEST_MATCHES:
             vectors = out_of_fold(plain.network, features, products)

@@ -10,16 +10,16 @@ from offermatch.services.attributes.classifier import Cues, learn_cues
 from offermatch.services.attributes.extractor import Extractor
 from offermatch.services.attributes.tagging.training import fit_tagger
 from offermatch.services.attributes.vocabulary import Vocabulary
-from offermatch.services.domain.offers import Offer, Reading
+from offermatch.services.domain.offers import Extraction, Offer
 from offermatch.services.domain.ports import Network
 from offermatch.services.encoding.wordpieces import spelled_out
 from offermatch.services.runtime.model import ENCODER, SENTENCES, TAGGER, Model
 from offermatch.services.scoring.terms import Indices
-from offermatch.services.training.examples import Lesson
+from offermatch.services.training.datasets import Dataset
 from offermatch.services.training.recipe import Recipe, has_torch
 
 Progress = Callable[[str], None]
-Read = tuple[Lesson, list[Reading]]
+Read = tuple[Dataset, list[Extraction]]
 
 # Weights that fit some catalogs closely do harm on others.
 LEARNING_RATE, GENERAL_LEARNING_RATE = 0.12, 0.03
@@ -36,7 +36,7 @@ def make_extractor(
     return Extractor(vocabulary, tagger, cues), cues
 
 
-def make_encoder(lessons: Sequence[Read], recipe: Recipe, folder: Path, progress: Progress) -> Network | None:
+def make_encoder(datasets: Sequence[Read], recipe: Recipe, folder: Path, progress: Progress) -> Network | None:
     """Returns the encoder as it was before tuning. Without torch, the shipped one is kept."""
     shutil.copyfile(Model.load().encoder, folder / ENCODER)
     if not has_torch():
@@ -44,24 +44,26 @@ def make_encoder(lessons: Sequence[Read], recipe: Recipe, folder: Path, progress
     from offermatch.services.training.contrastive import Partners
     from offermatch.services.training.ngram_encoder import fit_encoder, untuned_encoder
 
-    untuned = untuned_encoder([reading.text for lesson, read in lessons if not lesson.made_up for reading in read])
+    untuned = untuned_encoder(
+        [extraction.text for dataset, read in datasets if not dataset.made_up for extraction in read]
+    )
     if not recipe.keep_encoder:
-        partners = Partners([reading.text for _, read in lessons for reading in read], products_of(lessons))
+        partners = Partners([extraction.text for _, read in datasets for extraction in read], products_of(datasets))
         rate = GENERAL_LEARNING_RATE if recipe.general else LEARNING_RATE
         fit_encoder(untuned, partners, rate, folder / ENCODER, progress)
     return untuned
 
 
-def make_sentence_encoder(lessons: Sequence[Read], name: str, folder: Path, progress: Progress) -> int:
+def make_sentence_encoder(datasets: Sequence[Read], name: str, folder: Path, progress: Progress) -> int:
     """Returns the length of its vectors."""
     from offermatch.services.training.contrastive import Partners
     from offermatch.services.training.sentence_encoder import fit_sentence_encoder
 
-    titles = [spelled_out(offer) for lesson, _ in lessons for offer in lesson.offers]
-    return fit_sentence_encoder(name, Partners(titles, products_of(lessons)), folder / SENTENCES, progress)
+    titles = [spelled_out(offer) for dataset, _ in datasets for offer in dataset.offers]
+    return fit_sentence_encoder(name, Partners(titles, products_of(datasets)), folder / SENTENCES, progress)
 
 
-def products_of(lessons: Sequence[Read]) -> Indices:
-    numberings = [lesson.products() for lesson, _ in lessons]
+def products_of(datasets: Sequence[Read]) -> Indices:
+    numberings = [dataset.products() for dataset, _ in datasets]
     starts = np.cumsum([0, *(each.max() + 1 for each in numberings)])
     return np.concatenate([each + start for each, start in zip(numberings, starts, strict=False)])

@@ -24,7 +24,7 @@ class RuleLearner:
         self._sure: dict[tuple[str | None, str], list[bool]] = defaultdict(list)
 
     def see_match(self, left: Profile, right: Profile) -> None:
-        ours, theirs = left.reading, right.reading
+        ours, theirs = left.extraction, right.extraction
         agreed, differences = self._contrast.between(ours, theirs)
         differed = {each.rule for each in differences}
         held = {name + _BY_HINT if name in ours.hints or name in theirs.hints else name for name in agreed}
@@ -43,7 +43,7 @@ class RuleLearner:
 
     def see_sure_pair(self, left: Profile, right: Profile, same: bool) -> None:
         """One that would be matched if nothing were doubted."""
-        for rule in {each.rule for each in self._contrast.between(left.reading, right.reading)[1]}:
+        for rule in {each.rule for each in self._contrast.between(left.extraction, right.extraction)[1]}:
             for scope in _scopes(left):
                 self._sure[scope, rule].append(same)
 

@@ -20,17 +20,17 @@ class Swapper:
             phrase
             for phrase, _ in Counter(each for title in titles for each in _phrases(title)).most_common(MOST_PHRASES)
         ]
-        readings = extractor.read([Offer("", "", " ".join(phrase)) for phrase in phrases])
+        extractions = extractor.read([Offer("", "", " ".join(phrase)) for phrase in phrases])
         self._meanings: dict[tuple[str, ...], tuple[str, Values]] = {}
         self._spellings: dict[str, list[tuple[str, ...]]] = defaultdict(list)
-        for phrase, reading in zip(phrases, readings, strict=True):
+        for phrase, extraction in zip(phrases, extractions, strict=True):
             # Two words count only as a number and its unit.
             if (
-                len(reading.attributes) == 1
-                and "model" not in reading.attributes
-                and not (phrase[1:] and reading.words)
+                len(extraction.attributes) == 1
+                and "model" not in extraction.attributes
+                and not (phrase[1:] and extraction.words)
             ):
-                [(name, _)] = [self._meanings[phrase]] = reading.attributes.items()
+                [(name, _)] = [self._meanings[phrase]] = extraction.attributes.items()
                 self._spellings[name].append(phrase)
 
     def __call__(self, title: Sequence[str], random: Random) -> list[str] | None:

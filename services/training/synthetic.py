@@ -8,16 +8,16 @@ from msgspec.structs import replace
 
 from offermatch.services.attributes.differences import Contrast
 from offermatch.services.attributes.extractor import Extractor
-from offermatch.services.domain.offers import Offer, Reading
-from offermatch.services.training.examples import Example, Lesson
+from offermatch.services.domain.offers import Extraction, Offer
+from offermatch.services.training.datasets import Dataset, Example
 from offermatch.services.training.swapping import Swapper
 
 _DIGIT = re.compile(r"\d")
 
 
-def made_up_lesson(
-    offers: Sequence[Offer], readings: Sequence[Reading], count: int, extractor: Extractor, contrast: Contrast
-) -> Lesson:
+def made_up_dataset(
+    offers: Sequence[Offer], extractions: Sequence[Extraction], count: int, extractor: Extractor, contrast: Contrast
+) -> Dataset:
     random = Random(1)
     chosen = sorted(random.sample(range(len(offers)), min(count, len(offers))))
     sampled = [offers[at] for at in chosen]
@@ -42,16 +42,16 @@ def made_up_lesson(
         if len(title) > 2:
             add(at, _reworded(_with_other_words(title, words, random), words, random), same=False)
         stranger = random.randrange(len(sampled))
-        if readings[chosen[stranger]].text != readings[chosen[at]].text:
+        if extractions[chosen[stranger]].text != extractions[chosen[at]].text:
             pairs.append((at, stranger, False))
-    return Lesson(sampled + made, pairs=pairs, made_up=True)
+    return Dataset(sampled + made, pairs=pairs, made_up=True)
 
 
-def sharing_a_gtin(readings: Sequence[Reading]) -> list[Example]:
+def sharing_a_gtin(extractions: Sequence[Extraction]) -> list[Example]:
     holders: dict[str, int] = {}
     return [
         (at, holders[each.gtin], True)
-        for at, each in enumerate(readings)
+        for at, each in enumerate(extractions)
         if each.gtin and holders.setdefault(each.gtin, at) != at
     ]
 

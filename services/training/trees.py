@@ -9,13 +9,13 @@ import numpy as np
 from scipy import sparse
 
 from offermatch.services.scoring import wording
-from offermatch.services.scoring.evidence import Worth
+from offermatch.services.scoring.evidence import EvidenceWeights
 from offermatch.services.scoring.features import TUNED_COSINE, WORDING, Pair
 from offermatch.services.scoring.pair_model import LogOdds, Trees
 from offermatch.services.scoring.words import WordWeights
 from offermatch.services.training.boosting import Grower, chained
+from offermatch.services.training.feature_matrices import FOLDS, FeatureMatrix
 from offermatch.services.training.logistic import Floats, fit_logistic
-from offermatch.services.training.studies import FOLDS, Study
 
 WORDING_PULL = 3.0
 WEAK_POSITIVE = -5.5  # log-odds out of fold: a match that nothing in the offers bears out, or a wrong label
@@ -34,9 +34,9 @@ class Fitted:
 class OutOfFold:
     """Scores a pair of a study's offers with the trees that never saw the first one's product."""
 
-    def __init__(self, fitted: Fitted, study: Study) -> None:
+    def __init__(self, fitted: Fitted, matrix: FeatureMatrix) -> None:
         self._trees = fitted.without
-        self._folds = dict(zip((profile.key for profile in study.profiles), study.folds.tolist(), strict=True))
+        self._folds = dict(zip((profile.key for profile in matrix.profiles), matrix.folds.tolist(), strict=True))
         self._known: dict[tuple[str, str], float] = {}
 
     def __call__(self, pairs: Sequence[Pair], weights: WordWeights) -> LogOdds:
@@ -48,21 +48,23 @@ class OutOfFold:
         return np.array([self._known[key] for key in keys], np.float64)
 
 
-def fit_trees(studies: Sequence[Study], worth: Worth, base: Trees | None = None, general: bool = False) -> Fitted:
+def fit_trees(
+    matrices: Sequence[FeatureMatrix], worth: EvidenceWeights, base: Trees | None = None, general: bool = False
+) -> Fitted:
     """With `base`, the word weights start from its own and the trees are added to its."""
-    answers = np.concatenate([study.answers for study in studies])
-    held = [np.concatenate([study.held_out(fold) for study in studies]) for fold in range(FOLDS)]
-    without = [np.concatenate([study.weights_without(fold) for study in studies]) for fold in range(FOLDS)]
-    weights = np.concatenate([np.full(len(study.answers), study.weight) for study in studies])
-    real = np.concatenate([np.full(len(study.answers), not study.lesson.made_up) for study in studies])
-    offsets = np.concatenate([study.picture_offsets(worth) for study in studies])
+    answers = np.concatenate([matrix.answers for matrix in matrices])
+    held = [np.concatenate([matrix.held_out(fold) for matrix in matrices]) for fold in range(FOLDS)]
+    without = [np.concatenate([matrix.weights_without(fold) for matrix in matrices]) for fold in range(FOLDS)]
+    weights = np.concatenate([np.full(len(matrix.answers), matrix.weight) for matrix in matrices])
+    real = np.concatenate([np.full(len(matrix.answers), not matrix.dataset.made_up) for matrix in matrices])
+    offsets = np.concatenate([matrix.picture_offsets(worth) for matrix in matrices])
 
-    terms = sparse.vstack([study.wording for study in studies], format="csr")
+    terms = sparse.vstack([matrix.wording for matrix in matrices], format="csr")
     start = base.wording_weights if base else np.zeros(wording.BUCKETS, np.float32)
     words = [fit_wording(terms, answers, counts * real, offsets, start) for counts in without]
     worded = sum(np.where(rows, terms @ each, 0) for rows, each in zip(held, words, strict=True))
-    table = np.column_stack([np.vstack([study.table for study in studies]), np.float32(worded)])
-    names = [*studies[0].names, WORDING]
+    table = np.column_stack([np.vstack([matrix.table for matrix in matrices]), np.float32(worded)])
+    names = [*matrices[0].names, WORDING]
     unread = (TUNED_COSINE, *OF_ONE_CATALOG) if general else (TUNED_COSINE,)
     read = base.booster.feature_name() if base else [name for name in names if name not in unread]
     table, names = table[:, list(map(names.index, read))], read
@@ -82,7 +84,7 @@ def fit_trees(studies: Sequence[Study], worth: Worth, base: Trees | None = None,
     weak = answers & real & (scores + offsets < WEAK_POSITIVE)
     rounds = round(fmean(each.num_trees() for each in grown) * FOLDS / (FOLDS - 1))
     whole = completed(grower.grow(weights * ~weak, rounds=rounds))
-    ends = np.cumsum([len(study.answers) for study in studies])[:-1]
+    ends = np.cumsum([len(matrix.answers) for matrix in matrices])[:-1]
     return Fitted(
         Trees(whole, np.mean(words, axis=0)),
         list(map(Trees, boosters, words)),

@@ -10,14 +10,14 @@ import numpy as np
 from offermatch.schemas.events import Origin
 from offermatch.services.deciding.contenders import Judgement
 from offermatch.services.deciding.judge import Entrants, Judge
-from offermatch.services.deciding.sorting import Work
 from offermatch.services.domain.offers import Message, Profile, Update, offer_key
 from offermatch.services.evaluation.grouping import Grouping
 from offermatch.services.evaluation.intervals import codes
 from offermatch.services.indexer import Indexer
+from offermatch.services.ingest.change_detection import Work
 from offermatch.services.matcher import Prepared
 from offermatch.services.runtime.settings import Settings
-from offermatch.services.runtime.wiring import Expert, open_matcher
+from offermatch.services.runtime.wiring import LoadedModel, open_matcher
 
 BATCH = 512
 _UNSORTED = -1  # a revision that no catalog has
@@ -48,7 +48,7 @@ class Outcome:
 
 @dataclass
 class Trial:
-    expert: Expert
+    loaded: LoadedModel
     profiles: Sequence[Profile]
     labels: Sequence[str]
 
@@ -58,7 +58,7 @@ class Trial:
         with (
             tempfile.TemporaryDirectory() as folder,
             open_matcher(
-                embedded, str(Path(folder, "catalog.db")), expert=replace(self.expert, judge=watched)
+                embedded, str(Path(folder, "catalog.db")), loaded=replace(self.loaded, judge=watched)
             ) as matcher,
         ):
             indexer = Indexer(matcher.catalog, matcher.index, matcher.step)

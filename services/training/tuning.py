@@ -9,24 +9,24 @@ import numpy as np
 
 from offermatch.services.domain.errors import OffermatchError
 from offermatch.services.runtime.model import CROSS_ENCODER, Manifest
-from offermatch.services.runtime.wiring import Expert
+from offermatch.services.runtime.wiring import LoadedModel
 from offermatch.services.scoring.close_calls import CLOSE, in_fixed_order
 from offermatch.services.scoring.scorer import Scorer
 from offermatch.services.training.calibration import Calibrator
 from offermatch.services.training.card import Card
+from offermatch.services.training.feature_matrices import FeatureMatrix
 from offermatch.services.training.logistic import Floats
 from offermatch.services.training.pair_calibration import (
     evidence_of,
+    fit_evidence_weights,
     fit_surroundings,
-    fit_worth,
     pick_pair_policies,
     signs_of,
 )
-from offermatch.services.training.picture_pairs import with_looks
+from offermatch.services.training.picture_pairs import with_embeddings
 from offermatch.services.training.reading import Progress
 from offermatch.services.training.recipe import USUAL_PRECISION, Recipe
 from offermatch.services.training.rules import RuleLearner
-from offermatch.services.training.studies import Study
 from offermatch.services.training.trees import Fitted, OutOfFold
 from offermatch.services.training.trial import Trial
 
@@ -40,10 +40,10 @@ SURE = 1.0  # log-odds
 class Tuner:
     """Each step writes its result into `manifest`."""
 
-    expert: Expert
+    loaded: LoadedModel
     manifest: Manifest
     fitted: Fitted
-    studies: Sequence[Study]
+    matrices: Sequence[FeatureMatrix]
     scores: list[Floats]  # of each study's pairs
     card: Card
     progress: Progress
@@ -58,41 +58,43 @@ class Tuner:
 
     def _weigh_evidence(self, refit: bool) -> None:
         self.scores = [
-            with_looks(scores, study.profiles, study.left, study.right)
-            for study, scores in zip(self.studies, self.scores, strict=True)
+            with_embeddings(scores, matrix.profiles, matrix.left, matrix.right)
+            for matrix, scores in zip(self.matrices, self.scores, strict=True)
         ]
-        evidence = list(map(evidence_of, self.studies, self.scores))
+        evidence = list(map(evidence_of, self.matrices, self.scores))
         if refit:
             every = [each for found in evidence for each in found]
-            answers = np.concatenate([study.answers for study in self.studies])
-            self.manifest.evidence = fit_worth(self.manifest.evidence, every, np.concatenate(self.scores), answers)
+            answers = np.concatenate([matrix.answers for matrix in self.matrices])
+            self.manifest.evidence = fit_evidence_weights(
+                self.manifest.evidence, every, np.concatenate(self.scores), answers
+            )
         worth = self.manifest.evidence
         self.scores = [scores + list(map(worth.of, found)) for scores, found in zip(self.scores, evidence, strict=True)]
 
     def _learn_rules(self) -> None:
         self.progress("learning which differences matter")
-        learner = RuleLearner(self.expert.judge.contrast)
-        for study, scores in zip(self.studies, self.scores, strict=True):
-            for left, right in study.lesson.same_pairs():
-                learner.see_match(study.profiles[left], study.profiles[right])
+        learner = RuleLearner(self.loaded.judge.contrast)
+        for matrix, scores in zip(self.matrices, self.scores, strict=True):
+            for left, right in matrix.dataset.same_pairs():
+                learner.see_match(matrix.profiles[left], matrix.profiles[right])
             for at in np.flatnonzero(scores >= SURE):
                 learner.see_sure_pair(
-                    study.profiles[study.left[at]], study.profiles[study.right[at]], study.answers[at]
+                    matrix.profiles[matrix.left[at]], matrix.profiles[matrix.right[at]], matrix.answers[at]
                 )
         self.manifest.rules = learner.rules(self.manifest.rules)
 
     def _calibrate(self, general: bool) -> None:
         """On the streams if there are any, and else on the pairs."""
         paired = [
-            (study, scores) for study, scores in zip(self.studies, self.scores, strict=True) if study.lesson.pairs
+            (matrix, scores) for matrix, scores in zip(self.matrices, self.scores, strict=True) if matrix.dataset.pairs
         ]
-        streams = [study for study in self.studies if len(study.lesson.labels) and _has_matches(study)]
+        streams = [matrix for matrix in self.matrices if len(matrix.dataset.labels) and _has_matches(matrix)]
         if paired:
             self.progress("weighing the offers around each pair")
             signs = np.vstack([signs_of(*each, self.fitted, self.manifest.evidence) for each in paired])
             scores, answers = (
                 np.concatenate([each for _, each in paired]),
-                np.concatenate([study.answers for study, _ in paired]),
+                np.concatenate([matrix.answers for matrix, _ in paired]),
             )
             self.manifest.surroundings = fit_surroundings(signs, scores, answers)
             scores = scores + signs @ msgspec.structs.astuple(self.manifest.surroundings)
@@ -112,10 +114,10 @@ class Tuner:
         from offermatch.services.training.cross_encoder import fit_cross_encoder
 
         pairs, parts = [], []
-        for study, scores in zip(self.studies, self.scores, strict=True):
-            close, offers = np.flatnonzero(np.abs(scores) < CLOSE), study.lesson.offers
-            pairs += [in_fixed_order(offers[study.left[at]], offers[study.right[at]]) for at in close]
-            parts.append((scores[close], study.answers[close], study.lesson.products()[study.left[close]]))
+        for matrix, scores in zip(self.matrices, self.scores, strict=True):
+            close, offers = np.flatnonzero(np.abs(scores) < CLOSE), matrix.dataset.offers
+            pairs += [in_fixed_order(offers[matrix.left[at]], offers[matrix.right[at]]) for at in close]
+            parts.append((scores[close], matrix.answers[close], matrix.dataset.products()[matrix.left[close]]))
         if len(pairs) < FEWEST_CLOSE_CALLS:
             cause = f"The labels hold {len(pairs)} close calls, and a cross-encoder needs {FEWEST_CLOSE_CALLS}"
             raise OffermatchError(cause, "Give more labels, or leave --cross-encoder out.")
@@ -127,9 +129,9 @@ class Tuner:
             f"The cross-encoder took the loss on held-out close calls from {before:.3f} to {after:.3f}."
         )
 
-    def _calibrate_streams(self, streams: Sequence[Study], general: bool) -> None:
-        judge = replace(self.expert.judge, rules=self.manifest.rules)
-        trials = {study.lesson.name: self._trial(study, MOST_TRIED) for study in streams}
+    def _calibrate_streams(self, streams: Sequence[FeatureMatrix], general: bool) -> None:
+        judge = replace(self.loaded.judge, rules=self.manifest.rules)
+        trials = {matrix.dataset.name: self._trial(matrix, MOST_TRIED) for matrix in streams}
         contest = Calibrator(judge, trials, self.progress).fit_contest()
         if general:  # labels seldom join a shop's relistings, though buyers would
             contest = msgspec.structs.replace(contest, relisted=0.0)
@@ -137,15 +139,15 @@ class Tuner:
         self.manifest.contest = contest
         self.manifest.policies, self.card.expected = calibrator.pick_policies(self.card.precision)
 
-    def _trial(self, study: Study, most: int) -> Trial:
+    def _trial(self, matrix: FeatureMatrix, most: int) -> Trial:
         """Over whole products, so that each keeps all its offers."""
-        products = study.lesson.products()
+        products = matrix.dataset.products()
         kept = np.flatnonzero(
             np.random.default_rng(1).random(products.max() + 1)[products] < most / len(products)
         ).tolist()
-        expert = replace(self.expert, scorer=Scorer(OutOfFold(self.fitted, study), self.manifest.evidence))
-        return Trial(expert, [study.profiles[at] for at in kept], [study.lesson.labels[at] for at in kept])
+        loaded = replace(self.loaded, scorer=Scorer(OutOfFold(self.fitted, matrix), self.manifest.evidence))
+        return Trial(loaded, [matrix.profiles[at] for at in kept], [matrix.dataset.labels[at] for at in kept])
 
 
-def _has_matches(study: Study) -> bool:
-    return len(study.lesson.same_pairs()) >= FEWEST_MATCHES
+def _has_matches(matrix: FeatureMatrix) -> bool:
+    return len(matrix.dataset.same_pairs()) >= FEWEST_MATCHES

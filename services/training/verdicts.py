@@ -9,25 +9,25 @@ from pathlib import Path
 import msgspec
 import numpy as np
 
-from offermatch.services.catalog.visiting import VisitedCatalog
+from offermatch.services.catalog.guest import GuestCatalog
 from offermatch.services.deciding.policy import Policies
 from offermatch.services.domain.batches import batched
 from offermatch.services.domain.errors import OffermatchError
 from offermatch.services.domain.offers import StoredOffer
 from offermatch.services.runtime.model import CARD, Model, save_scorer, seal
 from offermatch.services.runtime.settings import Settings
-from offermatch.services.runtime.wiring import RECALLED_TITLES, Expert
+from offermatch.services.runtime.wiring import RECALLED_TITLES, LoadedModel
 from offermatch.services.scoring.features import Pair
 from offermatch.services.scoring.scorer import Scorer
 from offermatch.services.scoring.words import WordWeights
 from offermatch.services.training.card import Card
 from offermatch.services.training.corrections import correct, no_bolder
-from offermatch.services.training.examples import Example, Lesson, earlier_candidates
+from offermatch.services.training.datasets import Dataset, Example, earlier_candidates
+from offermatch.services.training.feature_matrices import FeatureMatrix
 from offermatch.services.training.folders import draft_of
 from offermatch.services.training.logistic import Floats
 from offermatch.services.training.recipe import Recipe
 from offermatch.services.training.rules import RuleLearner
-from offermatch.services.training.studies import Study
 from offermatch.services.training.tuning import SURE
 from offermatch.services.training.unlabelled import corrected, identified_pairs
 
@@ -35,9 +35,9 @@ AT_ONCE = 2_000
 GAUGED = 5_000  # of the catalog's latest offers, whose candidates are its usual pairs
 
 
-def lesson_from_catalog(location: str) -> Lesson:
-    with closing(VisitedCatalog(location)) as catalog:
-        return _lesson(*_judged(catalog))
+def dataset_from_catalog(location: str) -> Dataset:
+    with closing(GuestCatalog(location)) as catalog:
+        return _dataset(*_judged(catalog))
 
 
 def continue_on_verdicts(settings: Settings, location: str, recipe: Recipe, out: Path) -> Card:
@@ -46,32 +46,32 @@ def continue_on_verdicts(settings: Settings, location: str, recipe: Recipe, out:
         cause = "Verdicts alone can only correct a model, so of train's options only --from applies"
         raise OffermatchError(cause, "Leave the others out, or add --offers with --labels or --pairs.")
     base = Model.load(recipe.base or settings.model)
-    expert = Expert.load(settings.model_copy(update={"model": base.folder, "triton": None, "images": False}))
-    with closing(VisitedCatalog(location, base.fingerprint)) as catalog:
+    loaded = LoadedModel.load(settings.model_copy(update={"model": base.folder, "triton": None, "images": False}))
+    with closing(GuestCatalog(location, base.fingerprint)) as catalog:
         offers, pairs = _judged(catalog)
-        weights = expert.weights.including(catalog.latest_readings(RECALLED_TITLES))
+        weights = loaded.weights.including(catalog.latest_extractions(RECALLED_TITLES))
         last = catalog.head().last_entry
         latest = list(catalog.representatives(range(max(last - GAUGED, 0) + 1, last + 1)).values())
-    study = Study.of(_lesson(offers, pairs), offers, weights)
+    matrix = FeatureMatrix.of(_dataset(offers, pairs), offers, weights)
     judged = [(offers[left], offers[right]) for left, right, _ in pairs]
     trees = base.trees()
     if identified := identified_pairs(latest):
-        trees = corrected(trees, [Study.of(_lesson(latest, identified), latest, weights)])
-    scores = _scores(replace(expert.scorer, model=trees), judged, study.words)
-    trees, remark = correct(trees, study, scores)
+        trees = corrected(trees, [FeatureMatrix.of(_dataset(latest, identified), latest, weights)])
+    scores = _scores(replace(loaded.scorer, model=trees), judged, matrix.words)
+    trees, remark = correct(trees, matrix, scores)
 
     usual = [(latest[left], latest[right]) for left, right in earlier_candidates(latest)]
-    gauged = (_scores(each, usual, weights) for each in (expert.scorer, replace(expert.scorer, model=trees)))
+    gauged = (_scores(each, usual, weights) for each in (loaded.scorer, replace(loaded.scorer, model=trees)))
     known = base.manifest.policies
     policies = Policies(no_bolder(known.careful, base.manifest.contest, *gauged), known.best_guess)
 
-    learner = RuleLearner(expert.judge.contrast)
+    learner = RuleLearner(loaded.judge.contrast)
     for at in np.flatnonzero(scores >= SURE):
-        learner.see_sure_pair(*judged[at], study.answers[at])
+        learner.see_sure_pair(*judged[at], matrix.answers[at])
     rules = learner.rules(base.manifest.rules)
     eased = [f"{name} ({now})" for name, now in rules.general.items() if base.manifest.rules.general[name] != now]
 
-    card = Card(None, [study.lesson.described(), f"the model {base.name}, which it continues"], [remark])
+    card = Card(None, [matrix.dataset.described(), f"the model {base.name}, which it continues"], [remark])
     card.policies = policies
     if identified:
         card.notes.append(f"{len(identified):,} pairs of its latest offers taught by their barcodes or pictures too.")
@@ -91,7 +91,7 @@ def _scores(scorer: Scorer, pairs: Sequence[Pair], weights: WordWeights) -> Floa
     return np.array([each.log_odds for each in scorer.first_opinions(pairs, weights)])
 
 
-def _judged(catalog: VisitedCatalog) -> tuple[list[StoredOffer], list[Example]]:
+def _judged(catalog: GuestCatalog) -> tuple[list[StoredOffer], list[Example]]:
     """One answer that settled duplicates counts once."""
     offers: list[StoredOffer] = []
     places: dict[str, int] = {}
@@ -110,5 +110,5 @@ def _judged(catalog: VisitedCatalog) -> tuple[list[StoredOffer], list[Example]]:
     return offers, list(pairs.values())
 
 
-def _lesson(offers: Sequence[StoredOffer], pairs: Sequence[Example]) -> Lesson:
-    return Lesson([each.offer for each in offers], pairs=pairs, name="a catalog's verdicts")
+def _dataset(offers: Sequence[StoredOffer], pairs: Sequence[Example]) -> Dataset:
+    return Dataset([each.offer for each in offers], pairs=pairs, name="a catalog's verdicts")

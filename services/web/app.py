@@ -12,7 +12,7 @@ from starlette.exceptions import HTTPException
 
 from offermatch.services.catalog.fence import Fenced
 from offermatch.services.domain.errors import OffermatchError, Unavailable
-from offermatch.services.review.ruling import Unknown
+from offermatch.services.review.answers import Unknown
 from offermatch.services.web import (
     browse_pages,
     catalog_api,

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from fastapi import APIRouter, Form, Query, Request, Response
 
-from offermatch.services.review.desk import Refused
+from offermatch.services.review.queue import Refused
 from offermatch.services.similarity.neighbours import similar_products
 from offermatch.services.web.plot import price_plots
 from offermatch.services.web.products import member_named, product_named, product_view
@@ -64,10 +64,10 @@ def _product_page(
 @router.post("/merge")
 def merge(request: Request, site: Served, reviewer: Reviewer, product: Text, other: Text) -> Response:
     try:
-        whole = site.desk.merge(product, other, reviewer)
+        whole = site.review_queue.merge(product, other, reviewer)
     except Refused as refusal:
         return _product_page(request, site, product, trouble=str(refusal))
-    return see(product_link(whole, done="merged", step=site.desk.latest_step(reviewer)))
+    return see(product_link(whole, done="merged", step=site.review_queue.latest_step(reviewer)))
 
 
 @router.post("/split")
@@ -75,15 +75,15 @@ def split(
     request: Request, site: Served, reviewer: Reviewer, product: Text, key: Annotated[list[str] | None, Form()] = None
 ) -> Response:
     try:
-        parted = site.desk.split(key or (), reviewer)
+        parted = site.review_queue.split(key or (), reviewer)
     except Refused as refusal:
         return _product_page(request, site, product, trouble=str(refusal))
-    return see(product_link(parted, done="split", step=site.desk.latest_step(reviewer)))
+    return see(product_link(parted, done="split", step=site.review_queue.latest_step(reviewer)))
 
 
 @router.post("/retract")
 def retract(site: Served, reviewer: Reviewer, product: Text, left: Text, right: Text) -> Response:
-    site.desk.rule(left, right, None, reviewer)
+    site.review_queue.rule(left, right, None, reviewer)
     return see(product_link(product, done="retracted"))
 
 
@@ -91,7 +91,7 @@ def retract(site: Served, reviewer: Reviewer, product: Text, left: Text, right: 
 def undo(request: Request, site: Served, reviewer: Reviewer, key: Text, step: Text) -> Response:
     """`key` is an offer to go back to, since its product's id may not last."""
     try:
-        site.desk.undo(reviewer, step)
+        site.review_queue.undo(reviewer, step)
     except Refused as refusal:
         return _product_page(request, site, member_named(site, key).product_id, trouble=str(refusal))
     return see(product_link(member_named(site, key).product_id, done="undo-change"))

@@ -1,8 +1,8 @@
 """Why a question is asked."""
 
-from offermatch.services.deciding import membership
 from offermatch.services.deciding.reasons import reasons
-from offermatch.services.review.desk import Question
+from offermatch.services.records import membership
+from offermatch.services.review.queue import Question
 from offermatch.services.web.site import Site
 
 _PLAIN_TO_SEE = ("similar", "uncertain", "dissimilar", "other_words")  # beside two titles with their words marked

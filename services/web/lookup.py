@@ -8,8 +8,8 @@ import msgspec
 from offermatch.schemas.events import Origin, Product, Reason
 from offermatch.services.deciding.contenders import Judgement
 from offermatch.services.deciding.excerpt import Excerpts
-from offermatch.services.deciding.ledger import Ledger
 from offermatch.services.deciding.reasons import reasons
+from offermatch.services.deciding.unit_of_work import UnitOfWork
 from offermatch.services.domain.changes import Changes, Refusal
 from offermatch.services.domain.offers import Message, Placement
 from offermatch.services.feeds.validation import validate
@@ -46,10 +46,10 @@ def look_up(matcher: Matcher, fields: Mapping[str, object]) -> LookUp:
     head, offers = matcher.catalog.head(), [update.offer]
     [profile] = matcher.encode(offers, matcher.extractor.read(offers))
     rows, read = matcher.rank([profile], head).rows, Excerpts(matcher.catalog)
-    ledger = Ledger(read, Changes(), iter(()))
-    ledger.recall(read.offers((), rows))
+    unit = UnitOfWork(read, Changes(), iter(()))
+    unit.recall(read.offers((), rows))
     matcher.catalog.head()  # raises if the catalog has switched to another encoder meanwhile
-    judgement = matcher.judge.following(head.relisted_share)(profile, ledger.entrants(rows[0]))
+    judgement = matcher.judge.following(head.relisted_share)(profile, unit.entrants(rows[0]))
     ranked = [
         Ranked(
             each.product.record(),
@@ -58,4 +58,6 @@ def look_up(matcher: Matcher, fields: Mapping[str, object]) -> LookUp:
         )
         for place, each in enumerate(judgement.contenders[:MOST_RANKED])
     ]
-    return LookUp(judgement.placement, ranked, profile.reading.shown(), [*update.warnings, *profile.reading.warnings])
+    return LookUp(
+        judgement.placement, ranked, profile.extraction.shown(), [*update.warnings, *profile.extraction.warnings]
+    )

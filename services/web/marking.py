@@ -32,8 +32,8 @@ def marked(title: str, other: str) -> list[Piece]:
 
 def attribute_rows(contrast: Contrast, left: Profile, right: Profile) -> list[Row]:
     """Differences first. Values agree if the matcher says so, as 0.75 l and 750 ml do."""
-    agreed, differences = contrast.between(left.reading, right.reading)
-    ours, theirs = left.reading.shown(), right.reading.shown()
+    agreed, differences = contrast.between(left.extraction, right.extraction)
+    ours, theirs = left.extraction.shown(), right.extraction.shown()
     differing = {each.attribute for each in differences}
     rows = []
     for name in ours | theirs:

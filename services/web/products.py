@@ -5,9 +5,9 @@ import msgspec
 from offermatch.schemas.events import PriceStatus, Product
 from offermatch.schemas.inputs import OfferReference, Verdict
 from offermatch.services.catalog.history import Grounds, Happening
-from offermatch.services.deciding.provenance import Sourced, sources_of
-from offermatch.services.domain.offers import DATASHEETS, Offer, StoredOffer, split_key
+from offermatch.services.domain.offers import REFERENCE_SHOP, Offer, StoredOffer, split_key
 from offermatch.services.domain.products import ProductSummary
+from offermatch.services.records.provenance import Sourced, sources_of
 from offermatch.services.review.naming import offer_named
 from offermatch.services.web.problems import Problem
 from offermatch.services.web.site import Site
@@ -74,5 +74,5 @@ def _members(site: Site, stored: dict[str, StoredOffer]) -> list[Member]:
     return [
         Member(key, each.offer, each.product_id, each.placement, each.price_status, past.grounds, past.history)
         for key, each in sorted(stored.items())
-        if each.offer.shop != DATASHEETS and (past := pasts.get(key))
+        if each.offer.shop != REFERENCE_SHOP and (past := pasts.get(key))
     ]

@@ -11,8 +11,8 @@ from offermatch.services.domain.changes import Refusal
 from offermatch.services.domain.offers import Message, Offer, offer_key
 from offermatch.services.domain.questions import Kind
 from offermatch.services.evaluation.intervals import Estimate
-from offermatch.services.feeds.verdicts import read_ruling
-from offermatch.services.review import desk
+from offermatch.services.feeds.verdicts import read_verdict
+from offermatch.services.review import queue
 from offermatch.services.review.progress import progress
 from offermatch.services.web.bodies import Posted, described, reply
 from offermatch.services.web.doubts import doubts
@@ -70,7 +70,7 @@ class Quality(msgspec.Struct):
     precision: Estimate | None
 
 
-def _asked(site: Site, question: desk.Question | None) -> Question | None:
+def _asked(site: Site, question: queue.Question | None) -> Question | None:
     if not question:
         return None
     sides, chance = (question.left.offer, question.right.offer), question.probability
@@ -80,26 +80,26 @@ def _asked(site: Site, question: desk.Question | None) -> Question | None:
 @router.post("/questions/next", **described(Question | None))
 def next_question(site: Served, reviewer: Reviewer, category: str = "", shop: str = "") -> Response:
     """Take the most useful question, or null if there is none. It stays yours until you answer, or for a while."""
-    return reply(_asked(site, site.desk.next(reviewer, category or None, shop or None)))
+    return reply(_asked(site, site.review_queue.next(reviewer, category or None, shop or None)))
 
 
 @router.post("/questions/{question_id}/answer", **described(Answered, takes=Answer))
 def answer(site: Served, reviewer: Reviewer, question_id: str, body: Posted) -> Response:
     """Answer a question."""
-    return reply(Answered(site.desk.answer(question_id, reviewer, body.read(Answer).same)))
+    return reply(Answered(site.review_queue.answer(question_id, reviewer, body.read(Answer).same)))
 
 
 @router.post("/questions/{question_id}/skip", **described(None))
 def skip(site: Served, reviewer: Reviewer, question_id: str) -> Response:
     """Leave a question to others."""
-    site.desk.skip(question_id, reviewer)
+    site.review_queue.skip(question_id, reviewer)
     return reply(None)
 
 
 @router.post("/undo", **described(Question | None))
 def undo(site: Served, reviewer: Reviewer) -> Response:
     """Take back your latest answer, skip, merge or split. It gives the question that is open again, if any."""
-    return reply(_asked(site, site.desk.undo(reviewer)))
+    return reply(_asked(site, site.review_queue.undo(reviewer)))
 
 
 @router.post("/verdicts", **described(None, takes=Verdict))
@@ -107,10 +107,10 @@ def verdict(request: Request, site: Served, body: Posted) -> Response:
     """Give or retract a verdict on any two offers. A token's or a header's name outranks `reviewer`."""
     fields = body.read(dict[str, msgspec.Raw])
     named = {**fields, "reviewer": request.state.reviewer or fields.get("reviewer")}
-    ruling = read_ruling(Message(msgspec.json.encode(named), Origin()))
-    if isinstance(ruling, Refusal):
-        raise Problem(422, f"The verdict cannot be read: {ruling.letter.detail}.")
-    site.desk.rule(ruling.left, ruling.right, ruling.same, ruling.reviewer)
+    received = read_verdict(Message(msgspec.json.encode(named), Origin()))
+    if isinstance(received, Refusal):
+        raise Problem(422, f"The verdict cannot be read: {received.letter.detail}.")
+    site.review_queue.rule(received.left, received.right, received.same, received.reviewer)
     return reply(None)
 
 
@@ -118,14 +118,14 @@ def verdict(request: Request, site: Served, body: Posted) -> Response:
 def merge(site: Served, reviewer: Reviewer, body: Posted) -> Response:
     """Make two products one."""
     asked = body.read(Merge)
-    return reply(Placed(site.desk.merge(asked.product_id, asked.other_product_id, reviewer)))
+    return reply(Placed(site.review_queue.merge(asked.product_id, asked.other_product_id, reviewer)))
 
 
 @router.post("/split", **described(Placed, takes=Split))
 def split(site: Served, reviewer: Reviewer, body: Posted) -> Response:
     """Part some offers from the rest of their product."""
     keys = [offer_key(each.shop, each.offer_id) for each in body.read(Split).offers]
-    return reply(Placed(site.desk.split(keys, reviewer)))
+    return reply(Placed(site.review_queue.split(keys, reviewer)))
 
 
 @router.get("/quality", **described(Quality))

@@ -4,8 +4,8 @@ from typing import Annotated, Literal
 
 from fastapi import APIRouter, Form, Request, Response
 
-from offermatch.services.review.desk import Question, Refused
 from offermatch.services.review.progress import progress
+from offermatch.services.review.queue import Question, Refused
 from offermatch.services.web.doubts import doubts
 from offermatch.services.web.marking import attribute_rows, marked
 from offermatch.services.web.rendering import link, page, see
@@ -38,10 +38,10 @@ def act(
     done: str = action
     try:
         if action == "undo":
-            done = "undo" if site.desk.undo(reviewer) else "undo-change"
+            done = "undo" if site.review_queue.undo(reviewer) else "undo-change"
         elif action == "skip":
-            site.desk.skip(question, reviewer)
-        elif not site.desk.answer(question, reviewer, action == "same"):
+            site.review_queue.skip(question, reviewer)
+        elif not site.review_queue.answer(question, reviewer, action == "same"):
             done = "opinion"
     except Refused as refusal:
         return _next_question(request, site, reviewer, category, shop, 409, trouble=str(refusal))
@@ -58,7 +58,7 @@ def quality(request: Request, site: Served) -> Response:
 def _next_question(
     request: Request, site: Site, reviewer: str, category: str, shop: str, status: int = 200, **said: str
 ) -> Response:
-    question = site.desk.next(reviewer, category or None, shop or None)
+    question = site.review_queue.next(reviewer, category or None, shop or None)
     shown = _side_by_side(site, question) if question else {}
     queue = {"waiting": progress(site.matcher.catalog).size, "facets": site.facets()}
     values = {"question": question, "category": category, "shop": shop, "trouble": None, **said, **queue, **shown}

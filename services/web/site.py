@@ -16,10 +16,10 @@ from offermatch.services.domain.offers import Message
 from offermatch.services.domain.ports import Sink
 from offermatch.services.indexer import Indexer
 from offermatch.services.matcher import Matcher
+from offermatch.services.pipeline.folder import results_in
+from offermatch.services.pipeline.synchronous import Results, SynchronousDriver
 from offermatch.services.relay import Relay
-from offermatch.services.review.desk import Desk, Facets
-from offermatch.services.runtime.folder import results_in
-from offermatch.services.runtime.intake import Intake, Results
+from offermatch.services.review.queue import Facets, ReviewQueue
 from offermatch.services.runtime.settings import Settings
 from offermatch.services.runtime.wiring import open_matcher
 from offermatch.services.web.chores import Chore, running
@@ -44,7 +44,7 @@ class Site:
     def __init__(self, settings: Settings, matcher: Matcher, browsing: Browsing, owner: bool) -> None:
         self.settings, self.matcher, self.browsing, self.owner = settings, matcher, browsing, owner
         self.search = Search(matcher.catalog, browsing)
-        self.desk = Desk(matcher.catalog, self._settle, settings.opinions, settings.lease_seconds)
+        self.review_queue = ReviewQueue(matcher.catalog, self._settle, settings.opinions, settings.lease_seconds)
         self._facets = Facets({}, {})
         self.chores = {"search": Chore("search", self.search.advance), "queue": Chore("queue", self._tidy, QUEUE_REST)}
         self.chores["fence"] = Chore("fence", self._check_the_fence)
@@ -53,7 +53,7 @@ class Site:
             self.chores["index"] = Chore("index", Indexer(matcher.catalog, matcher.index, matcher.step).advance)
         if owner and matcher.late:
             self.chores["pictures"] = Chore("pictures", self._revisit)
-        self._intake = Intake(matcher, settings.batch_size)
+        self._driver = SynchronousDriver(matcher, settings.batch_size)
 
     def match(self, offers: Iterable[bytes]) -> Results:
         if not self.owner:
@@ -64,12 +64,12 @@ class Site:
             self.chores["index"].catch_up()  # or a long feed would outrun it
 
         messages = (Message(each, Origin(line=line)) for line, each in enumerate(offers, start=1))
-        return self._intake.apply(messages, follow)
+        return self._driver.apply(messages, follow)
 
     def facets(self) -> Facets:
         """As they were last counted."""
         if not self._facets.shops:
-            self._facets = self.desk.facets()
+            self._facets = self.review_queue.facets()
         return self._facets
 
     def _check_the_fence(self) -> None:
@@ -80,15 +80,15 @@ class Site:
             self.ousted = error
 
     def _tidy(self) -> None:
-        self.desk.refresh()
-        self._facets = self.desk.facets()
+        self.review_queue.refresh()
+        self._facets = self.review_queue.facets()
 
     def _settle(self, messages: Sequence[Message]) -> Results:
-        return self._intake.apply(messages, self._wake_relay)
+        return self._driver.apply(messages, self._wake_relay)
 
     def _revisit(self) -> bool:
         """Offers that were decided without their picture, which has now come."""
-        from offermatch.services.runtime.late_pictures import LatePictures
+        from offermatch.services.runtime.pictures.late_pictures import LatePictures
 
         assert isinstance(self.matcher.late, LatePictures)
         self._settle(arrived := self.matcher.late.arrived(self.settings.batch_size))

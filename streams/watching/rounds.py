@@ -10,16 +10,16 @@ from importlib.metadata import version
 from confluent_kafka import KafkaException
 
 from offermatch.services.catalog.databases import connect
-from offermatch.services.catalog.duties import Duty
+from offermatch.services.catalog.leader_roles import LeaderRole
 from offermatch.services.domain.errors import OffermatchError
 from offermatch.services.matcher import Matcher
-from offermatch.services.runtime.checks import probes
+from offermatch.services.operations.checks import probes
 from offermatch.services.runtime.model import Model
 from offermatch.services.runtime.settings import Settings
 from offermatch.streams.followers import Follower
 from offermatch.streams.source import KafkaSource
 from offermatch.streams.topics import Cluster, log
-from offermatch.streams.watching.census import Census
+from offermatch.streams.watching.catalog_statistics import CatalogStatistics
 from offermatch.streams.watching.endpoint import served
 from offermatch.streams.watching.health import Probe
 from offermatch.streams.watching.lag import lag, open_onlooker
@@ -50,11 +50,11 @@ def watched(
 
     with ExitStack() as stack:
         database = stack.enter_context(closing(connect(catalog)))
-        duty = stack.enter_context(closing(Duty(database, "census"))) if "://" in catalog else None
-        census = Census(database, matcher.catalog, metrics, watch.tally.shops)
-        counting = Follower("census", census.take, duty, lambda: True, watch.duties, census.withdraw)
+        role = stack.enter_context(closing(LeaderRole(database, "census"))) if "://" in catalog else None
+        statistics = CatalogStatistics(database, matcher.catalog, metrics, watch.tally.shops)
+        counting = Follower("census", statistics.take, role, lambda: True, watch.roles, statistics.withdraw)
         stack.enter_context(served(settings.metrics, metrics, health))
-        stack.enter_context(_repeating([*health.probes, measure_lag, census.name_shops, counting]))
+        stack.enter_context(_repeating([*health.probes, measure_lag, statistics.name_shops, counting]))
         yield
 
 

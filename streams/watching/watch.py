@@ -11,5 +11,5 @@ class Watch:
         self.metrics = Metrics(stopwatch)
         self.health = Health(self.metrics)
         self.tally = Tally(self.metrics)
-        self.duties = dict.fromkeys(("relay", "index", "census"), False)
-        self.metrics.on_duty.set_each(self.duties)
+        self.roles = dict.fromkeys(("relay", "index", "census"), False)
+        self.metrics.leading.set_each(self.roles)

@@ -76,8 +76,8 @@ def test_prometheus_has_data_for_every_panel_and_the_catalogs_figures_once(site,
         assert number < 100, f"no data for {list(empty)}"
         title = f"Brandwerk QX-{5000 + 13 * number} cordless drill"
         site.send(keyed(offer(shop, title, f"drill{number}", price=50) for shop in ("vague", "a", "b", "c", "d")))
-        for panel in [panel for panel, expression in empty.items() if answered(expression)]:
-            del empty[panel]
+        for sources in [sources for sources, expression in empty.items() if answered(expression)]:
+            del empty[sources]
         time.sleep(0.5)
         return not empty
 
@@ -87,8 +87,8 @@ def test_prometheus_has_data_for_every_panel_and_the_catalogs_figures_once(site,
     assert query("offermatch_precision_samples") == [1]
 
 
-def test_idle_workers_notice_that_triton_has_lost_their_encoder(site, triton, expert):
-    client, name = InferenceServerClient(triton), served_name(expert.model.fingerprint)
+def test_idle_workers_notice_that_triton_has_lost_their_encoder(site, triton, loaded):
+    client, name = InferenceServerClient(triton), served_name(loaded.model.fingerprint)
     site.wait(lambda: site.unfinished() == (0, 0) and not any(troubles(each.metrics) for each in site.workers))
     client.unload_model(name)
     try:

@@ -31,7 +31,7 @@ from typer.testing import CliRunner
 
 from chaos.deployment import Deployment
 from offermatch.cli.main import app
-from offermatch.services.catalog.whole import WholeCatalog
+from offermatch.services.catalog.bulk import WholeCatalog
 from offermatch.services.domain.offers import offer_key, unpack_vectors
 from offermatch.services.encoding.triton_repository import write_repository
 from offermatch.services.maintenance import reindexing
@@ -123,9 +123,9 @@ def test_an_upgrade_and_its_rollback_under_load_lose_nothing_and_never_mix_space
     InferenceServerClient(server("TRITON")).load_model(served.name)
     reread = reindexing.reread_products
 
-    def checked_first(catalog, expert, progress):
-        vectors_of(site.catalog, expert.model.folder)  # reading again would mend what the switch got wrong
-        return reread(catalog, expert, progress)
+    def checked_first(catalog, loaded, progress):
+        vectors_of(site.catalog, loaded.model.folder)  # reading again would mend what the switch got wrong
+        return reread(catalog, loaded, progress)
 
     monkeypatch.setattr(reindexing, "reread_products", checked_first)
     for model in (other.folder, SHIPPED):

@@ -48,8 +48,10 @@ class Traffic:
         number = len(self.apart)
         # Without a model code, only the vectors can bring the offers together.
         title = f"{self._word()} {self._word()} {self._word()}" + f" QX-{7001 + 13 * number}" * (number % 2)
-        twins = [{"shop": f"planted-{shop}", "offer_id": f"t{number}", "title": title} for shop in range(PLANTED_SHOPS)]
-        self.together.append([named(each) for each in twins])
+        duplicates = [
+            {"shop": f"planted-{shop}", "offer_id": f"t{number}", "title": title} for shop in range(PLANTED_SHOPS)
+        ]
+        self.together.append([named(each) for each in duplicates])
         self._planted.append(title)
         earlier = self._pick.randrange(len(self._planted))
         late = {"shop": f"late-{number}", "offer_id": "1", "title": self._planted[earlier]}
@@ -60,7 +62,7 @@ class Traffic:
             for shop, capacity in enumerate(("", " 128GB", " 256GB"))
         ]
         self.apart.append((named(racers[1]), named(racers[2])))
-        return [self._offer(each) for each in (*twins, late, *racers)]
+        return [self._offer(each) for each in (*duplicates, late, *racers)]
 
     def _word(self):
         return "".join(self._pick.choice("bdfgklmnprstvz") + self._pick.choice("aeiou") for _ in range(4))
@@ -100,8 +102,10 @@ class Traffic:
         answers = []
         for _ in range(size):
             one, other = (named(self._pick.choice(self._sent)) for _ in range(2))
-            twin = self._pick.choice(self._by_label[self.labels[one]])
-            answers += [(one, each, self.labels[one] == self.labels[each]) for each in (twin, other) if each != one]
+            duplicate = self._pick.choice(self._by_label[self.labels[one]])
+            answers += [
+                (one, each, self.labels[one] == self.labels[each]) for each in (duplicate, other) if each != one
+            ]
         self._judged += answers
         if self._judged:
             answers.append((*self._pick.choice(self._judged)[:2], None))

@@ -78,7 +78,7 @@ def test_odd_text_and_the_longest_keys_come_back_whole(harness):
 
 def test_an_exact_key_gives_its_latest_live_entries(harness):
     harness.send(*(offer(shop, DRILL) for shop in "abcd"))
-    [key] = harness.catalog.offers(["a/1"])["a/1"].reading.keys
+    [key] = harness.catalog.offers(["a/1"])["a/1"].extraction.keys
     assert sorted(harness.catalog.entries_with([key, 7], 2)[key]) == [3, 4]
     harness.send(deletion("d"))
     assert sorted(harness.catalog.entries_with([key], 9)[key]) == [1, 2, 3]

@@ -21,7 +21,7 @@ from sqlalchemy import cast as sql_cast
 from sqlalchemy.dialects.postgresql import ARRAY
 
 from offermatch.services.catalog.databases.port import GUEST, Database, Rows, Taken, Values
-from offermatch.services.catalog.rehearsal import allow_rehearsals
+from offermatch.services.catalog.dry_run import allow_dry_runs
 
 _OWNER_LOCK = 0x6F66666572  # any number that other programs are unlikely to use
 _SCHEMA_LOCK = _OWNER_LOCK + 1
@@ -54,7 +54,7 @@ class Postgres(Database):
         self.engine = create_engine(url, connect_args={"prepare_threshold": None})
         event.listen(self.engine, "connect", self._configure)
         self.reader = self.engine.execution_options(isolation_level="AUTOCOMMIT")  # one round trip, not three
-        allow_rehearsals(self.engine, self._has_written)
+        allow_dry_runs(self.engine, self._has_written)
         self._owner: Connection | None = None
 
     def _configure(self, connection: Any, _: object) -> None:

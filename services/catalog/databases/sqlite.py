@@ -19,7 +19,7 @@ from sqlalchemy import (
 )
 
 from offermatch.services.catalog.databases.port import Database, Rows, Taken, Values
-from offermatch.services.catalog.rehearsal import allow_rehearsals
+from offermatch.services.catalog.dry_run import allow_dry_runs
 
 
 class Sqlite(Database):
@@ -30,7 +30,7 @@ class Sqlite(Database):
         url = URL.create("sqlite", database=str(path))
         self.engine = self.reader = create_engine(url, connect_args={"timeout": 60}, pool_use_lifo=True)
         event.listen(self.engine, "connect", self._configure)
-        allow_rehearsals(self.engine, has_written=lambda connection: connection.in_transaction)
+        allow_dry_runs(self.engine, has_written=lambda connection: connection.in_transaction)
 
     @staticmethod
     def _configure(connection: Any, _: object) -> None:

@@ -1,0 +1,74 @@
+"""The files of an export. All but the last two are what a user writes for an import."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Self
+
+import msgspec
+from msgspec import Struct
+
+from offermatch.services.domain.errors import OffermatchError
+from offermatch.services.domain.offers import Extraction
+from offermatch.services.domain.products import CanonicalRecord, Review
+from offermatch.services.feeds.feed import Feed
+
+PRODUCTS, OFFERS, ASSIGNMENTS, VERDICTS = "products.jsonl", "offers.jsonl", "assignments.jsonl", "verdicts.jsonl"
+STATES, MANIFEST = "states.jsonl", "export.json"
+FORMAT = 1
+
+
+class Manifest(Struct):
+    """Written last, so an export that has one is whole."""
+
+    format: int
+    sequence: int
+    sizes: dict[str, int]  # of each file, in bytes
+
+
+class ProductState(Struct, omit_defaults=True):
+    """What a product's members cannot tell about it."""
+
+    product_id: str
+    born: int
+    canonical: CanonicalRecord
+    attributes: dict[str, str] = {}  # of its record, which settle a tie among the members
+    imported: bool = False
+    has_reference_offer: bool = False
+    ended: bool = False  # merged or removed
+    merged_into: str | None = None
+    review: Review | None = None
+    contested: bool = False
+
+
+class Items(Struct):
+    """Beside a verdict on a deleted offer: how the two read, to tell whether it comes back as the same item."""
+
+    items: tuple[Extraction, Extraction] | None = None
+
+
+@dataclass(frozen=True)
+class Sources:
+    """What an import reads."""
+
+    offers: list[Feed] = field(default_factory=list)
+    products: Feed | None = None
+    assignments: Path | None = None
+    verdicts: list[Feed] = field(default_factory=list)
+    states: Path | None = None
+    sequence: int = 0
+
+    @classmethod
+    def of_export(cls, folder: Path) -> Self:
+        remedy = "Give a folder as `offermatch catalog export` wrote it, or name each file with its flag."
+        try:
+            manifest = msgspec.json.decode((folder / MANIFEST).read_bytes(), type=Manifest)
+            if manifest.format > FORMAT:
+                raise OffermatchError(f"The export {folder} is from a later release", "Upgrade offermatch.")
+            for name, size in manifest.sizes.items():
+                if (folder / name).stat().st_size != size:
+                    raise ValueError(f"{name} is cut off or changed")
+        except (OSError, ValueError, msgspec.DecodeError) as error:
+            raise OffermatchError(f"{folder} is no whole export: {error}", remedy) from None
+        offers, products, verdicts = (Feed.at(folder / name) for name in (OFFERS, PRODUCTS, VERDICTS))
+        assignments = folder / ASSIGNMENTS if manifest.sizes.get(ASSIGNMENTS) else None
+        return cls([offers], products, assignments, [verdicts], folder / STATES, manifest.sequence)

@@ -1,0 +1,1 @@
+"""Comparing offers without a catalog."""

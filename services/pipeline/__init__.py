@@ -1,0 +1,1 @@
+"""Drivers that take messages through the matcher: from files, or from a caller who waits."""

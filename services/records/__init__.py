@@ -1,0 +1,1 @@
+"""A product's summary and its canonical record."""

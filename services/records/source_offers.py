@@ -1,0 +1,34 @@
+"""A product's panel: the few members that vote on its record, so that a large product costs no more than a small one.
+
+Seats go to the first to come, and to as many shops as there are seats for.
+"""
+
+from offermatch.services.domain.offers import REFERENCE_SHOP
+from offermatch.services.domain.products import ProductSummary
+from offermatch.services.records.membership import busiest_of
+
+SEATS = 16
+
+
+def seat(product: ProductSummary, key: str) -> None:
+    sources = product.sources
+    if len(sources) >= SEATS:
+        shop, shops = _shop(key), list(map(_shop, sources))
+        if shop in shops or (len(set(shops)) == len(shops) and shop != REFERENCE_SHOP):
+            return
+        busiest = busiest_of(shops)
+        held = [each for each, holder in zip(sources, shops, strict=True) if holder == busiest]
+        # The title's source goes last, or the title would change for no reason.
+        sources.remove(min(reversed(held), key=product.canonical.key.__eq__))
+    sources.append(key)
+
+
+def unseat(product: ProductSummary, key: str) -> bool:
+    """Whether it had a seat."""
+    if seated := key in product.sources:
+        product.sources.remove(key)
+    return seated
+
+
+def _shop(key: str) -> str:
+    return key.partition("/")[0]

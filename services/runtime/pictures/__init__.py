@@ -1,0 +1,1 @@
+"""Wires pictures into a loaded model and a matcher."""

@@ -1,0 +1,119 @@
+import shutil
+import zipfile
+from pathlib import Path
+
+import openpyxl
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from support import DRILL, KETTLE, PHONE, ROOT, offer, write_feed
+
+from offermatch.services.domain.errors import OffermatchError
+from offermatch.services.domain.offers import Offer, offer_key
+from offermatch.services.feeds.answers import answers_in
+from offermatch.services.feeds.comparison_book import Comparison, write_comparison
+from offermatch.services.feeds.files import Feed
+from offermatch.services.pipeline.file_run import Extras, match_files
+from offermatch.services.runtime.settings import Settings
+
+BOOK = Path("out/comparison.xlsx")
+OFFERS = [
+    offer("mine", DRILL, "007", price=100, currency="EUR"),
+    offer("mine", KETTLE, "1e3", price=40, currency="EUR"),
+    offer("mine", PHONE, "3", price=500, currency="EUR"),
+    offer("volt", DRILL, price=90, currency="EUR", url="https://volt.example/drill?a=1&b=2"),
+    offer("alza", DRILL, price=2750, currency="CZK"),
+    offer("volt", KETTLE, "2", price=4, currency="EUR"),
+]
+
+
+def compare(offers=(), verdicts=(), reference="mine", **settings):
+    extras = Extras(list(map(Feed.at, verdicts)), reference=reference)
+    return match_files(Settings(**settings), [Feed(write_feed("feed", offers))], Path("out"), extras=extras)
+
+
+def rows(sheet, *names):
+    header, *body = openpyxl.load_workbook(BOOK)[sheet].values
+    return [tuple(row[header.index(name)] for name in names) for row in body]
+
+
+def answer(sheet, text, path=BOOK):
+    book = openpyxl.load_workbook(path)
+    book[sheet]["A2"] = text
+    book[sheet].append(["Total", None, None, 12])
+    book.save(path)
+
+
+def test_prices_are_subtracted_only_in_one_currency_or_at_a_rate():
+    assert compare(OFFERS).comparison == {"matched": 2, "doubtful": 1, "unmatched": 2}
+    assert rows("Prices", "My id", "Rival", "Difference", "Difference %", "Note") == [
+        ("007", "alza", None, None, "No rate between CZK and EUR: see --rates"),
+        ("007", "volt", -10, -0.1, None),
+    ]
+    assert all(0.5 < confidence < 1 for (confidence,) in rows("Prices", "Confidence"))
+    assert rows("Doubtful pairs", "My item", "Their price") == [(KETTLE, 4)]
+    assert rows("Unmatched", "My item") == [(KETTLE,), (PHONE,)]
+    Path("rates.toml").write_text("EUR = 1\nCZK = 25\n")
+    compare(rates=Path("rates.toml"))
+    assert rows("Prices", "Difference") == [(10,), (-10,)]
+
+
+def test_a_doubt_about_my_own_offer_is_listed_too():
+    assert compare(OFFERS[::-1]).comparison["doubtful"] == 1
+
+
+@pytest.mark.parametrize(
+    ("sheet", "text", "counts"),
+    [("Doubtful pairs", " Yes ", (3, 0, 1)), ("Doubtful pairs", False, (2, 0, 2)), ("Prices", "no", None)],
+)
+def test_answers_are_read_back_and_never_overwritten(sheet, text, counts):
+    compare(OFFERS)
+    answer(sheet, text)
+    with pytest.raises(OffermatchError, match="answers that would be lost"):
+        compare()
+    summary = compare(verdicts=[BOOK])
+    assert summary.outcomes == {"verdict": 1}
+    assert tuple(summary.comparison.values()) == counts if counts else ("alza",) not in rows("Prices", "Rival")
+
+
+def test_a_workbook_that_a_spreadsheet_saved_is_read():
+    """Gnumeric 1.12 saved it, with one answer."""
+    compare(OFFERS)
+    summary = compare(verdicts=[Path(shutil.copy(ROOT / "tests/data/answered.xlsx", "."))])
+    assert summary.comparison == {"matched": 3, "doubtful": 0, "unmatched": 1}
+    assert (KETTLE, 1) in rows("Prices", "My item", "Confidence")
+
+
+def test_what_cannot_be_used_is_named():
+    compare(OFFERS)
+    with pytest.raises(OffermatchError, match="one of: alza, mine, volt"):
+        compare(reference="Mine")
+    answer("Doubtful pairs", "maybe")
+    with pytest.raises(OffermatchError, match=r"Doubtful pairs\), row 2: the answer is 'maybe'"):
+        compare(verdicts=[BOOK])
+
+
+@pytest.mark.parametrize(
+    "text", ['=HYPERLINK("x")', "+1", "@A1", "#N/A", "javascript:alert(1)", "file:///x", "\\\\a\\b", "\x0b=1\uffff"]
+)
+def test_a_shops_text_is_no_formula_and_no_link(text):
+    odd = Offer(text, text, text, availability=text, url=text)
+    pair = Comparison(odd, Offer("b", "1", "x", url="HTTPS://b.example/1"), 0.5, None, "")
+    write_comparison(Path("book.xlsx"), [pair], [pair._replace(theirs=odd)], [odd])
+    cells = [cell for sheet in openpyxl.load_workbook("book.xlsx") for row in sheet for cell in row]
+    assert {cell.data_type for cell in cells} == {"s", "n"}
+    assert [cell.hyperlink.target for cell in cells if cell.hyperlink] == ["HTTPS://b.example/1"]
+    with zipfile.ZipFile("book.xlsx") as archive:
+        assert not any(b"<f>" in archive.read(name) for name in archive.namelist())
+
+
+NAMES = st.text(min_size=1, max_size=9) | st.sampled_from([" 1 ", "_x0041_", "a:b", "50%/x"])
+
+
+@settings(max_examples=20)
+@given(NAMES, NAMES)
+def test_any_ids_come_back(tmp_path_factory, shop, offer_id):
+    path = tmp_path_factory.mktemp("book") / "book.xlsx"
+    write_comparison(path, [], [Comparison(Offer(shop, offer_id, "a"), Offer("b", "1", "b"), 0.5, None, "")], [])
+    answer("Doubtful pairs", "no", path)
+    assert answers_in(path) == [(2, offer_key(shop, offer_id), "b/1", False)]
