@@ -8,8 +8,6 @@ from offermatch.services.catalog import tables
 from offermatch.services.catalog.databases import Database
 from offermatch.services.domain.errors import OffermatchError
 
-UNFINISHED = "unfinished:"  # in format 2, before the fingerprint of an encoder that had made only some of the vectors
-
 
 class Fenced(OffermatchError):
     """This process must end. Nothing of what it was doing is committed, and no message is to blame."""
@@ -23,10 +21,9 @@ def check_encoder(database: Database, state: Any, encoder: str | None) -> None:
     """On opening. An empty catalog fits any encoder, unless others may be using it."""
     if not encoder or state.encoder in (None, encoder) or not (state.last_entry or database.team):
         return
-    if encoder == state.next_encoder or state.encoder.startswith(UNFINISHED):
-        refusal = Standby if encoder == state.next_encoder else OffermatchError
+    if encoder == state.next_encoder:
         cause = f"`offermatch catalog reindex` has not switched the catalog {database.name} to its new encoder yet"
-        raise refusal(cause, "Let it switch, or run it again: with the same --model, it carries on where it stopped.")
+        raise Standby(cause, "Let it switch, or run it again: with the same --model, it carries on where it stopped.")
     cause = f"The catalog {database.name} holds vectors of the encoder {state.encoder}, not of {encoder}"
     remedy = "Use the --model that built it, or move it to this one with `offermatch catalog reindex`."
     raise OffermatchError(cause, remedy)

@@ -53,7 +53,6 @@ def standing(database: Database) -> Standing:
     """Of a catalog in any format, or in none yet."""
     state = tables.state.c
     with explained(database), database.engine.connect() as connection:
-        if not (version := migrations.version_of(connection)):
+        if not migrations.version_of(connection):
             return Standing()
-        newer = (state.restored, state.next_encoder) if version == migrations.LATEST else ()
-        return Standing(*connection.execute(select(state.sequence, *newer)).one())
+        return Standing(*connection.execute(select(state.sequence, state.restored, state.next_encoder)).one())

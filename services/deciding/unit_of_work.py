@@ -28,8 +28,6 @@ class UnitOfWork(CatalogView):
         if product_id not in self._records:
             self._records[product_id] = product.record()
             self._count_links(product, -1)
-            if product.offer_count and not product.sources:  # stored by an earlier release
-                self._vacant.add(product_id)
         return product
 
     def new_product(self, founder: Profile) -> str:

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from offermatch.services.catalog.bulk import WholeCatalog
-from offermatch.services.catalog.fence import UNFINISHED
 from offermatch.services.catalog.next_vectors import NextVectors
 from offermatch.services.domain.errors import OffermatchError
 from offermatch.services.domain.ports import VectorIndex
@@ -36,7 +35,7 @@ class _Indexes:
     dimensions: int = 0
 
     def of(self, encoder: str) -> closing[VectorIndex]:
-        collection = collection_name(self.catalog.catalog_id, encoder.removeprefix(UNFINISHED))
+        collection = collection_name(self.catalog.catalog_id, encoder)
         return closing(open_index(self.settings, collection, self.dimensions, self.location, None))
 
     def drop(self, encoder: str | None) -> None:
@@ -67,8 +66,7 @@ def reindex(
             _upgrade(indexes, loaded, switch, progress)
             if not switch:
                 return Reindexed(None, encoder, live=False)
-            if before.encoder != UNFINISHED + encoder:
-                indexes.drop(before.encoder)
+            indexes.drop(before.encoder)
         elif reread or before.reread_to is not None:
             require_theirs(["model", "vocabulary"], settings, catalog)
             catalog.set_state(reread_to=before.reread_to or "")

@@ -19,7 +19,6 @@ from offermatch.services.deciding.contest import Contest
 from offermatch.services.deciding.policy import Policies
 from offermatch.services.domain.errors import OffermatchError
 from offermatch.services.encoding.ngrams import DIMENSIONS
-from offermatch.services.scoring import wording
 from offermatch.services.scoring.close_calls import Blend
 from offermatch.services.scoring.evidence import EvidenceWeights
 from offermatch.services.scoring.pair_model import Trees
@@ -27,6 +26,7 @@ from offermatch.services.scoring.surroundings import Surroundings
 
 SHIPPED = Path(__file__).with_name("shipped_model")
 FORMAT = 2
+OLDEST_FORMAT = 2
 MANIFEST, ENCODER, TREES, WORDS, TAGGER = "model.json", "encoder.onnx", "trees.txt", "words.npy", "tagger.npz"
 WORDING, SENTENCES, CROSS_ENCODER, CARD = "wording.npy", "sentences.onnx", "cross-encoder.onnx", "card.md"
 PICTURES, PICTURE_HEAD = "pictures.onnx", "pictures.npz"
@@ -38,9 +38,8 @@ def tokenizer_of(network: str) -> str:
     return network.replace(".onnx", ".tokenizer.json")
 
 
-REQUIRED = (ENCODER, TREES, WORDS, TAGGER)
+REQUIRED = (ENCODER, TREES, WORDS, WORDING, TAGGER)
 OPTIONAL = (
-    WORDING,
     SENTENCES,
     tokenizer_of(SENTENCES),
     CROSS_ENCODER,
@@ -88,6 +87,9 @@ class Model:
             text = (folder / MANIFEST).read_bytes()
             if (version := msgspec.json.decode(text, type=_Versioned).format) > FORMAT:
                 raise OffermatchError(f"The model {folder} has format {version}, from a later release", "Upgrade.")
+            if version < OLDEST_FORMAT:
+                cause = f"The model {folder} has format {version}, from before the first release"
+                raise OffermatchError(cause, "Make it again with `offermatch train`.")
             model = cls(folder, _checksum(text), msgspec.json.decode(text, type=Manifest))
             for name in model._used_files():
                 if _checksum((folder / name).read_bytes()) != model.manifest.checksums.get(name):
@@ -98,7 +100,7 @@ class Model:
 
     def _used_files(self) -> list[str]:
         transformers = [name for name in self._network_dimensions() if name != ENCODER]
-        held = [name for name in (WORDING, CATEGORIES) if name in self.manifest.checksums]
+        held = [CATEGORIES] if CATEGORIES in self.manifest.checksums else []
         return [*REQUIRED, *held, *transformers, *map(tokenizer_of, transformers)]
 
     def _network_dimensions(self) -> dict[str, int]:
@@ -124,8 +126,7 @@ class Model:
         return parts[0] if len(parts) == 1 else _checksum("".join(parts).encode())
 
     def trees(self) -> Trees:
-        weights = self._array(WORDING) if WORDING in self.manifest.checksums else np.zeros(wording.BUCKETS, np.float32)
-        return Trees((self.folder / TREES).read_text(), weights)
+        return Trees((self.folder / TREES).read_text(), self._array(WORDING))
 
     def extractor(self, vocabulary: Vocabulary) -> Extractor:
         return Extractor(vocabulary, Tagger.load(self.folder / TAGGER), self.manifest.cues)

@@ -27,7 +27,6 @@ Pair = tuple[Profile, Profile]
 
 WORDING = "like_wording"  # the column that a model fills from the wording
 MEANING = "like_meaning"
-TUNED_COSINE = "like_vector"  # only trees of model format 1 read it
 WORTH_COMPILING = 200  # pairs
 UNRELATED_BITS = 32
 USUAL_GAP = 0.1
@@ -48,7 +47,7 @@ def direction(name: str) -> int:
     return int(any(part in name for part in ("found_", "like_", "code_same")))
 
 
-def pair_features(pairs: Sequence[Pair], weights: WordWeights, tuned_cosine: bool = True) -> Features:
+def pair_features(pairs: Sequence[Pair], weights: WordWeights) -> Features:
     if len(pairs) >= WORTH_COMPILING:
         compile_from_now()
     both = list(chain.from_iterable(pairs))
@@ -56,7 +55,7 @@ def pair_features(pairs: Sequence[Pair], weights: WordWeights, tuned_cosine: boo
     profiles = [both[at] for at in first.tolist()]
     left, right = positions[::2].copy(), positions[1::2].copy()
     columns, wording = _titles([profile.extraction for profile in profiles], weights, left, right)
-    return Features(_cosines(profiles, left, right, tuned_cosine) | columns | _fields(profiles, left, right), wording)
+    return Features(_cosines(profiles, left, right) | columns | _fields(profiles, left, right), wording)
 
 
 def as_table(columns: dict[str, Column], names: Sequence[str]) -> NDArray[np.float32]:
@@ -94,12 +93,11 @@ def _titles(extractions: Sequence[Extraction], weights: WordWeights, left: Indic
     return Features(columns, Wording(np.tile(np.arange(count), 2)[said], buckets))
 
 
-def _cosines(profiles: Sequence[Profile], left: Indices, right: Indices, tuned_cosine: bool) -> dict[str, Column]:
-    if not tuned_cosine and unpack_vectors([profiles[0].vector]).shape[1] == DIMENSIONS:
+def _cosines(profiles: Sequence[Profile], left: Indices, right: Indices) -> dict[str, Column]:
+    if unpack_vectors([profiles[0].vector]).shape[1] == DIMENSIONS:
         return {MEANING: np.zeros(len(left))}
-    vectors = unpack_vectors([profile.vector for profile in profiles])
-    parts = {TUNED_COSINE: vectors[:, :DIMENSIONS], MEANING: vectors[:, DIMENSIONS:]}
-    return {name: np.einsum("ij,ij->i", part[left], part[right]) for name, part in parts.items()}
+    meanings = unpack_vectors([profile.vector for profile in profiles])[:, DIMENSIONS:]
+    return {MEANING: np.einsum("ij,ij->i", meanings[left], meanings[right])}
 
 
 def _numbered(names: Sequence[str | None]) -> Indices:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from offermatch.services.scoring.features import TUNED_COSINE, WORDING, Pair, pair_features
+from offermatch.services.scoring.features import WORDING, Pair, pair_features
 from offermatch.services.scoring.forest import Forest, feature_names, walk
 from offermatch.services.scoring.words import WordWeights
 
@@ -40,7 +40,7 @@ class Trees:
 
     def _score(self, pairs: Sequence[Pair], weights: WordWeights) -> LogOdds:
         forest, names = self._forest
-        columns, wording = pair_features(pairs, weights, TUNED_COSINE in names)
+        columns, wording = pair_features(pairs, weights)
         columns[WORDING] = wording.weighed(self.wording_weights, len(pairs))
         # By name, so that a model still works after a release adds features.
         return walk(forest, np.stack([columns[name] for name in names], dtype=np.float32))

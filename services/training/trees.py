@@ -10,7 +10,7 @@ from scipy import sparse
 
 from offermatch.services.scoring import wording
 from offermatch.services.scoring.evidence import EvidenceWeights
-from offermatch.services.scoring.features import TUNED_COSINE, WORDING, Pair
+from offermatch.services.scoring.features import WORDING, Pair
 from offermatch.services.scoring.pair_model import LogOdds, Trees
 from offermatch.services.scoring.words import WordWeights
 from offermatch.services.training.boosting import Grower, chained
@@ -65,7 +65,7 @@ def fit_trees(
     worded = sum(np.where(rows, terms @ each, 0) for rows, each in zip(held, words, strict=True))
     table = np.column_stack([np.vstack([matrix.table for matrix in matrices]), np.float32(worded)])
     names = [*matrices[0].names, WORDING]
-    unread = (TUNED_COSINE, *OF_ONE_CATALOG) if general else (TUNED_COSINE,)
+    unread = OF_ONE_CATALOG if general else ()
     read = base.booster.feature_name() if base else [name for name in names if name not in unread]
     table, names = table[:, list(map(names.index, read))], read
     known = np.asarray(base.booster.predict(table, raw_score=True)) if base else 0

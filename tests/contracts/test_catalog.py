@@ -26,10 +26,11 @@ def test_the_migrations_make_the_declared_tables(location):
         assert compare_metadata(MigrationContext.configure(connection), tables.metadata) == []
 
 
-def test_a_later_format_is_refused(location):
+@pytest.mark.parametrize(("version", "cause"), [(999, "later release"), (2, "before the first release")])
+def test_a_later_or_unreleased_format_is_refused(location, version, cause):
     SqlCatalog(connect(location), "encoder").close()
-    execute(location, "update alembic_version set version_num = '999'")
-    with pytest.raises(OffermatchError, match="later release"):
+    execute(location, f"update alembic_version set version_num = '{version}'")
+    with pytest.raises(OffermatchError, match=cause):
         SqlCatalog(connect(location), "encoder")
 
 

@@ -6,7 +6,7 @@ from sqlalchemy import Connection, inspect, text
 
 from offermatch.services.domain.errors import OffermatchError
 
-LATEST = "3"
+OLDEST, LATEST = "3", "4"
 
 
 def version_of(connection: Connection) -> str | None:
@@ -19,6 +19,9 @@ def version_of(connection: Connection) -> str | None:
         raise OffermatchError("The database holds another program's tables", "Give offermatch an empty one.")
     if version and int(version) > int(LATEST):
         raise OffermatchError(f"The catalog has format {version}, from a later release", "Upgrade offermatch.")
+    if version and int(version) < int(OLDEST):
+        cause = f"The catalog has format {version}, from before the first release"
+        raise OffermatchError(cause, "Match its feeds into a new catalog.")
     return version
 
 

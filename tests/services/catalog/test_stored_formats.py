@@ -5,7 +5,7 @@ import sqlite3
 from contextlib import closing
 
 import pytest
-from support import KETTLE, ROOT, deletion, offer, read_lines, run, write_feed
+from support import ROOT, deletion, offer, read_lines, run, write_feed
 
 
 def restored(version, tmp_path):
@@ -14,7 +14,7 @@ def restored(version, tmp_path):
     return ROOT / f"tests/data/format-{version}"
 
 
-@pytest.mark.parametrize(("version", "own_model"), [(1, True), (1, False), (2, True), (3, True)])
+@pytest.mark.parametrize(("version", "own_model"), [(3, True)])
 def test_it_opens_whole_and_carries_on(tmp_path, version, own_model):
     stored = restored(version, tmp_path)
     model = ["--model", stored / "model"] if own_model else []
@@ -30,24 +30,6 @@ def test_it_opens_whole_and_carries_on(tmp_path, version, own_model):
         known["pantry", "oil-75"],
         known["gizmo", "88122"],
     )
-
-
-def test_format_2_keeps_its_verdicts_and_imported_products(tmp_path):
-    stored = restored(2, tmp_path)
-    left, right = {"shop": "volt", "offer_id": "v-1"}, {"shop": "gizmo", "offer_id": "88122"}
-    write_feed("answers", [{"left": left, "right": right, "same": True, "reviewer": "bob"}])
-    run(
-        "match",
-        write_feed("feed", [offer("late", KETTLE)]),
-        "--verdicts",
-        "answers",
-        "--out",
-        "out",
-        "--model",
-        stored / "model",
-    )
-    assert read_lines("out/decisions.jsonl")[0]["product_id"] == "own-1"
-    assert read_lines("out/dead-letters.jsonl")[0]["cause"] == "contradiction"
 
 
 def test_format_3_keeps_held_letters_questions_and_categories(tmp_path):

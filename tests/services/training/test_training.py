@@ -76,8 +76,8 @@ def test_a_continued_model_keeps_the_encoder_and_the_trees_and_adds_to_them(trai
     assert len(products_found()) == 150
 
 
-def test_a_model_of_format_1_can_be_continued(train_without_torch):
-    train_without_torch(FEED, "--labels", "labels", "--from", str(ROOT / "tests/data/format-1/model"))
+def test_a_model_of_the_first_release_can_be_continued(train_without_torch):
+    train_without_torch(FEED, "--labels", "labels", "--from", str(ROOT / "tests/data/format-3/model"))
     assert len(products_found()) == 150
 
 
