@@ -11,13 +11,16 @@ from unittest import mock
 
 import psycopg
 import pytest
+from typer.testing import CliRunner
 
+from offermatch.cli.main import app
 from offermatch.schemas.events import Origin
 from offermatch.services.domain.errors import Unavailable
 from offermatch.services.domain.offers import Message
 from offermatch.services.indexer import Indexer
 
 ROOT = Path(__file__).parent.parent
+RELEASED = ROOT / "tests/data/format-3"
 OFFERMATCH = str(Path(sys.executable).with_name("offermatch"))
 
 DRILL = "Brandwerk DX-540T cordless drill 18V"
@@ -114,6 +117,13 @@ def run(*arguments, status=0, **options):
     done = subprocess.run([OFFERMATCH, *map(str, arguments)], capture_output=True, text=True, timeout=200, **options)
     assert "Traceback" not in done.stderr, done.stderr
     assert done.returncode == status, done.stderr
+    return done
+
+
+def invoke(*arguments):
+    """A command in this process, which saves its start-up. It raises what the command would print as an error."""
+    done = CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
+    assert done.exit_code == 0, done.output
     return done
 
 

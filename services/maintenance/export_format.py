@@ -25,7 +25,9 @@ class Manifest(Struct):
     sizes: dict[str, int]  # of each file, in bytes
 
 
-class ProductState(Struct, omit_defaults=True):
+class ProductState(
+    Struct, omit_defaults=True, rename={"canonical": "headline", "has_reference_offer": "has_datasheet"}
+):
     """What a product's members cannot tell about it."""
 
     product_id: str

@@ -1,46 +1,81 @@
-"""What a release wrote opens in every later one. The files in `data/format-N/` are never written again."""
+"""What a release wrote opens in every later one. The files in `data/format-3/` are never written again."""
 
 import shutil
 import sqlite3
 from contextlib import closing
 
 import pytest
-from support import ROOT, deletion, offer, read_lines, run, write_feed
+from support import RELEASED, deletion, invoke, offer, read_lines, write_feed
+
+OIL = "Valdoro extra virgin olive oil 750 ml"
+OWN_MODEL = ["--model", RELEASED / "model"]
 
 
-def restored(version, tmp_path):
-    (tmp_path / "out").mkdir()
-    shutil.copyfile(ROOT / f"tests/data/format-{version}/catalog.db", "out/catalog.db")
-    return ROOT / f"tests/data/format-{version}"
+def products_in(folder):
+    return {f"{row['shop']}/{row['offer_id']}": row["product_id"] for row in read_lines(f"{folder}/assignments.jsonl")}
 
 
-@pytest.mark.parametrize(("version", "own_model"), [(3, True)])
-def test_it_opens_whole_and_carries_on(tmp_path, version, own_model):
-    stored = restored(version, tmp_path)
-    model = ["--model", stored / "model"] if own_model else []
-    run("match", write_feed("nothing", []), "--out", "out", *model)
-    for name in ("assignments.jsonl", "products.jsonl"):
-        assert read_lines(f"out/{name}") == read_lines(stored / name)
-
-    known = {(each["shop"], each["offer_id"]): each["product_id"] for each in read_lines(stored / "assignments.jsonl")}
-    feed = [offer("late", "Valdoro extra virgin olive oil 750 ml"), deletion("gizmo", "88122")]
-    run("match", write_feed("feed", feed), "--out", "out", *model)
-    matched, removed = read_lines("out/decisions.jsonl")
-    assert (matched["product_id"], removed["previous_product_id"]) == (
-        known["pantry", "oil-75"],
-        known["gizmo", "88122"],
-    )
-
-
-def test_format_3_keeps_held_letters_questions_and_categories(tmp_path):
-    given = ["--catalog", "out", "--model", restored(3, tmp_path) / "model"]
-    run("match", write_feed("nothing", []), "--out", "out", *given[2:])
+def rows(query):
     with closing(sqlite3.connect("out/catalog.db")) as catalog:
-        asked = catalog.execute("SELECT question_id FROM questions").fetchall()
-        run("shop", "unblock", "noisy", *given[:2])
-        run("shop", "replay", "noisy", *given)
-        assert asked
-        assert catalog.execute("SELECT question_id FROM questions").fetchall() == asked
-    [replayed] = read_lines("out/decisions.jsonl")
-    [product] = [each for each in read_lines("out/products.jsonl") if each["product_id"] == replayed["product_id"]]
-    assert (product["offer_count"], product["category"]) == (3, "Food > Olive Oil")
+        return sorted(catalog.execute(query))
+
+
+@pytest.fixture(params=["shipped", "own", "export"])
+def opened(request):
+    """Makes the folder `out`. Returns the folder that the release wrote, and the flags that name its model."""
+    if request.param == "export":
+        invoke("catalog", "import", "--from", RELEASED / "export", "--catalog", "catalog.db")
+        return RELEASED / "shipped", ["--catalog", "catalog.db"]
+    shutil.copytree(RELEASED / request.param, "out")
+    return RELEASED / request.param, OWN_MODEL if request.param == "own" else []
+
+
+def test_it_opens_whole_and_carries_on(opened):
+    stored, flags = opened
+    invoke("match", write_feed("nothing", []), "--out", "out", *flags)
+    assert read_lines("out/assignments.jsonl") == read_lines(stored / "assignments.jsonl")
+    unnumbered = {"event_id": "", "sequence": 0} if "--catalog" in flags else {}
+    now, then = (
+        [each | unnumbered for each in read_lines(path)] for path in ("out/products.jsonl", stored / "products.jsonl")
+    )
+    assert now == then
+
+    left, right = ({"shop": shop, "offer_id": "s-1"} for shop in ("volt", "toolbox"))
+    write_feed("answers", [{"left": left, "right": right, "same": True, "reviewer": "bob"}])
+    feed = [
+        offer("late", OIL),
+        offer("late", "Ferrano HM-2200 hammer drill green", "2", gtin="4012345000788"),
+        offer("gizmo", "Sonaro HP-880 wireless headphones", "h-1"),  # back, and still kept apart from volt's
+        offer("pantry", "Tilava green tea 100 g", "tea-1", updated_at="2026-04-01T00:00:00Z"),  # before its deletion
+        deletion("gizmo", "p-2"),
+    ]
+    invoke("match", write_feed("feed", feed), "--verdicts", "answers", "--out", "out", *flags)
+    before, after = products_in(stored), products_in("out")
+    assert (after["late/1"], after["late/2"]) == (before["pantry/oil-75"], "own-2")
+    assert after["gizmo/h-1"] != after["volt/h-1"]
+    assert after.keys().isdisjoint({"pantry/tea-1", "gizmo/p-2"})
+    assert [each["cause"] for each in read_lines("out/dead-letters.jsonl")] == ["contradiction"]
+
+
+def test_held_letters_questions_and_categories_are_kept():
+    shutil.copytree(RELEASED / "own", "out")
+    queue = ("SELECT question_id, kind, state FROM questions", "SELECT question_id, reviewer, stance FROM opinions")
+    before = list(map(rows, queue))
+    assert list(map(len, before)) == [6, 3]
+    invoke("shop", "unblock", "noisy", "--catalog", "out")
+    invoke("shop", "replay", "noisy", "--catalog", "out", *OWN_MODEL)
+    assert list(map(rows, queue)) == before
+    [oil] = [
+        each for each in read_lines("out/products.jsonl") if each["product_id"] == products_in("out")["noisy/oil-75"]
+    ]
+    assert (oil["offer_count"], oil["category"]) == (3, "Food > Olive Oil")
+
+
+def test_a_trained_model_keeps_what_it_learned():
+    compared = RELEASED / "compared"
+    said = invoke(
+        "compare", "--offers", compared / "offers.jsonl", "--pairs", compared / "pairs.csv", *OWN_MODEL
+    ).stdout
+    now, then = read_lines(write_feed("answers", said.encode().splitlines())), read_lines(compared / "answers.jsonl")
+    assert [each["outcome"] for each in now] == [each["outcome"] for each in then]
+    assert [each["probability"] for each in now] == pytest.approx([each["probability"] for each in then], abs=0.01)

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from support import ROOT, groups, made_up_feed, read_lines, run, write_feed
+from support import RELEASED, groups, made_up_feed, read_lines, run, write_feed
 from typer.testing import CliRunner
 
 from offermatch.cli.main import app
@@ -77,7 +77,7 @@ def test_a_continued_model_keeps_the_encoder_and_the_trees_and_adds_to_them(trai
 
 
 def test_a_model_of_the_first_release_can_be_continued(train_without_torch):
-    train_without_torch(FEED, "--labels", "labels", "--from", str(ROOT / "tests/data/format-3/model"))
+    train_without_torch(FEED, "--labels", "labels", "--from", str(RELEASED / "model"))
     assert len(products_found()) == 150
 
 
