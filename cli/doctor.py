@@ -1,13 +1,14 @@
 """The doctor command: one line for each dependency."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from typing import TYPE_CHECKING
 
 from typer import Exit
 
 from offermatch.cli import display, options
-from offermatch.services.domain.errors import OffermatchError
+from offermatch.services.domain.errors import OffermatchError, Unavailable
 
 if TYPE_CHECKING:
     from offermatch.services.runtime.settings import Settings
@@ -57,11 +58,19 @@ def doctor(
     """Check the model and each dependency. It writes nothing, and is safe beside a running worker."""
     flags = dict(locals())
     from offermatch.services.operations import checks
+    from offermatch.services.runtime.own_model import with_own_model
     from offermatch.services.runtime.settings import load_settings
 
     settings = load_settings(**flags)
+
+    def check_model() -> str:
+        nonlocal settings
+        with suppress(Unavailable):  # the catalog's own check says so
+            settings = with_own_model(settings, settings.catalog) if settings.catalog else settings
+        return checks.check_model(settings)
+
+    passed = {"model": _passes("model", check_model)}
     every: dict[str, Callable[[], str]] = {
-        "model": partial(checks.check_model, settings),
         "encoder": partial(checks.check_encoder, settings),
         "index": partial(checks.check_index, settings),
         "catalog": partial(checks.check_catalog, settings),
@@ -69,7 +78,7 @@ def doctor(
     }
     if settings.images:
         every["pictures"] = partial(checks.check_pictures, settings)
-    passed = {name: _passes(name, check) for name, check in every.items()}
+    passed |= {name: _passes(name, check) for name, check in every.items()}
     if settings.kafka and settings.catalog and passed["kafka"] and passed["catalog"]:
         passed["events"] = _passes("events", partial(_check_consumers, settings, settings.catalog))
     raise Exit(int(not all(passed.values())))

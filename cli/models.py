@@ -102,12 +102,15 @@ def triton_repository(
     images: options.Images = None,
     image_network: options.ImageNetwork = None,
     config: options.Config = None,
+    catalog: Annotated[str | None, Option(metavar="PATH_OR_URL", help="Without --model, write this catalog's.")] = None,
 ) -> None:
     """Write a model's neural networks into a Triton model repository."""
     from offermatch.services.operations.triton_repository import write_networks
+    from offermatch.services.runtime.own_model import with_own_model
     from offermatch.services.runtime.settings import load_settings
 
-    for folder in write_networks(
-        load_settings(config, model=model, images=images, image_network=image_network), out, gpu
-    ):
+    settings = load_settings(config, model=model, images=images, image_network=image_network, catalog=catalog)
+    if catalog:  # only by its flag, since this often runs where the database cannot be reached
+        settings = with_own_model(settings, location_of(settings))
+    for folder in write_networks(settings, out, gpu):
         display.say(f"Wrote {folder}")

@@ -25,7 +25,10 @@ Verdicts = Annotated[
     Option(metavar="FILE", help="People's answers, as JSON lines or a comparison.xlsx. They follow the feeds."),
 ]
 Config = Annotated[Path | None, Option(metavar="FILE", help="Settings in TOML. Default: offermatch.toml, if here.")]
-Model = Annotated[Path | None, Option(metavar="DIR", help="A model folder. Default: the shipped one.")]
+Model = Annotated[
+    Path | None,
+    Option(metavar="DIR", help="A model folder, or shipped. A catalog keeps it. Default: the catalog's, or shipped."),
+]
 Policy = Annotated[
     str | None, Option(metavar="NAME", help="careful (the default) asks about the doubtful; best-guess never asks.")
 ]

@@ -92,7 +92,7 @@ def rematch(
     triton: options.Triton = None,
     milvus: options.Milvus = None,
 ) -> None:
-    """Judge stored offers again, with this model. Verdicts and imported assignments hold."""
+    """Judge stored offers again, with the catalog's model or this one. Verdicts and imported assignments hold."""
     from offermatch.services.catalog.selecting import Selection
     from offermatch.services.maintenance import rematching
     from offermatch.services.maintenance.opening import guest_matcher
@@ -106,7 +106,7 @@ def rematch(
     judged, moved, others = 0, set[tuple[str, str]](), Counter[str]()
     with (
         repairing(config, not dry_run, catalog=catalog, **flags) as repair,
-        guest_matcher(repair.settings, repair.location) as matcher,
+        guest_matcher(repair.settings, repair.location, dry_run) as matcher,
         display.progress() as show,
     ):
         warn_of_unknown(repair.catalog, *selection.shops)

@@ -14,6 +14,7 @@ from offermatch.services.domain.ports import Source
 from offermatch.services.maintenance.worker_settings import note_worker_settings
 from offermatch.services.matcher import Matcher
 from offermatch.services.operations.checks import check_encoder, check_index, check_pictures
+from offermatch.services.runtime.own_model import with_own_model
 from offermatch.services.runtime.pictures.late_pictures import with_late_pictures
 from offermatch.services.runtime.settings import Settings
 from offermatch.services.runtime.wiring import warm_up
@@ -28,6 +29,7 @@ from offermatch.streams.watching.watch import Watch
 
 def run_worker(settings: Settings, cluster: Cluster, catalog: str, task: Callable[[], None] | None = None) -> None:
     """Until a signal comes, or `task`, which runs on a thread of its own, returns."""
+    settings = with_own_model(settings, catalog)
     _check_servers(settings)
     team = team_of(settings, cluster, catalog)
     with ExitStack() as stack:

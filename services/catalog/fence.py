@@ -35,7 +35,9 @@ def check_unchanged(name: str, state: Any, owner: str | None, encoder: str | Non
         raise Fenced(f"Another offermatch process has taken over the catalog {name}", "Run one for each catalog.")
     if encoder and state.encoder != encoder:
         cause = f"The catalog {name} has switched to the encoder {state.encoder}, and this process has {encoder}"
-        raise Fenced(cause, "Nothing is lost: start it with the --model that `catalog reindex` was given.")
+        raise Fenced(
+            cause, "Nothing is lost: start it without --model, or with the one that `catalog reindex` was given."
+        )
     if state.revision < revision:
         cause = f"The catalog {name} has gone back in time, as after a restore"
         raise Fenced(cause, "Start this process again, and run `offermatch catalog republish`.")

@@ -2,7 +2,7 @@
 
 import secrets
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from typing import Any
 
@@ -12,7 +12,8 @@ from sqlalchemy.exc import DBAPIError, InterfaceError, OperationalError
 from offermatch.services.catalog import fence, migrations, queries, tables
 from offermatch.services.catalog.databases import GUEST, Database, Values, are_numbers
 from offermatch.services.catalog.queries import Query
-from offermatch.services.domain.changes import Head
+from offermatch.services.catalog.stored_model import write_model
+from offermatch.services.domain.changes import Head, ModelCopy
 from offermatch.services.domain.errors import OffermatchError, Unavailable
 
 _STATE = tables.state.c
@@ -92,6 +93,21 @@ class OpenCatalog:
         while page := self._rows(query.where(key > last).order_by(key).limit(10_000)):
             yield from page
             last = page[-1][0]
+
+    def reading(self) -> AbstractContextManager[Connection]:
+        return self._transaction()
+
+    def keep_model(self, model: ModelCopy, replace: bool) -> str | None:
+        before = self._rows(select(_STATE.model))[0][0]
+        if before == model.name or (before and not replace):
+            return None
+        with self._transaction() as connection:
+            before = connection.scalar(update(tables.state).values(revision=_STATE.revision).returning(_STATE.model))
+            if before == model.name or (before and not replace):  # workers may start together
+                return None
+            checked_state(self._database, connection, self._encoder)
+            write_model(connection, model)
+        return before or ""
 
     def head(self) -> Head:
         known = self._revision

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Literal, NamedTuple
 
 from offermatch.schemas.events import DeadLetter, Decision, Product
@@ -30,6 +31,11 @@ class Head(NamedTuple):
     def relisted_share(self) -> float:
         """Near zero until there are links enough to tell."""
         return self.relistings / (self.links + FEW_LINKS)
+
+
+class ModelCopy(NamedTuple):
+    name: str
+    files: Sequence[Path]  # none for the shipped model, which each release brings
 
 
 class Position(NamedTuple):

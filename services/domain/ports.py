@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from offermatch.schemas.events import Product
-from offermatch.services.domain.changes import Changes, Footprint, Head, Holds, Outgoing, Position
+from offermatch.services.domain.changes import Changes, Footprint, Head, Holds, ModelCopy, Outgoing, Position
 from offermatch.services.domain.offers import Extraction, LastSeen, Message, StoredOffer, Vectors
 from offermatch.services.domain.products import ProductSummary, Review, StandingVerdict
 
@@ -79,6 +79,9 @@ class Catalog(Protocol):
 
     def holds(self, keys: Collection[str]) -> Holds:
         """Every blocked shop, and the letters that are held for these offers."""
+
+    def keep_model(self, model: ModelCopy, replace: bool) -> str | None:
+        """Returns the name of the one before, which is empty if there was none; or None if nothing has changed."""
 
     def has_read(self, source_prefix: str) -> bool: ...
 

@@ -23,6 +23,7 @@ class Manifest(Struct):
     format: int
     sequence: int
     sizes: dict[str, int]  # of each file, in bytes
+    model: str | None = None  # the folder of the catalog's own
 
 
 class ProductState(
@@ -58,6 +59,7 @@ class Sources:
     verdicts: list[Feed] = field(default_factory=list)
     states: Path | None = None
     sequence: int = 0
+    model: Path | None = None
 
     @classmethod
     def of_export(cls, folder: Path) -> Self:
@@ -73,4 +75,5 @@ class Sources:
             raise OffermatchError(f"{folder} is no whole export: {error}", remedy) from None
         offers, products, verdicts = (Feed.at(folder / name) for name in (OFFERS, PRODUCTS, VERDICTS))
         assignments = folder / ASSIGNMENTS if manifest.sizes.get(ASSIGNMENTS) else None
-        return cls([offers], products, assignments, [verdicts], folder / STATES, manifest.sequence)
+        model = folder / manifest.model if manifest.model else None
+        return cls([offers], products, assignments, [verdicts], folder / STATES, manifest.sequence, model)

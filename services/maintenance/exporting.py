@@ -16,6 +16,7 @@ from offermatch.services.domain.products import ProductSummary
 from offermatch.services.feeds.converting import as_message
 from offermatch.services.feeds.results import replacing
 from offermatch.services.maintenance import export_format
+from offermatch.services.runtime.own_model import export_model
 
 Lines = Iterator[tuple[str, bytes]]  # each with the name of its file
 
@@ -46,8 +47,12 @@ def export_catalog(location: str, folder: Path, progress: Callable[[str], None] 
                         progress(f"{counts[name]:,} lines of {name}")
             sizes = {name: file.tell() for name, file in files.items()}
             (folder / export_format.MANIFEST).unlink(missing_ok=True)
+        model = export_model(catalog, folder)
+        manifest = export_format.Manifest(
+            export_format.FORMAT, catalog.sequence(), sizes, model.name if model else None
+        )
         with replacing(folder / export_format.MANIFEST) as file:
-            file.write(to_json(export_format.Manifest(export_format.FORMAT, catalog.sequence(), sizes)) + b"\n")
+            file.write(to_json(manifest) + b"\n")
     return counts
 
 

@@ -12,6 +12,7 @@ from offermatch.services.maintenance.export_format import Sources
 from offermatch.services.maintenance.importer import Imported, Importer
 from offermatch.services.maintenance.plan import Plan
 from offermatch.services.pipeline.two_cores import using_two_cores
+from offermatch.services.runtime.own_model import with_own_model
 from offermatch.services.runtime.pictures.optional import allow_files
 from offermatch.services.runtime.settings import Settings
 from offermatch.services.runtime.wiring import open_matcher
@@ -24,6 +25,7 @@ def import_catalog(
     refused: Callable[[DeadLetter], None],
     progress: Callable[[str], None] = lambda _: None,
 ) -> Imported:
+    settings = with_own_model(settings, location, first=sources.model)
     with (
         open_matcher(settings, location) as matcher,
         using_two_cores(matcher, settings),

@@ -17,6 +17,7 @@ from offermatch.services.maintenance.worker_settings import like_the_workers
 from offermatch.services.matcher import Matcher
 from offermatch.services.pipeline.folder import CATALOG_FILE
 from offermatch.services.relay import Relay
+from offermatch.services.runtime.own_model import with_own_model
 from offermatch.services.runtime.settings import Settings
 from offermatch.services.runtime.wiring import open_matcher
 
@@ -55,8 +56,9 @@ class _OwnIndex(FaissIndex):
 
 
 @contextmanager
-def guest_matcher(settings: Settings, location: str) -> Iterator[Matcher]:
-    with open_matcher(like_the_workers(settings, location), location, GUEST) as matcher:
+def guest_matcher(settings: Settings, location: str, dry_run: bool = False) -> Iterator[Matcher]:
+    settings = like_the_workers(with_own_model(settings, location, guess=False), location)
+    with open_matcher(settings, location, GUEST, adopt=not dry_run) as matcher:
         yield (
             matcher
             if settings.milvus

@@ -16,6 +16,8 @@ from offermatch.services.maintenance.upgrading import Upgrade
 from offermatch.services.maintenance.worker_settings import require_theirs
 from offermatch.services.operations.checks import check_encoder
 from offermatch.services.runtime.connections import collection_name, open_index
+from offermatch.services.runtime.model import SHIPPED_NAME
+from offermatch.services.runtime.own_model import adopt_model, announce_model, with_own_model
 from offermatch.services.runtime.settings import Settings
 from offermatch.services.runtime.wiring import LoadedModel
 
@@ -52,25 +54,28 @@ def reindex(
     switch: bool = True,
 ) -> Reindexed:
     """Beside the workers if they can share the catalog. An index in a worker's process could not be replaced."""
+    settings = with_own_model(settings, location, guess=False)
     loaded = LoadedModel.load(settings.model_copy(update={"images": False}))  # stored offers keep their pictures
     encoder, shared = loaded.model.fingerprint, bool(settings.milvus) and "://" in location
     with closing(WholeCatalog.existing(location, guest=shared)) as catalog:
         indexes, before = _Indexes(settings, location, catalog, loaded.encode.dimensions), catalog.state()
         if before.encoder != encoder:
-            if switch and not settings.model and before.next_encoder != encoder and catalog.has_read("kafka:"):
+            if "model" not in settings.model_fields_set and before.model != SHIPPED_NAME and before.last_entry:
                 raise OffermatchError(
-                    f"No model is named, and the workers' encoder {before.encoder} is not the shipped model's",
-                    "Give their --model. To move them to the shipped one, run this with --no-switch first.",
+                    f"No model is named, and the catalog's encoder {before.encoder} is not the shipped model's",
+                    f"Give its --model. To move it to the shipped one, give --model {SHIPPED_NAME}.",
                 )
             require_theirs(["vocabulary"], settings, catalog)
             _upgrade(indexes, loaded, switch, progress)
             if not switch:
                 return Reindexed(None, encoder, live=False)
+            announce_model(loaded.model, before.model)
             indexes.drop(before.encoder)
         elif reread or before.reread_to is not None:
-            require_theirs(["model", "vocabulary"], settings, catalog)
+            require_theirs(["vocabulary"], settings, catalog)
             catalog.set_state(reread_to=before.reread_to or "")
         catalog.insist_on(encoder)
+        adopt_model(catalog, settings, loaded.model)
         waiting = catalog.state().next_encoder
         count = None if catalog.state().reread_to is None else reread_products(catalog, loaded, progress)
         with indexes.of(encoder) as index:

@@ -8,11 +8,13 @@ import numpy as np
 from offermatch.services.candidates.pictured_index import JOINER
 from offermatch.services.catalog.bulk import WholeCatalog
 from offermatch.services.catalog.next_vectors import NextVectors
+from offermatch.services.catalog.stored_model import write_model
 from offermatch.services.domain.batches import batched
 from offermatch.services.domain.errors import Unavailable
 from offermatch.services.domain.offers import unpack_vectors
 from offermatch.services.domain.ports import VectorIndex
 from offermatch.services.maintenance.rereading import read_again
+from offermatch.services.runtime.own_model import copy_of
 from offermatch.services.runtime.wiring import LoadedModel
 
 OFFERS_AT_ONCE = 1_024
@@ -99,5 +101,6 @@ class Upgrade:
             _, joiner, pictures = state.index_id.partition(JOINER)
             if joiner:  # the pictures' indexes stay, and share the watermark
                 watermark = min(watermark, state.watermark)
+            write_model(connection, copy_of(self.loaded.model))
             self.vectors.switch(connection, index_id + joiner + pictures, watermark if self.index else 0)
         return True

@@ -5,12 +5,10 @@ from contextlib import closing
 
 from offermatch.services.catalog.bulk import WholeCatalog
 from offermatch.services.domain.errors import OffermatchError
-from offermatch.services.runtime.model import SHIPPED
 from offermatch.services.runtime.settings import Settings
 
-# The settings that change what matches, each with how to ask for its default.
+# The settings that change what matches, each with how to ask for its default. The catalog keeps the model itself.
 _DECISIVE = {
-    "model": f"--model {SHIPPED}",
     "rules": "rules = {}",
     "category_rules": "category_rules = {}",
     "vocabulary": "vocabulary = []",

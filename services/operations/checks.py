@@ -18,6 +18,7 @@ from offermatch.services.encoding.onnx_network import OnnxNetwork
 from offermatch.services.matcher import Matcher
 from offermatch.services.runtime.connections import milvus_access, open_network
 from offermatch.services.runtime.model import ENCODER, Model
+from offermatch.services.runtime.own_model import described
 from offermatch.services.runtime.settings import Settings
 from offermatch.services.runtime.wiring import LoadedModel
 
@@ -27,7 +28,7 @@ _LEAST_COSINE = 0.9
 
 def check_model(settings: Settings) -> str:
     model = LoadedModel.load(settings.model_copy(update={"triton": None})).model
-    return f"{settings.model or 'shipped'} ({model.name})"
+    return described(model)
 
 
 def check_encoder(settings: Settings) -> str:

@@ -16,7 +16,7 @@ from offermatch.services.feeds.files import Feed, FileSource, Tallies
 from offermatch.services.feeds.snapshots import Snapshot, take_snapshot
 from offermatch.services.indexer import Indexer
 from offermatch.services.matcher import Matcher
-from offermatch.services.pipeline.folder import catalog_of, matcher_in, results_in
+from offermatch.services.pipeline.folder import catalog_of, matcher_in, results_in, settings_for
 from offermatch.services.pipeline.stages import Pipeline, growing_batches
 from offermatch.services.pipeline.two_cores import using_two_cores
 from offermatch.services.pipeline.worker_process import WorkerProcess
@@ -55,7 +55,7 @@ def match_files(
     progress: Callable[[int], None] = lambda _: None,
     extras: Extras | None = None,
 ) -> Summary:
-    extras, comparison = extras or Extras(), None
+    settings, extras, comparison = settings_for(folder, settings), extras or Extras(), None
     ahead = catalog_of(folder, settings) if _are_large(feeds) else None
     with matcher_in(folder, settings) as matcher, using_two_cores(matcher, settings, ahead) as second:
         started, catalog = time.perf_counter(), matcher.catalog

@@ -7,8 +7,9 @@ from pathlib import Path
 from offermatch.services.domain.errors import OffermatchError
 from offermatch.services.feeds.results import FileSink, write_state
 from offermatch.services.matcher import Matcher
+from offermatch.services.runtime.own_model import adopt_model, with_own_model
 from offermatch.services.runtime.settings import Settings
-from offermatch.services.runtime.wiring import open_matcher
+from offermatch.services.runtime.wiring import LoadedModel, open_matcher
 
 CATALOG_FILE = "catalog.db"
 
@@ -17,13 +18,19 @@ def catalog_of(folder: Path, settings: Settings) -> str:
     return settings.catalog or str(folder / CATALOG_FILE)
 
 
+def settings_for(folder: Path, settings: Settings) -> Settings:
+    return with_own_model(settings, catalog_of(folder, settings), folder)
+
+
 @contextmanager
 def matcher_in(folder: Path, settings: Settings) -> Iterator[Matcher]:
     folder.mkdir(parents=True, exist_ok=True)
-    with open_matcher(settings, catalog_of(folder, settings)) as matcher:
+    loaded = LoadedModel.load(settings_for(folder, settings))
+    with open_matcher(settings, catalog_of(folder, settings), loaded=loaded, adopt=False) as matcher:
         if matcher.catalog.has_read("kafka:"):
             cause = "A worker feeds this catalog, and its consumers would never see what `match` decides"
             raise OffermatchError(cause, "Send the feed with `offermatch publish`, or use another catalog.")
+        adopt_model(matcher.catalog, settings, loaded.model)
         yield matcher
 
 

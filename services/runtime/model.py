@@ -25,6 +25,7 @@ from offermatch.services.scoring.pair_model import Trees
 from offermatch.services.scoring.surroundings import Surroundings
 
 SHIPPED = Path(__file__).with_name("shipped_model")
+SHIPPED_NAME = "shipped"  # stands for that folder, unless the user has one of this name
 FORMAT = 2
 OLDEST_FORMAT = 2
 MANIFEST, ENCODER, TREES, WORDS, TAGGER = "model.json", "encoder.onnx", "trees.txt", "words.npy", "tagger.npz"
@@ -82,7 +83,8 @@ class Model:
 
     @classmethod
     def load(cls, folder: Path | None = None) -> Self:
-        folder = folder or SHIPPED
+        if not folder or (folder == Path(SHIPPED_NAME) and not (folder / MANIFEST).exists()):
+            folder = SHIPPED
         try:
             text = (folder / MANIFEST).read_bytes()
             if (version := msgspec.json.decode(text, type=_Versioned).format) > FORMAT:

@@ -88,13 +88,17 @@ def _second_opinion(model: Model, network: Network | None) -> SecondOpinion | No
 
 @contextmanager
 def open_matcher(
-    settings: Settings, location: str, team: str | None = None, loaded: LoadedModel | None = None
+    settings: Settings, location: str, team: str | None = None, loaded: LoadedModel | None = None, adopt: bool = True
 ) -> Iterator[Matcher]:
-    """A matcher that owns the catalog at this path or URL until the block ends, or shares it with its `team`."""
+    """A matcher that owns the catalog at this path or URL until the block ends, or shares it with its `team`.
+
+    With no model given it has the catalog's. One that is given becomes the catalog's, if it may `adopt` it.
+    """
     from offermatch.services.catalog.databases import GUEST, connect
     from offermatch.services.catalog.sql import SqlCatalog
+    from offermatch.services.runtime.own_model import adopt_model, with_own_model
 
-    loaded = loaded or LoadedModel.load(settings)
+    loaded = loaded or LoadedModel.load(with_own_model(settings, location))
     fingerprint = loaded.model.fingerprint
     viewer = loaded.encode.pictures
     team = f"{team}/{viewer.space}" if team and viewer and team != GUEST else team
@@ -106,6 +110,8 @@ def open_matcher(
 
             index, late = with_pictures(index, loaded.encode, settings, catalog, location)
         with closing(index):
+            if adopt:
+                adopt_model(catalog, settings, loaded.model)
             yield Matcher(
                 catalog=catalog,
                 index=index,

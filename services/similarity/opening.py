@@ -8,6 +8,7 @@ from offermatch.services.catalog.guest import GuestCatalog
 from offermatch.services.deciding.judge import Judge
 from offermatch.services.domain.ports import VectorIndex
 from offermatch.services.runtime.guest_index import guest_index
+from offermatch.services.runtime.own_model import with_own_model
 from offermatch.services.runtime.settings import Settings
 from offermatch.services.runtime.wiring import LoadedModel
 
@@ -25,6 +26,7 @@ class Visit:
 
 @contextmanager
 def visit(settings: Settings, location: str) -> Iterator[Visit]:
+    settings = with_own_model(settings, location)
     loaded = LoadedModel.load(settings.model_copy(update={"triton": None, "images": False}))
     with (
         closing(GuestCatalog(location, loaded.model.fingerprint)) as catalog,

@@ -15,6 +15,7 @@ from offermatch.services.domain.batches import batched
 from offermatch.services.domain.errors import OffermatchError
 from offermatch.services.domain.offers import StoredOffer
 from offermatch.services.runtime.model import CARD, Model, save_scorer, seal
+from offermatch.services.runtime.own_model import with_own_model
 from offermatch.services.runtime.settings import Settings
 from offermatch.services.runtime.wiring import RECALLED_TITLES, LoadedModel
 from offermatch.services.scoring.features import Pair
@@ -45,7 +46,7 @@ def continue_on_verdicts(settings: Settings, location: str, recipe: Recipe, out:
     if recipe != Recipe(base=recipe.base):
         cause = "Verdicts alone can only correct a model, so of train's options only --from applies"
         raise OffermatchError(cause, "Leave the others out, or add --offers with --labels or --pairs.")
-    base = Model.load(recipe.base or settings.model)
+    base = Model.load(recipe.base or with_own_model(settings, location).model)
     loaded = LoadedModel.load(settings.model_copy(update={"model": base.folder, "triton": None, "images": False}))
     with closing(GuestCatalog(location, base.fingerprint)) as catalog:
         offers, pairs = _judged(catalog)

@@ -20,6 +20,7 @@ from offermatch.services.pipeline.folder import results_in
 from offermatch.services.pipeline.synchronous import Results, SynchronousDriver
 from offermatch.services.relay import Relay
 from offermatch.services.review.queue import Facets, ReviewQueue
+from offermatch.services.runtime.own_model import with_own_model
 from offermatch.services.runtime.settings import Settings
 from offermatch.services.runtime.wiring import open_matcher
 from offermatch.services.web.chores import Chore, running
@@ -102,6 +103,7 @@ class Site:
 @contextmanager
 def open_site(settings: Settings, location: str, outlet: Outlet) -> Iterator[Site]:
     with ExitStack() as stack:
+        settings = with_own_model(settings, location, outlet.folder)
         matcher = stack.enter_context(open_matcher(settings, location, outlet.team))
         browsing = Browsing(stack.enter_context(closing(connect(location))))
         site, sink = Site(settings, matcher, browsing, owner=not outlet.team), outlet.topics

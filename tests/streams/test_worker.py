@@ -60,7 +60,7 @@ def test_offers_go_through_all_four_servers_as_they_go_through_match(cluster, st
     run("publish", write_feed("again", feed))
     eventually(lambda: 'offermatch_messages_total{outcome="repeat"} 600.0' in worker.metrics())
     assert "FAILED" not in run("doctor").stdout
-    assert "their own model" in run("catalog", "rematch", "--all", status=1).stderr
+    assert "Of 200 offers judged" in run("catalog", "rematch", "--shop", "shop-0", "--dry-run").stdout
     worker.terminate()
     assert worker.wait(60) == 0
     assert read_topic(cluster, "decisions") == decisions

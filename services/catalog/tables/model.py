@@ -4,13 +4,12 @@ from sqlalchemy import BigInteger, Column, LargeBinary, Table, Text
 
 from offermatch.services.catalog.tables.matching import metadata, state
 
-state.append_column(Column("model", Text))  # its name; null until a run has recorded one
+state.append_column(Column("model", Text))  # its name, or "shipped"; null until a run has recorded one
 
 # A copy of the model's folder, each file in parts, so that no row is large.
 model_files = Table(
     "model_files",
     metadata,
-    Column("model", Text, primary_key=True),
     Column("name", Text, primary_key=True),
     Column("part", BigInteger, primary_key=True, autoincrement=False),
     Column("content", LargeBinary, nullable=False),

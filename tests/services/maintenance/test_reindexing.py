@@ -103,19 +103,18 @@ def test_an_abandoned_build_leaves_the_live_encoder(location, other_model):
     assert vectors_of(location, None)
 
 
-def test_a_forgotten_model_does_not_switch_the_workers_encoder(other_model, monkeypatch):
+def test_a_forgotten_model_does_not_switch_the_workers_encoder(other_model):
     theirs = Settings(model=other_model, catalog="catalog.db")
     fill("catalog.db")
     reindex(theirs, "catalog.db")
-    monkeypatch.setattr(reindexing.WholeCatalog, "has_read", lambda _, prefix: prefix == "kafka:")
-    with pytest.raises(OffermatchError, match="No model is named"):
-        reindex(Settings(), "catalog.db")
+    assert reindex(Settings(), "catalog.db").encoder == Model.load(other_model).fingerprint
     assert "has not switched" not in check_catalog(theirs)
-    built = reindex(Settings(), "catalog.db", switch=False).encoder
+    built = reindex(Settings(model="shipped"), "catalog.db", switch=False).encoder
     assert f"has not switched to the encoder {built}" in check_catalog(theirs)
-    assert "stands by" in check_catalog(Settings(catalog="catalog.db"))
+    assert "stands by" in check_catalog(Settings(model="shipped", catalog="catalog.db"))
     assert reindex(theirs, "catalog.db").waiting == built
-    assert reindex(Settings(), "catalog.db").live
+    assert reindex(Settings(model="shipped"), "catalog.db").live
+    assert reindex(Settings(), "catalog.db").encoder == built
 
 
 def test_no_build_begins_for_an_encoder_that_triton_does_not_serve(other_model):

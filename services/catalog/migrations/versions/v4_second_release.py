@@ -15,7 +15,7 @@ def _own_model() -> None:
     op.add_column("state", Column("model", Text))
     op.create_table(
         "model_files",
-        *(Column(name, Text, primary_key=True) for name in ("model", "name")),
+        Column("name", Text, primary_key=True),
         Column("part", BigInteger, primary_key=True, autoincrement=False),
         Column("content", LargeBinary, nullable=False),
     )
