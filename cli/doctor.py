@@ -79,6 +79,10 @@ def doctor(
     if settings.images:
         every["pictures"] = partial(checks.check_pictures, settings)
     passed |= {name: _passes(name, check) for name, check in every.items()}
+    if settings.triton and passed["encoder"] and passed.get("pictures", True):
+        passed["devices"] = _passes("devices", partial(checks.check_devices, settings))
+    if settings.milvus and passed["model"] and passed["index"] and passed["catalog"]:
+        passed["search"] = _passes("search", partial(checks.check_search, settings))
     if settings.kafka and settings.catalog and passed["kafka"] and passed["catalog"]:
         passed["events"] = _passes("events", partial(_check_consumers, settings, settings.catalog))
     raise Exit(int(not all(passed.values())))

@@ -2,7 +2,7 @@
 
 from itertools import zip_longest
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 from typer import Option
 
@@ -98,19 +98,28 @@ def train(
 def triton_repository(
     out: Annotated[Path, Option(metavar="DIR", help="The repository. Models already in it stay.")],
     model: options.Model = None,
-    gpu: Annotated[bool, Option("--gpu", help="For a server with a GPU: transformers in half precision.")] = False,
+    gpu: Annotated[bool, Option("--gpu", help="Require a GPU, and write transformers in half precision.")] = False,
+    backend: Annotated[
+        Literal["python", "onnxruntime"], Option(help="Triton's backend. onnxruntime suits NVIDIA's image as it is.")
+    ] = "python",
+    instances: Annotated[int, Option(min=1, max=64, metavar="N", help="Of each network, on each device.")] = 2,
+    load: Annotated[bool, Option("--load", help="Have the running Triton load each network.")] = False,
+    triton: options.Triton = None,
     images: options.Images = None,
     image_network: options.ImageNetwork = None,
     config: options.Config = None,
     catalog: Annotated[str | None, Option(metavar="PATH_OR_URL", help="Without --model, write this catalog's.")] = None,
 ) -> None:
     """Write a model's neural networks into a Triton model repository."""
+    from offermatch.services.encoding.triton_repository import Serving
     from offermatch.services.operations.triton_repository import write_networks
     from offermatch.services.runtime.own_model import with_own_model
     from offermatch.services.runtime.settings import load_settings
 
-    settings = load_settings(config, model=model, images=images, image_network=image_network, catalog=catalog)
+    settings = load_settings(
+        config, model=model, images=images, image_network=image_network, catalog=catalog, triton=triton
+    )
     if catalog:  # only by its flag, since this often runs where the database cannot be reached
         settings = with_own_model(settings, location_of(settings))
-    for folder in write_networks(settings, out, gpu):
-        display.say(f"Wrote {folder}")
+    for folder in write_networks(settings, out, Serving(backend, instances, gpu), load):
+        display.say(f"{'Wrote and loaded' if load else 'Wrote'} {folder}")

@@ -27,15 +27,21 @@ x-servers: &servers
   kafka: {condition: service_healthy}
   postgres: {condition: service_healthy}
   milvus: {condition: service_healthy}
-  triton: {condition: service_healthy, required: false}
-  triton-gpu: {condition: service_healthy, required: false}
+  triton-repository: {condition: service_completed_successfully}
 
 x-triton: &triton
   restart: unless-stopped
   shm_size: 1gb # the Python backend passes tensors through it
   volumes: ["triton:/srv/triton:ro"]
-  depends_on:
-    triton-repository: {condition: service_completed_successfully}
+  # It stays up beside a model that fails, so that triton-repository can replace that model, or report its error.
+  command:
+    - tritonserver
+    - --model-repository=/srv/triton
+    - --model-control-mode=explicit
+    - --load-model=*
+    - --exit-on-error=false
+    - --strict-readiness=false
+    - --http-address=127.0.0.1
   healthcheck:
     test: [CMD, curl, --fail, --silent, "http://127.0.0.1:8000/v2/health/ready"]
     interval: 10s
@@ -73,9 +79,12 @@ services:
   triton-repository:
     <<: *offermatch
     build: {context: .., dockerfile: infra/images/offermatch.Dockerfile}
-    command: [triton-repository, --out, /srv/triton]
+    command: [triton-repository, --out, /srv/triton, --load]
     environment: *settings # which networks it writes depends on them
     volumes: ["data:/data", "triton:/srv/triton"]
+    depends_on:
+      triton: {condition: service_healthy, required: false}
+      triton-gpu: {condition: service_healthy, required: false}
 
   triton:
     <<: *triton
@@ -143,12 +152,13 @@ services:
       DEPLOY_MODE: STANDALONE
       ETCD_USE_EMBED: "true"
       ETCD_DATA_DIR: /var/lib/milvus/etcd
+      ETCD_CONFIG_PATH: /etc/offermatch/etcd.yaml
       COMMON_STORAGETYPE: local
       DATACOORD_SEGMENT_SEALPROPORTION: "0.05" # a segment that still grows is searched far more slowly
       QUERYNODE_SEGCORE_INTERIMINDEX_NPROBE: "48" # and by default misses more
       COMMON_SECURITY_AUTHORIZATIONENABLED: "true"
       COMMON_SECURITY_DEFAULTROOTPASSWORD: ${MILVUS_PASSWORD:?see docs/deployment.md}
-    volumes: ["milvus:/var/lib/milvus"]
+    volumes: ["milvus:/var/lib/milvus", "./milvus:/etc/offermatch:ro"]
     healthcheck:
       test: [CMD, curl, --fail, --silent, "http://127.0.0.1:9091/healthz"]
       interval: 10s

@@ -15,11 +15,11 @@ from msgspec.structs import replace
 from offermatch.schemas.events import Origin
 from offermatch.services.catalog.dry_run import dry_run
 from offermatch.services.catalog.fence import Fenced
-from offermatch.services.domain.errors import Unavailable
+from offermatch.services.domain.errors import Rejected, Unavailable
 from offermatch.services.domain.offers import Message
 from offermatch.services.matcher import Matcher, Prepared
 
-NO_FAULT_OF_THE_DATA = (Unavailable, Fenced, OSError, MemoryError)
+NO_FAULT_OF_THE_DATA = (Unavailable, Rejected, Fenced, OSError, MemoryError)
 
 log = logging.getLogger("offermatch.bisecting")
 

@@ -36,7 +36,7 @@ class Indexer:
                 self.index.add(entries, vectors)
                 watermark = int(entries[-1])
             if retired or len(entries):
-                self.index.sync()
-                self.catalog.mark_indexed(index_id, watermark, retired)
+                indexed_at = self.index.sync()
+                self.catalog.mark_indexed(index_id, watermark, retired, indexed_at)
                 self.step.count("index", len(entries))
             return ENTRIES_AT_ONCE in (len(retired), len(entries))

@@ -54,6 +54,9 @@ class Metrics:
         self.waiting = self._gauge("waiting", "1 while that agent waits for a dependency", "agent")
         self.leading = self._gauge("on_duty", "1 while this worker has that duty: relay, index or census", "duty")
         self.model = self._gauge("model_info", "Always 1", "model", "encoder", "policy", "release")
+        self.devices = self._gauge(
+            "network_device", "1 for the device that runs each network: cpu, gpu or cpu+gpu", "network", "device"
+        )
 
     def _declare_quality(self) -> None:
         self._section = self.sections["Quality"] = []

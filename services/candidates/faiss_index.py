@@ -107,8 +107,9 @@ class FaissIndex:
             self._live[positions[inside][self._entries[positions[inside]] == entries[inside]]] = False
             self._changed = True
 
-    def sync(self) -> None:
+    def sync(self) -> int:
         """Writes show at once."""
+        return 0
 
     def search(self, vectors: Vectors, count: int) -> tuple[Vectors, Entries]:
         with self._lock:

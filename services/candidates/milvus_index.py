@@ -1,66 +1,33 @@
 """The vector index on a Milvus server."""
 
-import logging
 import threading
+import time
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
-from dataclasses import dataclass, field
-from pathlib import Path
-from urllib.parse import urlsplit
+from contextlib import contextmanager
 
-import grpc
-import numpy as np
-from pymilvus import DataType, MilvusClient, MilvusException
+from pymilvus import DataType, MilvusClient
+from pymilvus.client.ts_utils import get_collection_ts
+from pymilvus.client.types import LoadState
 
+from offermatch.services.candidates.milvus_connection import (
+    CONNECT_SECONDS,
+    TIMEOUT_SECONDS,
+    MilvusAccess,
+    explained,
+    server_name,
+)
+from offermatch.services.candidates.milvus_search import MilvusSearch
 from offermatch.services.candidates.pictured_index import first_id
 from offermatch.services.domain.changes import Head
-from offermatch.services.domain.errors import Refused, Unavailable
+from offermatch.services.domain.errors import Unavailable
 from offermatch.services.domain.offers import Vectors
-from offermatch.services.domain.ports import NO_ENTRY, Entries
+from offermatch.services.domain.ports import Entries
 
-TIMEOUT_SECONDS = 60  # a restarted server takes half of that to load a collection
-CONNECT_SECONDS = 5
 LAYOUT = {"nlist": 128}
-SEARCH = {"metric_type": "IP", "params": {"nprobe": 40, "reorder_k": 40, "ef": 128}}  # `ef` is for an HNSW collection
-_DENIALS = (grpc.StatusCode.UNAUTHENTICATED, grpc.StatusCode.PERMISSION_DENIED)
-
-logging.getLogger("pymilvus").setLevel(logging.CRITICAL)  # it logs a traceback for each error that it also raises
 
 
-@dataclass(frozen=True)
-class MilvusAccess:
-    token: str = field(default="", repr=False)
-    ca: Path | None = None  # for https; without it, gRPC's own roots
-
-    def connect(self, uri: str) -> MilvusClient:
-        return MilvusClient(
-            uri,
-            token=self.token,
-            server_pem_path=str(self.ca or ""),
-            timeout=CONNECT_SECONDS,
-            grpc_options={"grpc.max_reconnect_backoff_ms": 2_000},  # by default it grows to two minutes
-        )
-
-
-@contextmanager
-def explained(uri: str) -> Iterator[None]:
-    try:
-        yield
-    except (MilvusException, grpc.RpcError) as error:
-        cause = error.__cause__ if isinstance(error.__cause__, grpc.Call) else error
-        detail = cause.details() if isinstance(cause, grpc.Call) else getattr(cause, "message", cause)
-        if isinstance(cause, grpc.Call) and cause.code() in _DENIALS:
-            raise Refused(_name(uri), detail, "Check milvus_token, and its user's rights.") from None
-        raise Unavailable(_name(uri), detail, "Check --milvus and milvus_ca, and that the server is up.") from None
-
-
-def _name(uri: str) -> str:
-    return f"Milvus at {urlsplit(uri).netloc.rpartition('@')[2]}"
-
-
-def server_version(uri: str, access: MilvusAccess) -> str:
-    with explained(uri), closing(access.connect(uri)) as client:
-        return str(client.get_server_version(timeout=CONNECT_SECONDS))
+def load_state(client: MilvusClient, collection: str) -> LoadState:
+    return client.get_load_state(collection, timeout=CONNECT_SECONDS)["state"]
 
 
 class MilvusIndex:
@@ -73,6 +40,8 @@ class MilvusIndex:
         self._reached = threading.local()  # the collection that this thread's watermark speaks of
         self._client: MilvusClient | None = None
         self._id = ""
+        self._search = MilvusSearch(collection)
+        self._written_at = 0  # the server's timestamp of the latest write that a search must see
 
     @contextmanager
     def _connected(self) -> Iterator[MilvusClient]:
@@ -97,8 +66,18 @@ class MilvusIndex:
             layout = client.prepare_index_params()
             layout.add_index("vector", index_type="SCANN", metric_type="IP", params=LAYOUT)
             client.create_index(name, layout, timeout=TIMEOUT_SECONDS)
-        client.load_collection(name, timeout=TIMEOUT_SECONDS)
+        self._load(client)
         return self._identify(client)
+
+    def _load(self, client: MilvusClient) -> None:
+        """A loaded collection is left alone: a load request also sets the number of replicas."""
+        deadline = time.monotonic() + TIMEOUT_SECONDS
+        while (state := load_state(client, self._collection)) == LoadState.Loading:
+            if time.monotonic() > deadline:
+                raise Unavailable(server_name(self._uri), "it is still loading the collection", "Wait for it.")
+            time.sleep(0.2)
+        if state != LoadState.Loaded:
+            client.load_collection(self._collection, timeout=TIMEOUT_SECONDS)
 
     def _identify(self, client: MilvusClient) -> str:
         return f"milvus:{client.describe_collection(self._collection, timeout=CONNECT_SECONDS)['collection_id']}"
@@ -107,12 +86,19 @@ class MilvusIndex:
         """Calls go by name, so they also succeed on an empty collection that another worker has just made."""
         if (reached := getattr(self._reached, "id", None)) and reached != self._identify(client):
             del self._reached.id
-            raise Unavailable(_name(self._uri), "its collection was replaced", "The indexer fills the new one.")
+            raise Unavailable(server_name(self._uri), "its collection was replaced", "The indexer fills the new one.")
 
     def reach(self, head: Head) -> tuple[str, int]:
         with self._connected() as client:
             index_id = self._reached.id = self._identify(client)
-        return index_id, head.watermark if first_id(head) == index_id else 0
+        if first_id(head) != index_id:
+            return index_id, 0
+        self._must_see(head.indexed_at)
+        return index_id, head.watermark
+
+    def _must_see(self, timestamp: int) -> None:
+        with self._lock:
+            self._written_at = max(self._written_at, timestamp)
 
     def add(self, entries: Entries, vectors: Vectors) -> None:
         rows = [{"entry": entry, "vector": row} for entry, row in zip(entries.tolist(), vectors.tolist(), strict=True)]
@@ -130,28 +116,22 @@ class MilvusIndex:
                 self._client.drop_collection(self._collection, timeout=TIMEOUT_SECONDS)
             self._id, self._reached = "", threading.local()
 
-    def sync(self) -> None:
-        # A Strong read returns only once the server shows every earlier write.
+    def sync(self) -> int:
         with self._connected() as client:
+            # pymilvus records the timestamp of each write, but `upsert` and `delete` do not return it.
+            address, database = client._get_connection().server_address, client._generate_call_context().get_db_name()
+            written_at: int = get_collection_ts(self._collection, address, database)
+            # A Strong read waits for one replica only. It spares searches most of their waiting, and proves no more.
             client.query(self._collection, ids=[0], consistency_level="Strong", timeout=TIMEOUT_SECONDS)
             self._confirm(client)
+        self._must_see(written_at)
+        return written_at
 
     def search(self, vectors: Vectors, count: int) -> tuple[Vectors, Entries]:
         with self._connected() as client:
-            replies = client.search(
-                self._collection,
-                list(vectors),
-                limit=count,
-                search_params=SEARCH,
-                consistency_level="Bounded",
-                timeout=TIMEOUT_SECONDS,
-            )
+            found = self._search(client, vectors, count, self._written_at)
             self._confirm(client)
-        cosines = np.full((len(vectors), count), -1, np.float32)
-        entries = np.full((len(vectors), count), NO_ENTRY, np.int64)
-        for row, hits in enumerate(replies):
-            cosines[row, : len(hits)], entries[row, : len(hits)] = hits.distances, hits.ids
-        return cosines, entries
+        return found
 
     def close(self) -> None:
         if self._client:

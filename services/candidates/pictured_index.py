@@ -76,9 +76,8 @@ class PicturedIndex:
         for each in (self.text, *self.sides):
             each.clear()
 
-    def sync(self) -> None:
-        for each in (self.text, *self.sides):
-            each.sync()
+    def sync(self) -> int:
+        return max(each.sync() for each in (self.text, *self.sides))
 
     def close(self) -> None:
         for each in (self.text, *self.sides):

@@ -66,7 +66,7 @@ class NextVectors:
         unknown = unbuilt_entries.c.entry.not_in(select(tables.retired))
         connection.execute(insert(tables.retired).from_select(["entry"], select(unbuilt_entries).where(unknown)))
         live = {"encoder": _STATE.next_encoder, "index_id": index_id, "watermark": watermark, "reread_to": ""}
-        connection.execute(update(tables.state).values(revision=_STATE.revision + 1, **live))
+        connection.execute(update(tables.state).values(revision=_STATE.revision + 1, indexed_at=0, **live))
         self._end(connection, "DROP COLUMN vector", "RENAME COLUMN next_vector TO vector")
 
     def discard(self, connection: Connection) -> None:

@@ -142,10 +142,10 @@ class SqlCatalog(OpenCatalog):
     def retired_entries(self, count: int) -> list[int]:
         return [entry for (entry,) in self._rows(select(tables.retired).limit(count))]
 
-    def mark_indexed(self, index_id: str, watermark: int, removed: Collection[int] = ()) -> None:
+    def mark_indexed(self, index_id: str, watermark: int, removed: Collection[int] = (), indexed_at: int = 0) -> None:
         with explained(self._database), self._database.unsynced() as connection:
             own = update(tables.state).where(_STATE.encoder == self._encoder) if self._encoder else update(tables.state)
-            if connection.execute(own.values(index_id=index_id, watermark=watermark)).rowcount:
+            if connection.execute(own.values(index_id=index_id, watermark=watermark, indexed_at=indexed_at)).rowcount:
                 delete_rows(self._database, connection, tables.retired.c.entry, removed)
 
     def outbox(self, count: int) -> list[Outgoing]:

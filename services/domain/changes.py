@@ -26,6 +26,7 @@ class Head(NamedTuple):
     relistings: int = 0  # offers beyond the first of their shop in their product
     holding: bool = False  # a shop is blocked, or a letter is held
     sequence: int = 0  # of the latest event
+    indexed_at: int = 0  # the index server's timestamp of the writes up to the watermark; 0 if unknown
 
     @property
     def relisted_share(self) -> float:

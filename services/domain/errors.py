@@ -43,5 +43,12 @@ class Refused(Unavailable):
     """A server answers, but turns this client down. It ends a start; a running worker waits for it to be mended."""
 
 
+class Rejected(OffermatchError):
+    """A server finds a request invalid. That is no outage: the same call would fail again, so it ends a worker."""
+
+    def __init__(self, dependency: str, detail: object, remedy: str) -> None:
+        super().__init__(f"{dependency} rejects a request: {' '.join(str(detail).split())}", remedy)
+
+
 class Overtaken(Exception):
     """The catalog changed after it was read. Nothing was written: read it again and decide again."""

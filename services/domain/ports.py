@@ -62,7 +62,8 @@ class VectorIndex(Protocol):
     def clear(self) -> None:
         """It becomes an empty index with another id."""
 
-    def sync(self) -> None: ...
+    def sync(self) -> int:
+        """Returns the server's timestamp of the writes, or 0. Any process sees them once `reach` was given it."""
 
     def search(self, vectors: Vectors, count: int) -> tuple[Vectors, Entries]:
         """Cosines and entries of about the nearest, best first, `count` a row, padded with `NO_ENTRY`."""
@@ -124,7 +125,9 @@ class Catalog(Protocol):
 
     def retired_entries(self, count: int) -> list[int]: ...
 
-    def mark_indexed(self, index_id: str, watermark: int, removed: Collection[int] = ()) -> None: ...
+    def mark_indexed(
+        self, index_id: str, watermark: int, removed: Collection[int] = (), indexed_at: int = 0
+    ) -> None: ...
 
     def outbox(self, count: int) -> list[Outgoing]:
         """The oldest events that no sink has acknowledged."""

@@ -16,7 +16,8 @@ from offermatch.services.domain.errors import OffermatchError
 from offermatch.services.domain.offers import Vectors
 from offermatch.services.encoding.onnx_network import OnnxNetwork
 from offermatch.services.matcher import Matcher
-from offermatch.services.runtime.connections import milvus_access, open_network
+from offermatch.services.operations.devices import device_reader
+from offermatch.services.runtime.connections import open_network
 from offermatch.services.runtime.model import ENCODER, Model
 from offermatch.services.runtime.own_model import described
 from offermatch.services.runtime.settings import Settings
@@ -68,14 +69,26 @@ def _other_vectors(settings: Settings) -> OffermatchError:
     return OffermatchError(cause, "Write its repository again with `offermatch triton-repository`.")
 
 
+def check_devices(settings: Settings) -> str:
+    return ", ".join(f"{network} on {device.upper()}" for network, device in device_reader(settings)().items())
+
+
 def check_index(settings: Settings) -> str:
     if settings.milvus:
-        from offermatch.services.candidates.milvus_index import server_version
+        from offermatch.services.operations.milvus_checks import server_version
 
-        return f"Milvus {server_version(settings.milvus, milvus_access(settings))}"
+        return f"Milvus {server_version(settings, settings.milvus)}"
     import faiss
 
     return f"faiss {faiss.__version__}, in process"
+
+
+def check_search(settings: Settings) -> str:
+    from offermatch.services.operations.milvus_checks import search_catalog
+
+    if not (settings.milvus and settings.catalog) or _is_absent(settings.catalog):
+        return "not tried: --catalog names no existing catalog"
+    return search_catalog(settings, settings.milvus, settings.catalog)
 
 
 def check_catalog(settings: Settings) -> str:

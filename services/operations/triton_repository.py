@@ -2,10 +2,12 @@
 
 import tempfile
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 from offermatch.services.domain.errors import OffermatchError
-from offermatch.services.encoding.triton_repository import write_repository
+from offermatch.services.encoding.triton_repository import Serving, write_repository
+from offermatch.services.runtime.connections import triton_network
 from offermatch.services.runtime.model import ENCODER, PICTURES, Model
 from offermatch.services.runtime.pictures.picture_network import can_export, picture_network
 from offermatch.services.runtime.settings import Settings
@@ -13,19 +15,35 @@ from offermatch.services.runtime.settings import Settings
 PICTURE_BATCH = 64
 
 
-def write_networks(settings: Settings, repository: Path, gpu: bool = False) -> Iterator[Path]:
-    """Yields each one's folder. A network keeps its name in half precision, since its vectors barely change."""
-    model = Model.load(settings.model)
+def write_networks(
+    settings: Settings, repository: Path, serving: Serving | None = None, load: bool = False
+) -> Iterator[Path]:
+    """Yields each one's folder once it is written and, with `load`, once the running Triton serves it."""
+    if load and not settings.triton:
+        raise OffermatchError("--load needs a running Triton", "Name it with --triton HOST:PORT.")
+    for fingerprint, folder in _written(settings, repository, serving or Serving()):
+        if load:
+            triton_network(settings, fingerprint).load()
+        yield folder
+
+
+def _written(settings: Settings, repository: Path, serving: Serving) -> Iterator[tuple[str, Path]]:
+    """A network keeps its name in half precision, since its vectors barely change."""
+    model, gpu = Model.load(settings.model), serving.gpu
+    write = partial(write_repository, repository=repository, serving=serving)
     pictured = settings.images or PICTURES in model.manifest.checksums
     if gpu and (pictured or len(model.networks) > 1) and not can_export():
         raise OffermatchError("Half precision needs torch", "Install offermatch[torch], or leave --gpu out.")
-    for name, each in model.networks.items():
-        yield write_repository(each.path, each.fingerprint, repository, each.dimensions, gpu and name != ENCODER)
+    for name, (path, fingerprint, dimensions) in model.networks.items():
+        yield fingerprint, write(path, fingerprint, dimensions=dimensions, half=gpu and name != ENCODER)
     if pictured and (network := picture_network(settings, model)):
         with tempfile.TemporaryDirectory() as scratch:
-            path = network.path
+            path, fingerprint = network.path, network.fingerprint
             if gpu:  # the model's own file computes in 8 bits, which suits only a CPU
                 from offermatch.services.pictures.exporting import export_network
 
                 export_network(network.head.network, path := Path(scratch, PICTURES), quantised=False)
-            yield write_repository(path, network.fingerprint, repository, network.features, gpu, PICTURE_BATCH)
+            yield (
+                fingerprint,
+                write(path, fingerprint, dimensions=network.features, half=gpu, largest_batch=PICTURE_BATCH),
+            )

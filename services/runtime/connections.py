@@ -9,24 +9,30 @@ from offermatch.services.domain.ports import Network, VectorIndex
 from offermatch.services.runtime.settings import Settings
 
 if TYPE_CHECKING:
-    from offermatch.services.candidates.milvus_index import MilvusAccess
+    from offermatch.services.candidates.milvus_connection import MilvusAccess
+    from offermatch.services.encoding.triton_network import TritonNetwork
 
 
 def open_network(settings: Settings, file: Path, fingerprint: str, threads: int = 0) -> Network:
     if settings.triton:
-        from offermatch.services.encoding.triton_network import Tls, TritonNetwork
-
-        tls = Tls(settings.triton_ca, settings.triton_certificate, settings.triton_key)
-        if bool(tls.certificate) != bool(tls.key):
-            raise OffermatchError("Only one of triton_certificate and triton_key is set", "Set both, or neither.")
-        return TritonNetwork(settings.triton, fingerprint, tls if settings.triton_tls or any(tls) else None)
+        return triton_network(settings, fingerprint)
     from offermatch.services.encoding.onnx_network import OnnxNetwork
 
     return OnnxNetwork(file, threads)
 
 
+def triton_network(settings: Settings, fingerprint: str) -> "TritonNetwork":
+    from offermatch.services.encoding.triton_network import Tls, TritonNetwork
+
+    assert settings.triton
+    tls = Tls(settings.triton_ca, settings.triton_certificate, settings.triton_key)
+    if bool(tls.certificate) != bool(tls.key):
+        raise OffermatchError("Only one of triton_certificate and triton_key is set", "Set both, or neither.")
+    return TritonNetwork(settings.triton, fingerprint, tls if settings.triton_tls or any(tls) else None)
+
+
 def milvus_access(settings: Settings) -> "MilvusAccess":
-    from offermatch.services.candidates.milvus_index import MilvusAccess
+    from offermatch.services.candidates.milvus_connection import MilvusAccess
 
     if settings.milvus_ca and not (settings.milvus or "").startswith("https:"):
         raise OffermatchError("milvus_ca is set, but --milvus asks for no TLS", "Write it as https://HOST:PORT.")

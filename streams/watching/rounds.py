@@ -14,6 +14,7 @@ from offermatch.services.catalog.leader_roles import LeaderRole
 from offermatch.services.domain.errors import OffermatchError
 from offermatch.services.matcher import Matcher
 from offermatch.services.operations.checks import probes
+from offermatch.services.operations.devices import device_reader
 from offermatch.services.runtime.model import Model
 from offermatch.services.runtime.settings import Settings
 from offermatch.streams.followers import Follower
@@ -48,13 +49,22 @@ def watched(
         except KafkaException:
             metrics.lag.forget()
 
+    read_devices = device_reader(settings)
+
+    def name_devices() -> None:
+        try:
+            devices = read_devices()
+        except OffermatchError:
+            devices = {}
+        metrics.devices.read = lambda: dict.fromkeys(devices.items(), 1)
+
     with ExitStack() as stack:
         database = stack.enter_context(closing(connect(catalog)))
         role = stack.enter_context(closing(LeaderRole(database, "census"))) if "://" in catalog else None
         statistics = CatalogStatistics(database, matcher.catalog, metrics, watch.tally.shops)
         counting = Follower("census", statistics.take, role, lambda: True, watch.roles, statistics.withdraw)
         stack.enter_context(served(settings.metrics, metrics, health))
-        stack.enter_context(_repeating([*health.probes, measure_lag, statistics.name_shops, counting]))
+        stack.enter_context(_repeating([*health.probes, measure_lag, name_devices, statistics.name_shops, counting]))
         yield
 
 

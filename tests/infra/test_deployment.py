@@ -6,10 +6,11 @@ import re
 import subprocess
 import sys
 from pathlib import Path
+from urllib.request import urlopen
 
 import pytest
 import yaml
-from support import ROOT
+from support import ROOT, server
 from typer.main import get_command
 from watch_support import RULES, rules, tool
 
@@ -61,6 +62,19 @@ def test_compose_has_one_triton_pinned_images_and_no_port_beyond_loopback(flags,
     assert all("\nUSER 10001" in each.read_text() for each in built)
     for name in ("worker", "serve", "triton-repository"):
         assert_understood(services[name]["command"], services[name]["environment"])
+
+
+def test_the_etcd_in_milvus_compacts():
+    milvus = json.loads(compose())["services"]["milvus"]
+    inside = Path(milvus["environment"]["ETCD_CONFIG_PATH"])
+    [folder] = (each["source"] for each in milvus["volumes"] if each["target"] == str(inside.parent))
+    settings = yaml.safe_load(Path(folder, inside.name).read_text())
+    assert settings["auto-compaction-mode"] == "revision"
+    assert int(settings["auto-compaction-retention"]) > 0
+    # The local stack's Milvus has the same file. Its etcd shows that the file was read.
+    with urlopen(server("MILVUS").replace("19530", "2379") + "/metrics") as reply:
+        [quota] = re.findall(r"^etcd_server_quota_backend_bytes (.+)", reply.read().decode(), re.MULTILINE)
+    assert float(quota) == settings["quota-backend-bytes"]
 
 
 @pytest.mark.parametrize("missing", PASSWORDS)

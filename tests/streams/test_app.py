@@ -7,7 +7,7 @@ from contextlib import closing
 import pytest
 from support import eventually, made_up_feed, read_lines, write_feed
 
-from offermatch.services.domain.errors import Unavailable
+from offermatch.services.domain.errors import Rejected, Unavailable
 from offermatch.services.feeds.files import Feed, FileSource
 from offermatch.services.feeds.results import FileSink
 from offermatch.services.indexer import Indexer
@@ -89,6 +89,14 @@ def test_an_outage_is_waited_out_and_loses_nothing(app, monkeypatch, caplog, par
     app.run()
     assert app.decided() == ALL
     assert f"{part} is unavailable" in caplog.text
+
+
+def test_a_rejected_request_stops_the_app_and_loses_nothing(app, monkeypatch):
+    before_call(monkeypatch, app.matcher.index, "reach", 3, fail(Rejected("Milvus", "invalid", "Mend it.")))
+    with pytest.raises(Rejected):
+        app.run()
+    app.run()
+    assert app.decided() == ALL
 
 
 def test_pauses_grow_up_to_a_limit():

@@ -59,8 +59,12 @@ def test_offers_go_through_all_four_servers_as_they_go_through_match(cluster, st
 
     run("publish", write_feed("again", feed))
     eventually(lambda: 'offermatch_messages_total{outcome="repeat"} 600.0' in worker.metrics())
-    assert "FAILED" not in run("doctor").stdout
     assert "Of 200 offers judged" in run("catalog", "rematch", "--shop", "shop-0", "--dry-run").stdout
+    assert 'offermatch_network_device{device="cpu",network="encoder"} 1.0' in worker.metrics()
+    checked = run("doctor").stdout
+    assert "FAILED" not in checked
+    assert "encoder on CPU" in checked
+    assert "512 vectors searched" in checked
     worker.terminate()
     assert worker.wait(60) == 0
     assert read_topic(cluster, "decisions") == decisions

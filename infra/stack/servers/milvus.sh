@@ -30,6 +30,7 @@ milvus_start() {
   local settings=(
     DEPLOY_MODE=STANDALONE METRICS_PORT=9091 LOG_LEVEL=warn ETCD_LOG_LEVEL=warn COMMON_GRACEFULSTOPTIMEOUT=5
     ETCD_DATA_DIR="$DATA/milvus/etcd" ROCKSMQ_PATH="$DATA/milvus/rocksmq" LOCALSTORAGE_PATH="$DATA/milvus/data"
+    ETCD_CONFIG_PATH="$HERE/../milvus/etcd.yaml"
     ROOTCOORD_DMLCHANNELNUM=4 # each of the default 16 ticks five times a second, even when idle
     DATACOORD_SEGMENT_SEALPROPORTION=0.05 # a segment that still grows is searched twenty times as slowly
     QUERYNODE_SEGCORE_INTERIMINDEX_NPROBE=48 # and by default misses more
@@ -38,6 +39,7 @@ milvus_start() {
   ! is_secure || settings+=(
     COMMON_SECURITY_TLSMODE=1 COMMON_SECURITY_AUTHORIZATIONENABLED=true PROXY_HTTP_ENABLED=false
     TLS_SERVERPEMPATH="$KEYS/server.pem" TLS_SERVERKEYPATH="$KEYS/server.key" TLS_CAPEMPATH="$KEYS/ca.pem"
+    QUOTAANDLIMITS_LIMITS_NQ=10 QUOTAANDLIMITS_LIMITS_TOPK=1024 # small searches only, as on a managed service
   )
   # Its own /run, since it locks a file there, which would keep a second stack from starting.
   detach milvus "${PRIVATE_FOLDER[@]}" /run env --chdir="$DATA/milvus" LD_LIBRARY_PATH="$MILVUS_HOME/bin" \

@@ -44,8 +44,9 @@ triton_start() {
     --grpc-server-cert="$KEYS/server.pem" --grpc-server-key="$KEYS/server.key")
   # Its own /dev/shm, or each kill would leak the backend's shared memory.
   # The backend finds its virtual environment through PATH. HTTP is on for the readiness check.
+  # It sees no GPU: this ONNX Runtime has no CUDA, so a model that was given one would not start.
   detach triton "${PRIVATE_FOLDER[@]}" /dev/shm \
-    env PATH="$TRITON_HOME/bin:$PATH" LD_LIBRARY_PATH="$TRITON_HOME/libpython" \
+    env PATH="$TRITON_HOME/bin:$PATH" LD_LIBRARY_PATH="$TRITON_HOME/libpython" CUDA_VISIBLE_DEVICES= \
     "$TRITON_HOME/server/bin/tritonserver" \
     --backend-directory="$TRITON_HOME/server/backends" --model-repository="$TRITON_REPOSITORY" \
     --model-control-mode=explicit --load-model='*' --exit-timeout-secs=5 \

@@ -16,6 +16,7 @@ state = Table(
     Column("last_entry", BigInteger, nullable=False),
     Column("index_id", Text, nullable=False),
     Column("watermark", BigInteger, nullable=False),
+    Column("indexed_at", BigInteger, nullable=False, server_default="0"),
     Column("arrangement", Text),  # a stamp of the last commit that changed more than prices
     Column("links", BigInteger, nullable=False, server_default="0"),
     Column("relistings", BigInteger, nullable=False, server_default="0"),

@@ -115,6 +115,7 @@ def test_a_worker_matches_through_four_secured_servers(secured):
     logged = Path("log").read_text()
     assert "sasl.password" in logged
     assert secured.password not in logged
+    assert "at most 10 vectors in a search; at most 1,024 hits" in secured.run(secured.settings(), "doctor")
 
 
 def test_doctor_names_each_wrong_password(secured):

@@ -14,6 +14,7 @@ from support import groups, offer, read_lines, server, write_feed
 from offermatch.services.domain.errors import OffermatchError
 from offermatch.services.domain.offers import Offer, embeddings_of
 from offermatch.services.encoding.onnx_network import OnnxNetwork
+from offermatch.services.encoding.triton_repository import Serving
 from offermatch.services.feeds.files import Feed, read_offers
 from offermatch.services.operations.checks import check_pictures
 from offermatch.services.operations.triton_repository import write_networks
@@ -119,7 +120,7 @@ def test_one_content_is_embedded_once_whatever_its_link(trained, tmp_path, monke
 def test_half_precision_gives_the_same_vectors(trained, tmp_path):
     import onnx
 
-    path = list(write_networks(Settings(**trained), tmp_path / "repository", gpu=True))[-1] / "1/encoder.onnx"
+    path = list(write_networks(Settings(**trained), tmp_path / "repository", Serving(gpu=True)))[-1] / "1/encoder.onnx"
     assert onnx.TensorProto.FLOAT16 in {each.data_type for each in onnx.load(path).graph.initializer}
     table = np.stack([decode(encoded(drawing(seed))).pixels for seed in range(3)])
     cosines = OnnxNetwork(path).run(table) @ OnnxNetwork(trained["model"] / PICTURES).run(table).T

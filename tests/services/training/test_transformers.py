@@ -11,7 +11,7 @@ from support import groups, made_up_feed, read_lines, run, server, write_feed
 
 from offermatch.services.domain.offers import Offer
 from offermatch.services.encoding.onnx_network import OnnxNetwork
-from offermatch.services.encoding.triton_repository import write_repository
+from offermatch.services.encoding.triton_repository import Serving, write_repository
 from offermatch.services.encoding.wordpieces import ECHOED, ECHOED_AFTER, SECOND_TEXT, Wordpieces
 from offermatch.services.operations.checks import check_encoder
 from offermatch.services.operations.triton_repository import write_networks
@@ -109,7 +109,7 @@ def test_a_repository_for_a_gpu_holds_them_in_half_precision(model, tmp_path):
     import onnx
 
     table = np.array([[3, 11, 12, 13, 4], [3, 14, 4, 0, 0]], np.int32)
-    written = write_networks(Settings(model=model), tmp_path, gpu=True)
+    written = write_networks(Settings(model=model), tmp_path, Serving(gpu=True))
     for folder, (name, network) in zip(written, Model.load(model).networks.items(), strict=True):
         path = folder / "1/encoder.onnx"
         if name != ENCODER:

@@ -9,6 +9,11 @@ down_revision = "3"
 
 def upgrade() -> None:
     _own_model()
+    _index_timestamp()
+
+
+def _index_timestamp() -> None:
+    op.add_column("state", Column("indexed_at", BigInteger, nullable=False, server_default="0"))
 
 
 def _own_model() -> None:
