@@ -73,6 +73,8 @@ def _show(scores: "Scores", unit: str) -> None:
         if name in scores.baseline:
             rows[-1] += [shown(scores.baseline[name])[0], *shown(scores.difference[name], "+")]
     display.table(rows)
+    if scores.imported:
+        display.say(f"{scores.imported:,} more offers were placed by an import, and are not counted.")
     if scores.categories:
         names = list(scores.measures)[:4]  # the rest would not fit a terminal
         rows = [["Category", unit.capitalize(), *(NAMES[name] for name in names)]]

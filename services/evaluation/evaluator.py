@@ -6,13 +6,15 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Literal
 
+import numpy as np
+
 from offermatch.schemas.events import DeadLetter
 from offermatch.services.domain.errors import OffermatchError
 from offermatch.services.domain.offers import Offer
 from offermatch.services.evaluation.candidates import candidate_recall
 from offermatch.services.evaluation.findings import Findings
-from offermatch.services.evaluation.intervals import Codes, codes
-from offermatch.services.evaluation.outputs import PairAnswer, read_answers
+from offermatch.services.evaluation.intervals import Codes, Shares, codes
+from offermatch.services.evaluation.outputs import PairAnswer, read_answers, read_output
 from offermatch.services.evaluation.pairs import score_pairs, true_products
 from offermatch.services.evaluation.scores import Scores, tabulate
 from offermatch.services.evaluation.streams import score_stream
@@ -50,16 +52,26 @@ class Evaluator:
     def stream(self, labels_file: Path, assignments: Path | None, baseline: Path | None) -> Evaluation:
         labels = read_labels(labels_file)
         require_offers(labels, self._offers if self._feeds else labels, labels_file)
-        theirs = score_stream(labels, baseline) if baseline else None
-        if assignments:
-            ours = score_stream(labels, assignments)
-        else:
-            with TemporaryDirectory(prefix="offermatch-") as scratch:
-                ours = score_stream(labels, self._match(Path(scratch)))
+        with TemporaryDirectory(prefix="offermatch-") as scratch:
+            other = read_output(baseline) if baseline else None
+            output = read_output(assignments or self._match(Path(scratch)))
+            # Of both, so that the two are scored on the same offers.
+            imported = labels.keys() & (output.imported | (other.imported if other else set()))
+            if len(imported) == len(labels):
+                cause = "An import placed every labelled offer, so none shows what the matcher does"
+                raise OffermatchError(cause, "Match more labelled offers, or give --offers without --assignments.")
+            ours = score_stream(labels, output, imported)
+            theirs = score_stream(labels, other, imported) if other else None
         if self._feeds:
             self._progress("finding candidates")
             ours.measures |= candidate_recall(LoadedModel.load(self._settings), self._offers, labels)
-        return self._evaluation("offers", list(labels), codes(labels.values()), ours, theirs)
+        matched = np.array([key not in imported for key in labels])
+        for found in filter(None, (ours, theirs)):
+            found.measures = {name: Shares(*(part[matched] for part in each)) for name, each in found.measures.items()}
+        keys = [key for key in labels if key not in imported]
+        evaluation = self._evaluation("offers", keys, codes(map(labels.get, keys)), ours, theirs)
+        evaluation.scores.imported = len(imported)
+        return evaluation
 
     def pairs(self, pairs_file: Path, answers: Path | None, baseline: Path | None) -> Evaluation:
         pairs = read_labelled_pairs(pairs_file)

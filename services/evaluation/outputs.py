@@ -37,6 +37,13 @@ class PairAnswer(Struct, gc=False):
     reasons: list[Reason] = []
 
 
+class _Placed(Struct, gc=False):
+    shop: str
+    offer_id: str
+    product_id: str | None
+    reasons: list[Reason] = []
+
+
 class _Redirect(Struct):
     product_id: str
     merged_into: str | None = None
@@ -44,13 +51,15 @@ class _Redirect(Struct):
 
 @dataclass
 class Output:
+    path: Path
     products: dict[str, str] = field(default_factory=dict)  # by offer key
     waiting: set[str] = field(default_factory=set)  # the offers whose review is open
     merged_into: dict[str, str] = field(default_factory=dict)
     log: Path | None = None
+    imported: set[str] = field(default_factory=set)  # the offers that are where an import put them
 
     def decisions(self) -> Iterator[Logged]:
-        """In order, and once each: after a crash the log may repeat some."""
+        """In order, and once each: the log of release 0.1.0 may repeat some."""
         latest = -1
         for decision in _json_lines(self.log, Logged) if self.log else ():
             if decision.sequence > latest:
@@ -66,21 +75,40 @@ class Output:
 
 
 def read_output(path: Path) -> Output:
-    output = Output()
+    output = Output(path)
+    beside = path.with_name("decisions.jsonl") if path.name == "assignments.jsonl" else None
     if path.is_dir():
         log, records, path = path / "decisions.jsonl", path / "products.jsonl", path / "assignments.jsonl"
         output.log = log if log.exists() else None
         redirects = _json_lines(records, _Redirect) if records.exists() else ()
         output.merged_into = {each.product_id: each.merged_into for each in redirects if each.merged_into}
-    for line, (shop, offer_id, product_id, outcome) in read_columns(
-        path, ("shop", "offer_id", "product_id"), optional=("outcome",)
+    for line, (shop, offer_id, product_id, outcome, placement) in read_columns(
+        path, ("shop", "offer_id", "product_id"), optional=("outcome", "placement")
     ):
         key = offer_key(shop, offer_id)
         if output.products.setdefault(key, product_id) != product_id:
             raise OffermatchError(f"{path}, line {line}: {key} has a second product", "Keep one of the two.")
         if outcome.lower() == "review":
             output.waiting.add(key)
+        if placement == "confirmed":  # as an export says it
+            output.imported.add(key)
+    if imports := output.log or (beside if beside and beside.exists() else None):
+        output.imported |= {
+            key for key, product_id in _imports(imports).items() if output.products.get(key) == product_id
+        }
     return output
+
+
+def _imports(log: Path) -> dict[str, str | None]:
+    """The product into which an import put each offer, unless the offer has left it since."""
+    places: dict[str, str | None] = {}
+    for decision in _json_lines(log, _Placed):
+        key = offer_key(decision.shop, decision.offer_id)
+        if any(reason.code == "imported" for reason in decision.reasons):
+            places[key] = decision.product_id
+        elif places.get(key) != decision.product_id:
+            places.pop(key, None)
+    return places
 
 
 def read_answers(path: Path, expected: int) -> list[PairAnswer]:

@@ -31,6 +31,7 @@ class Scores(Struct, omit_defaults=True):
     baseline: Estimates = {}
     difference: Estimates = {}  # this run less the baseline
     categories: "dict[str, Scores]" = {}
+    imported: int = 0  # labelled offers that an import placed, which are not counted
 
 
 def tabulate(

@@ -2,7 +2,6 @@
 
 import heapq
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 
 import numpy as np
 
@@ -10,18 +9,18 @@ from offermatch.services.domain.errors import OffermatchError
 from offermatch.services.evaluation.findings import WORST, Findings, Mistake
 from offermatch.services.evaluation.grouping import Grouping
 from offermatch.services.evaluation.intervals import Shares, codes, mean_of
-from offermatch.services.evaluation.outputs import read_output
+from offermatch.services.evaluation.outputs import Output
 from offermatch.services.evaluation.replay import Arrival, replay
 
 
-def score_stream(labels: Mapping[str, str], path: Path) -> Findings:
-    """Offers with no label are left out. Shares are in the order of `labels`."""
-    output, keys = read_output(path), list(labels)
+def score_stream(labels: Mapping[str, str], output: Output, imported: set[str]) -> Findings:
+    """Offers with no label are left out. Shares are in the order of `labels`, and those of `imported` mean nothing."""
+    keys, path = list(labels), output.path
     if missing := [key for key in keys if key not in output.products]:
         cause = f"{len(missing):,} of the {len(keys):,} labelled offers have no product in {path}, first {missing[0]}"
         raise OffermatchError(cause, "Give each a product, if only one of its own, or take it out of the labels.")
     product_ids = [output.products[key] for key in keys]
-    grouping = Grouping(codes(labels.values()), codes(product_ids))
+    grouping = Grouping(codes(labels.values()), codes(product_ids), np.array([key in imported for key in keys]))
     found = Findings(grouping.measures() | {"review": mean_of(np.array([key in output.waiting for key in keys]))})
 
     log = replay(output, labels)
@@ -40,8 +39,8 @@ def score_stream(labels: Mapping[str, str], path: Path) -> Findings:
         )
     for key, (decision, had_partner, right) in log.arrivals.items():
         found.titles[key] = decision.title
-        found.findable += had_partner
-        if decision.candidates:
+        found.findable += had_partner and key not in imported
+        if decision.candidates and key not in imported:
             found.guesses.append((decision.candidates[0].probability, right))
     found.wrong, found.missed = _mistakes(grouping, keys, log.arrivals, output.waiting)
     return found
@@ -53,7 +52,7 @@ def _mistakes(
     """Only the first offer of each cell is at fault: the later ones rightly followed it."""
     turn = {key: at for at, key in enumerate(arrivals)}
     firsts: dict[int, int] = {}
-    for at in sorted(range(len(keys)), key=lambda at: turn.get(keys[at], len(turn))):
+    for at in sorted(range(len(keys)), key=lambda at: -1 if grouping.imported[at] else turn.get(keys[at], len(turn))):
         firsts.setdefault(grouping.cells[at], at)
 
     def worst(groups: Sequence[int], spared: set[str], surest_first: int) -> list[Mistake]:
@@ -62,7 +61,7 @@ def _mistakes(
         ranked = []
         for at in firsts.values():
             founder = founders.setdefault(groups[at], at)
-            if founder != at and keys[at] not in spared:
+            if founder != at and keys[at] not in spared and not grouping.imported[at]:
                 mistake = Mistake(keys[at], keys[founder])
                 if arrival := arrivals.get(keys[at]):
                     mistake.reasons, candidates = arrival.decision.reasons, arrival.decision.candidates

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support import DRILL, KETTLE, ROOT, made_up_feed, offer, run, write_feed
+from support import DRILL, KETTLE, ROOT, invoke, made_up_feed, offer, run, write_feed
 
 from offermatch.services.domain.errors import OffermatchError
 from offermatch.services.domain.offers import Offer
@@ -48,6 +48,37 @@ def write_folder(log, merged_into):
     write_feed("out/decisions.jsonl", decisions + decisions[:2])  # as a crash repeats them
     write_feed("out/assignments.jsonl", final.values())
     write_feed("out/products.jsonl", [{"product_id": old, "merged_into": new} for old, new in merged_into.items()])
+
+
+@pytest.mark.parametrize("given_as", ["out", "out/assignments.jsonl", "export/assignments.jsonl"])
+def test_imported_links_are_not_the_matchers_work(given_as):
+    known = [offer(f"known-{number}", DRILL) for number in range(10)]
+    write_feed("assigned", [each | {"product_id": "P-1"} for each in known])
+    Path("out").mkdir()
+    invoke("catalog", "import", write_feed("known", known), "--assignments", "assigned", "--catalog", "out")
+    new = [offer("right", DRILL), offer("wrong", DRILL), offer("missed", KETTLE), offer("far", "Garden hose")]
+    invoke("match", write_feed("new", [*new, known[0] | {"price": 5}]), "--out", "out")
+    invoke("catalog", "export", "--catalog", "out", "--out", "export")
+    labels = [(each["shop"], "drill") for each in known]
+    write_labels([*labels, ("right", "drill"), ("wrong", "other"), ("missed", "drill"), ("far", "drill")])
+    evaluation = evaluate_stream(given_as)
+    scores = values(evaluation.scores)
+    assert (evaluation.scores.count, evaluation.scores.imported) == (4, 10)
+    assert (scores["precision"], scores["recall"]) == pytest.approx((1 / 2, 1 / 3), abs=1e-4)
+    assert scores["mean_f1"] == pytest.approx((22 / 25 + 2 / 13 + 2 / 14 + 2 / 14) / 4, abs=1e-4)
+    assert [each.offer for each in evaluation.findings.wrong] == ["wrong/1"]
+    write_labels(labels)
+    with pytest.raises(OffermatchError, match="An import placed every"):
+        evaluate_stream(given_as)
+
+
+@settings(max_examples=60)
+@given(st.lists(st.tuples(st.integers(0, 3), st.integers(0, 3), st.booleans()), min_size=1, max_size=25))
+def test_with_any_import_no_more_links_are_right_than_were_made_or_could_be(offers):
+    labels, products, imported = zip(*offers, strict=True)
+    matched = ~np.array(imported)
+    for earned, possible in Grouping(codes(labels), codes(products), ~matched).measures().values():
+        assert earned[matched].sum() <= possible[matched].sum() + 1e-9
 
 
 @settings(max_examples=60)
