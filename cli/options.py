@@ -22,7 +22,7 @@ Encoding = Annotated[
 ]
 Verdicts = Annotated[
     list[Path] | None,
-    Option(metavar="FILE", help="People's answers, as JSON lines or a comparison.xlsx. They follow the feeds."),
+    Option(metavar="FILE", help="People's answers, as JSON lines or a comparison.xlsx."),
 ]
 Config = Annotated[Path | None, Option(metavar="FILE", help="Settings in TOML. Default: offermatch.toml, if here.")]
 Model = Annotated[

@@ -15,7 +15,7 @@ from openpyxl.worksheet.datavalidation import DataValidation
 from offermatch.services.domain.errors import OffermatchError
 from offermatch.services.domain.offers import Offer, offer_key
 from offermatch.services.feeds.answers import DOUBTFUL, PAIR, PRICES, SAME, pair_cell
-from offermatch.services.feeds.results import replacing
+from offermatch.services.feeds.edited_files import replace_keeping_edits
 from offermatch.services.feeds.workbooks import MOST_ROWS
 
 UNMATCHED = "Unmatched"
@@ -65,7 +65,8 @@ _PAIRS = [
 
 def write_comparison(
     path: Path, matched: Sequence[Comparison], doubtful: Sequence[Comparison], unmatched: Sequence[Offer]
-) -> None:
+) -> Path | None:
+    """Returns where the workbook before it is kept, if someone had edited that."""
     if max(map(len, (matched, doubtful, unmatched))) >= MOST_ROWS:
         cause = f"The offers are matched, but the comparison has more than the {MOST_ROWS:,} rows of a sheet"
         raise OffermatchError(cause, "Use assignments.jsonl, or compare fewer shops.")
@@ -73,8 +74,7 @@ def write_comparison(
     _add_sheet(book, PRICES, _PAIRS, map(_pair_row, matched))
     _add_sheet(book, DOUBTFUL, _PAIRS, map(_pair_row, doubtful))
     _add_sheet(book, UNMATCHED, [*_MINE, _MY_LINK], ([*_my_cells(offer), offer.url] for offer in unmatched))
-    with replacing(path) as file:
-        book.save(file)
+    return replace_keeping_edits(path, book.save)
 
 
 def _item(offer: Offer) -> str:

@@ -2,8 +2,8 @@
 
 import hashlib
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import chain, count, islice
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from itertools import chain, count, filterfalse, islice
 
 from offermatch.schemas.events import DeadLetter, Origin
 from offermatch.services.domain.changes import Refusal
@@ -13,12 +13,11 @@ from offermatch.services.feeds.answers import verdict_lines
 from offermatch.services.feeds.feed import Feed as Feed
 from offermatch.services.feeds.formats.recognising import MESSAGES, holds_messages
 from offermatch.services.feeds.opening import opened
+from offermatch.services.feeds.ordering import VERDICT_OFFSETS, before_deletions, keys_of
 from offermatch.services.feeds.rows import BadRow, Hints, Tally
 from offermatch.services.feeds.validation import validate
 
 Tallies = dict[str, Tally]  # by file
-
-_VERDICT_OFFSETS = 1 << 48  # they follow every offer
 
 
 class _Unreadable(Message, kw_only=True, gc=False):
@@ -45,9 +44,10 @@ def messages(feeds: Sequence[Feed], source: str | None = None, tallies: Tallies 
 
 
 def verdict_messages(files: Sequence[Feed], source: str | None, tallies: Tallies) -> Iterator[Message]:
-    offsets = count(_VERDICT_OFFSETS)
+    offsets = count(VERDICT_OFFSETS)
     for file in files:
-        tallies[file.name] = tally = Tally(MESSAGES)
+        tally = tallies.setdefault(file.name, Tally(MESSAGES))
+        tally.rows = 0  # it may be read twice
         for line, value in verdict_lines(file.path):
             tally.rows += 1
             yield Message(value, Origin(file=file.name, line=line), source, next(offsets), verdict=True)
@@ -63,14 +63,29 @@ def explained(message: Message, refusal: Refusal) -> DeadLetter:
 class FileSource:
     """Several feeds as one input. Its name is a hash of their content, so a second run knows the same input."""
 
-    def __init__(self, feeds: Sequence[Feed], verdicts: Sequence[Feed] = (), removals: Iterable[Message] = ()) -> None:
+    def __init__(
+        self,
+        feeds: Sequence[Feed],
+        verdicts: Sequence[Feed] = (),
+        removals: Iterable[Message] = (),
+        seen: Collection[str] = (),
+    ) -> None:
+        """Verdicts on the offers `seen` come before the feeds, which may make other items of them."""
         files = [*feeds, *verdicts]
         # A pipe can be read only once, so it gets no name and no position.
         self.name = _content_name(files) if all(file.path.is_file() for file in files) else None
         self.tallies: Tallies = {}
-        self._messages: Iterator[Message] = chain(
-            messages(feeds, self.name, self.tallies), removals, verdict_messages(verdicts, self.name, self.tallies)
-        )
+        rereadable = [file for file in verdicts if file.path.is_file()]
+        judged = {key for each in verdict_messages(rereadable, None, {}) for key in keys_of(each)}
+
+        def is_early(verdict: Message) -> bool:
+            return bool(seen and (keys := keys_of(verdict)) and all(key in seen for key in keys))
+
+        # What is early depends on the catalog, so it has no position. Sent again, it is a repeat.
+        early = filter(is_early, verdict_messages(verdicts if seen else (), None, self.tallies))
+        late = filterfalse(is_early, verdict_messages(verdicts, self.name, self.tallies))
+        offers = messages(feeds, self.name, self.tallies)
+        self._messages: Iterator[Message] = chain(early, before_deletions(offers, late, judged), removals)
         self._error: OffermatchError | None = None
 
     def read(self, size: int, wait: float = 0) -> list[Message] | None:

@@ -11,7 +11,8 @@ from offermatch.services.catalog.databases import GUEST, Taken
 from offermatch.services.domain.changes import Head
 from offermatch.services.domain.ports import Catalog
 from offermatch.services.domain.steps import Stopwatch
-from offermatch.services.feeds.results import FileSink, write_state
+from offermatch.services.feeds.logs import FileSink
+from offermatch.services.feeds.results import write_state
 from offermatch.services.indexer import ENTRIES_AT_ONCE, Indexer
 from offermatch.services.maintenance.worker_settings import like_the_workers
 from offermatch.services.matcher import Matcher

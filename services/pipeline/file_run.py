@@ -8,10 +8,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from offermatch.services.bisecting import Bisector
+from offermatch.services.domain.batches import batched
 from offermatch.services.domain.changes import Changes
 from offermatch.services.domain.ports import Catalog
 from offermatch.services.domain.steps import Step
-from offermatch.services.feeds.answers import answers_in
+from offermatch.services.feeds.answers import Answer, answers_in
 from offermatch.services.feeds.files import Feed, FileSource, Tallies
 from offermatch.services.feeds.snapshots import Snapshot, take_snapshot
 from offermatch.services.indexer import Indexer
@@ -25,6 +26,7 @@ from offermatch.services.runtime.pictures.optional import pictures_for_files
 from offermatch.services.runtime.settings import Settings
 
 COMPARISON_FILE = "comparison.xlsx"
+LOOKED_UP_AT_ONCE = 64
 LARGE_BYTES = 100_000  # of feeds that repay a second process and compiled loops
 
 
@@ -60,13 +62,16 @@ def match_files(
     with matcher_in(folder, settings) as matcher, using_two_cores(matcher, settings, ahead) as second:
         started, catalog = time.perf_counter(), matcher.catalog
         # Whatever can refuse the run comes before its first commit.
-        answers = [answer for file in extras.verdicts for answer in answers_in(file.path)]
+        typed = [answers_in(file.path) for file in extras.verdicts]
+        answers = [answer for some in typed for answer in some]
         if extras.reference:
             from offermatch.services.pipeline import price_comparison  # openpyxl is slow to import
 
             price_comparison.protect_answers(folder / COMPARISON_FILE, catalog, answers)
         snapshot = take_snapshot(feeds, catalog, extras.force) if extras.snapshot else Snapshot(list(feeds))
-        source = FileSource(snapshot.feeds, extras.verdicts, snapshot.removals())
+        source = FileSource(
+            snapshot.feeds, extras.verdicts, snapshot.removals(), _live(answers, catalog) if all(typed) else ()
+        )
         with closing(source), results_in(folder, matcher) as sink:
             _rewind_if_outdated(catalog, source.name)
             followers = (Indexer(catalog, matcher.index, matcher.step), Relay(catalog, sink, matcher.step))
@@ -78,7 +83,9 @@ def match_files(
                 outcomes += _run(matcher, second, again, followers, size, lambda more: progress(messages + more))[1]
             decided = time.perf_counter()
         if extras.reference:
-            comparison = price_comparison.compare_prices(matcher, extras.reference, folder / COMPARISON_FILE)
+            comparison, kept = price_comparison.compare_prices(matcher, extras.reference, folder / COMPARISON_FILE)
+            if kept:
+                snapshot.warnings.append(f"{COMPARISON_FILE} had been edited. It is kept, as you saved it, in {kept}")
     ended, steps = time.perf_counter(), matcher.step.seconds
     return Summary(
         messages, dict(outcomes), ended - started, ended - decided, steps, source.tallies, snapshot.warnings, comparison
@@ -87,6 +94,12 @@ def match_files(
 
 def _are_large(feeds: Sequence[Feed]) -> bool:
     return sum(feed.path.stat().st_size for feed in feeds) >= LARGE_BYTES
+
+
+def _live(answers: Sequence[Answer], catalog: Catalog) -> set[str]:
+    """A workbook shows offers as they were before this run. Verdicts in JSON lines may be on what the feeds bring."""
+    named = {key for answer in answers for key in (answer.left, answer.right)}
+    return {key for some in batched(named, LOOKED_UP_AT_ONCE) for key in catalog.offers(some)}
 
 
 def _rewind_if_outdated(catalog: Catalog, source: str | None) -> None:

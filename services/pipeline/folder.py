@@ -5,7 +5,8 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 from offermatch.services.domain.errors import OffermatchError
-from offermatch.services.feeds.results import FileSink, write_state
+from offermatch.services.feeds.logs import FileSink
+from offermatch.services.feeds.results import write_state
 from offermatch.services.matcher import Matcher
 from offermatch.services.runtime.own_model import adopt_model, with_own_model
 from offermatch.services.runtime.settings import Settings

@@ -30,8 +30,8 @@ def protect_answers(path: Path, catalog: Catalog, given: Sequence[Answer]) -> No
         raise OffermatchError(f"{path} holds answers that would be lost", f"Add --verdicts {path}, or move it away.")
 
 
-def compare_prices(matcher: Matcher, shop: str, path: Path) -> dict[str, int]:
-    """Returns how many rows each sheet has."""
+def compare_prices(matcher: Matcher, shop: str, path: Path) -> tuple[dict[str, int], Path | None]:
+    """Returns how many rows each sheet has, and where the workbook before it is kept if someone had edited that."""
     shops, product_ids = set[str](), dict[str, None]()
     for row in matcher.catalog.assignments():
         shops.add(row["shop"])
@@ -49,8 +49,8 @@ def compare_prices(matcher: Matcher, shop: str, path: Path) -> dict[str, int]:
         doubtful |= comparer.doubtful(batch)
     matched.sort(key=lambda each: (each.mine.title.casefold(), each.mine.offer_id, each.theirs.shop))
     questions = sorted(doubtful.values(), key=lambda each: -each.confidence)
-    write_comparison(path, matched, questions, sorted(unmatched, key=lambda offer: offer.title.casefold()))
-    return {"matched": len(matched), "doubtful": len(questions), "unmatched": len(unmatched)}
+    kept = write_comparison(path, matched, questions, sorted(unmatched, key=lambda offer: offer.title.casefold()))
+    return {"matched": len(matched), "doubtful": len(questions), "unmatched": len(unmatched)}, kept
 
 
 @dataclass

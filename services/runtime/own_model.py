@@ -1,7 +1,6 @@
 """A catalog goes on with the model that it was matched with, until a command is given another."""
 
 import logging
-import mmap
 import re
 import shutil
 from contextlib import closing
@@ -16,11 +15,12 @@ from offermatch.services.catalog.stored_model import Traces, read_traces, record
 from offermatch.services.domain.changes import ModelCopy
 from offermatch.services.domain.errors import OffermatchError
 from offermatch.services.domain.ports import Catalog
+from offermatch.services.feeds.logs import lines_from_the_end
 from offermatch.services.runtime.model import CARD, MANIFEST, SHIPPED, SHIPPED_NAME, Model
 from offermatch.services.runtime.settings import Settings
 
 FIRST_SHIPPED = "5bc6efca073ea738"  # the name of release 0.1.0's shipped model
-_LAST_FIELD = re.compile(rb',"model":"([0-9a-f]{16})"}\n')
+_LAST_FIELD = re.compile(rb'"model":"([0-9a-f]{16})"}\r?\n')
 _REMEDY = f"Give --model DIR once, or --model {SHIPPED_NAME}. The catalog then keeps it."
 
 log = logging.getLogger("offermatch.model")
@@ -111,11 +111,7 @@ def _require_shipped(catalog: str, traces: Traces, results: Path | None, guess: 
 
 def _last_logged(path: Path) -> str | None:
     """Only a decision that was scored names its model, and a long run of new prices may have come since."""
-    if not (path.is_file() and path.stat().st_size):
+    if not path.is_file():
         return None
-    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as lines:
-        at = len(lines)
-        while (at := lines.rfind(b',"model":"', 0, at)) >= 0:
-            if found := _LAST_FIELD.match(lines, at):
-                return found[1].decode()
-    return None
+    with path.open("rb") as file, closing(lines_from_the_end(file)) as lines:
+        return next((found[1].decode() for line in lines if (found := _LAST_FIELD.search(line))), None)

@@ -10,7 +10,7 @@ from support import eventually, read_lines, write_feed
 from offermatch.services.domain.changes import Outgoing
 from offermatch.services.domain.errors import Unavailable
 from offermatch.services.feeds.files import Feed, FileSource
-from offermatch.services.feeds.results import FileSink
+from offermatch.services.feeds.logs import FileSink
 from offermatch.streams.sink import KafkaSink
 from offermatch.streams.source import KafkaSource
 

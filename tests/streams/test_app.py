@@ -9,7 +9,7 @@ from support import eventually, made_up_feed, read_lines, write_feed
 
 from offermatch.services.domain.errors import Rejected, Unavailable
 from offermatch.services.feeds.files import Feed, FileSource
-from offermatch.services.feeds.results import FileSink
+from offermatch.services.feeds.logs import FileSink
 from offermatch.services.indexer import Indexer
 from offermatch.services.relay import Relay
 from offermatch.services.runtime.settings import Settings

@@ -15,7 +15,9 @@ COMMAND = ["match", "feed", "--out", "out", "--batch-size", "16", "--policy", "b
 def assert_whole():
     assignments = read_lines("out/assignments.jsonl")
     assert groups(assignments) == groups(each | {"product_id": each["offer_id"]} for each in FEED)
-    events = {each["event_id"]: each for each in read_lines("out/decisions.jsonl")}
+    logged = read_lines("out/decisions.jsonl")
+    events = {each["event_id"]: each for each in logged}
+    assert len(events) == len(logged)
     assert sum(each["outcome"] != "moved" for each in events.values()) == len(FEED)
     assert groups({(each["shop"], each["offer_id"]): each for each in events.values()}.values()) == groups(assignments)
     live = {each["product_id"] for each in read_lines("out/products.jsonl") if each["offer_count"]}

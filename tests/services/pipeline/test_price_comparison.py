@@ -6,7 +6,7 @@ import openpyxl
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support import DRILL, KETTLE, PHONE, ROOT, offer, write_feed
+from support import DRILL, KETTLE, PHONE, ROOT, deletion, offer, write_feed
 
 from offermatch.services.domain.errors import OffermatchError
 from offermatch.services.domain.offers import Offer, offer_key
@@ -27,8 +27,8 @@ OFFERS = [
 ]
 
 
-def compare(offers=(), verdicts=(), reference="mine", **settings):
-    extras = Extras(list(map(Feed.at, verdicts)), reference=reference)
+def compare(offers=(), verdicts=(), reference="mine", snapshot=False, **settings):
+    extras = Extras(list(map(Feed.at, verdicts)), snapshot, snapshot, reference=reference)
     return match_files(Settings(**settings), [Feed(write_feed("feed", offers))], Path("out"), extras=extras)
 
 
@@ -74,6 +74,55 @@ def test_answers_are_read_back_and_never_overwritten(sheet, text, counts):
     summary = compare(verdicts=[BOOK])
     assert summary.outcomes == {"verdict": 1}
     assert tuple(summary.comparison.values()) == counts if counts else ("alza",) not in rows("Prices", "Rival")
+
+
+def test_what_a_person_added_to_the_workbook_is_kept():
+    compare(OFFERS)
+    assert (compare().warnings, Path("out/edited").exists()) == ([], False)
+    saved = []
+    for note in ("call them", "call them again"):
+        book = openpyxl.load_workbook(BOOK)
+        book.create_sheet("Margins")["A1"] = "=Prices!D2*0.2"
+        book["Prices"]["Z1"], book["Prices"]["Z2"] = "To do", note
+        book.save(BOOK)
+        saved.append(BOOK.read_bytes())
+        [warning] = compare([offer("volt", DRILL, price=80 + len(saved), currency="EUR")]).warnings
+        assert Path(warning.split()[-1]).read_bytes() == saved[-1]
+        assert ("volt", 80 + len(saved)) in rows("Prices", "Rival", "Their price")
+    assert not compare().warnings
+    assert sorted(path.read_bytes() for path in Path("out/edited").iterdir()) == sorted(saved)
+
+
+@pytest.mark.parametrize("form", ["workbook", "JSON lines"])
+@pytest.mark.parametrize("removal", ["snapshot", "deletion"])
+def test_an_answer_outlives_the_run_that_removes_its_offer(form, removal):
+    compare(OFFERS)
+    if form == "workbook":
+        answer("Doubtful pairs", "yes", verdicts := BOOK)
+    else:
+        pair = {"left": {"shop": "mine", "offer_id": "1e3"}, "right": {"shop": "volt", "offer_id": "2"}}
+        verdicts = write_feed("verdicts", [pair | {"same": True, "reviewer": "ann"}])
+    feed = OFFERS[:-1] if removal == "snapshot" else [deletion("volt", "2")]
+    outcomes = compare(feed, [verdicts], snapshot=removal == "snapshot").outcomes
+    assert (outcomes["verdict"], outcomes["removed"], outcomes.get("dead_letter")) == (1, 1, None)
+    assert (KETTLE,) in rows("Unmatched", "My item")
+    compare(OFFERS)
+    assert (KETTLE, 4, 1) in rows("Prices", "My item", "Their price", "Confidence")
+
+
+def test_an_answer_does_not_bind_the_item_that_takes_its_offers_id():
+    compare(OFFERS)
+    answer("Doubtful pairs", "yes")
+    compare([offer("volt", "Garden hose 20 m", "2", price=4, currency="EUR")], [BOOK])
+    assert (KETTLE,) in rows("Unmatched", "My item")
+
+
+def test_a_workbook_serves_a_new_catalog_too():
+    compare(OFFERS)
+    answer("Doubtful pairs", "yes")
+    answered = BOOK.replace("answered.xlsx")
+    shutil.rmtree("out")
+    assert compare(OFFERS, [answered]).comparison == {"matched": 3, "doubtful": 0, "unmatched": 1}
 
 
 def test_a_workbook_that_a_spreadsheet_saved_is_read():
