@@ -1,22 +1,27 @@
 """A batch that fails is halved until one message is left, so that no message can stop its partition.
 
 That message is blamed only if it fails twice alone, and sound offers go through in between.
+A batch that reads too much from the catalog is halved in the same way, until its parts fit.
 """
 
 import logging
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 from uuid import uuid4
 
 import orjson
 from msgspec.structs import replace
 
-from offermatch.schemas.events import Origin
+from offermatch.schemas.events import Decision, Origin
 from offermatch.services.catalog.dry_run import dry_run
 from offermatch.services.catalog.fence import Fenced
+from offermatch.services.domain.changes import Changes, Refusal
 from offermatch.services.domain.errors import Rejected, Unavailable
 from offermatch.services.domain.offers import Message
+from offermatch.services.domain.read_limit import limited_reading
+from offermatch.services.ingest.change_detection import Checked
 from offermatch.services.matcher import Matcher, Prepared
 
 NO_FAULT_OF_THE_DATA = (Unavailable, Rejected, Fenced, OSError, MemoryError)
@@ -31,11 +36,19 @@ class Part:
     suspected: bool = False
 
 
+class Settled(NamedTuple):
+    """All that is kept of a committed part, so that the offers which it read are freed before the next."""
+
+    batch: Sequence[tuple[Message, Checked]]
+    decisions: Sequence[Decision]
+    refusals: Sequence[Refusal]
+
+
 @dataclass
 class Batch:
     messages: Sequence[Message]
     parts: list[Part]  # those not yet committed, in order
-    settled: list[Prepared] = field(default_factory=list)
+    settled: list[Settled] = field(default_factory=list)
     outcomes: Counter[str] = field(default_factory=Counter)
 
 
@@ -48,7 +61,8 @@ class Bisector:
 
     def prepare(self, messages: Sequence[Message]) -> Batch:
         try:
-            prepared = self.matcher.prepare(messages)
+            with limited_reading(len(messages)):
+                prepared = self.matcher.prepare(messages)
         except NO_FAULT_OF_THE_DATA:
             raise
         except Exception:
@@ -59,10 +73,12 @@ class Bisector:
         while batch.parts:
             part = batch.parts[0]
             try:
-                part.prepared = part.prepared or self.matcher.prepare(part.messages)
-                self.annotate(part.prepared)
-                batch.outcomes += self.matcher.settle(part.prepared)
-                batch.settled.append(part.prepared)
+                with limited_reading(len(part.messages)):
+                    part.prepared = part.prepared or self.matcher.prepare(part.messages)
+                    self.annotate(part.prepared)
+                    batch.outcomes += self.matcher.settle(part.prepared)
+                changes = part.prepared.committed or Changes()
+                batch.settled.append(Settled(part.prepared.batch, changes.decisions, changes.refusals))
                 del batch.parts[0]
             except NO_FAULT_OF_THE_DATA:
                 raise

@@ -13,9 +13,11 @@ from offermatch.services.catalog import fence, migrations, queries, tables
 from offermatch.services.catalog.databases import GUEST, Database, Values, are_numbers
 from offermatch.services.catalog.queries import Query
 from offermatch.services.catalog.stored_model import write_model
+from offermatch.services.domain import read_limit
 from offermatch.services.domain.changes import Head, ModelCopy
 from offermatch.services.domain.errors import OffermatchError, Unavailable
 
+_ROWS_AT_ONCE = 16
 _STATE = tables.state.c
 
 
@@ -79,8 +81,30 @@ class OpenCatalog:
             yield connection
 
     def _rows(self, query: Query, **parameters: object) -> Sequence[Row[*tuple[Any, ...]]]:
+        """Raises ReadTooMuch past the limit of the batch in hand."""
+        rows, size = self._first_rows(query, read_limit.room(), parameters)
+        read_limit.count_read(size)
+        return rows
+
+    def _page(self, query: Query) -> Sequence[Row[*tuple[Any, ...]]]:
+        """Its first rows, for a caller that can do without the rest or asks again."""
+        return self._first_rows(query, read_limit.MOST_READ, {})[0]
+
+    def _first_rows(
+        self, query: Query, most_bytes: int | None, parameters: dict[str, object]
+    ) -> tuple[Sequence[Row[*tuple[Any, ...]]], int]:
+        """It stops once they have so many bytes, and gives that count too."""
         with explained(self._database), self._database.reader.connect() as connection:
-            return connection.execute(query, parameters).all()
+            if not (most_bytes and (large := queries.large_columns(query))):
+                return connection.execute(query, parameters).all(), 0
+            if self._database.fetches_whole:
+                query, parameters = queries.first_bytes(query), parameters | {"most_bytes": most_bytes}
+            rows, size = list[Row[*tuple[Any, ...]]](), 0
+            with connection.execute(query, parameters) as result:
+                while size < most_bytes and (some := result.fetchmany(_ROWS_AT_ONCE)):
+                    rows += some
+                    size += sum([len(row[at] or b"") for at in large for row in some])
+            return rows, size
 
     def _among(self, query: Query, column: Column[Any], values: Values) -> Sequence[Any]:
         if not values:
@@ -90,7 +114,7 @@ class OpenCatalog:
 
     def _stream(self, query: Query, key: Column[Any], last: object = "") -> Iterator[Any]:
         """In pages by the query's first column, so that no transaction stays open while the caller works."""
-        while page := self._rows(query.where(key > last).order_by(key).limit(10_000)):
+        while page := self._page(query.where(key > last).order_by(key).limit(10_000)):
             yield from page
             last = page[-1][0]
 

@@ -1,9 +1,10 @@
 """What every batch asks of the catalog. Building a statement takes longer than running it, so each is built once."""
 
-from functools import lru_cache
+from functools import lru_cache, reduce
+from operator import add
 from typing import Any
 
-from sqlalchemy import Column, Select, and_, bindparam, func, select
+from sqlalchemy import Column, LargeBinary, Select, and_, bindparam, func, select
 
 from offermatch.services.catalog import fence, tables
 from offermatch.services.catalog.databases import Database
@@ -29,6 +30,22 @@ POSITIONS, REVIEWS, VERDICTS = map(select, (tables.positions, tables.reviews, ta
 @lru_cache(maxsize=64)
 def among(kind: type[Database], query: Query, column: Column[Any], numbers: bool) -> Query:
     return query.where(column.in_(select(kind.table_of(bindparam("values"), numbers))))
+
+
+@lru_cache(maxsize=64)
+def large_columns(query: Query) -> list[int]:
+    """The places of those whose size a shop decides."""
+    columns = enumerate(query.selected_columns)
+    return [at for at, each in columns if isinstance(each.type, LargeBinary) and not each.name.endswith("vector")]
+
+
+@lru_cache(maxsize=64)
+def first_bytes(query: Query) -> Query:
+    """Its rows up to the one that reaches the parameter `most_bytes`."""
+    rows = query.subquery()
+    size = reduce(add, (func.coalesce(func.length(rows.c[at]), 0) for at in large_columns(query)))
+    sized = select(rows, (func.sum(size).over(rows=(None, 0)) - size).label("earlier")).subquery()
+    return select(*list(sized.c)[:-1]).where(sized.c.earlier < bindparam("most_bytes"))
 
 
 @lru_cache(maxsize=8)

@@ -108,7 +108,7 @@ class SqlCatalog(OpenCatalog):
 
     def latest_extractions(self, count: int) -> list[Extraction]:
         query = select(_O.reading).where(_O.entry > 0).order_by(_O.entry.desc()).limit(count)
-        return [unpack_extraction(extraction) for (extraction,) in self._rows(query)]
+        return [unpack_extraction(extraction) for (extraction,) in self._page(query)]
 
     def verdicts(self, keys: Collection[str]) -> list[StandingVerdict]:
         if not (keys and self._rows(queries.ANY_VERDICT)):

@@ -6,6 +6,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from msgspec.structs import replace
 from openpyxl import Workbook
 from openpyxl.cell import WriteOnlyCell
 from openpyxl.styles import Font
@@ -75,6 +76,13 @@ def write_comparison(
     _add_sheet(book, DOUBTFUL, _PAIRS, map(_pair_row, doubtful))
     _add_sheet(book, UNMATCHED, [*_MINE, _MY_LINK], ([*_my_cells(offer), offer.url] for offer in unmatched))
     return replace_keeping_edits(path, book.save)
+
+
+def as_shown(offer: Offer) -> Offer:
+    """Without the large fields that no sheet has, since every row is held until the book is written."""
+    return replace(
+        offer, description=None, image_urls=(), attributes=dict(islice(offer.attributes.items(), SHOWN_OPTIONS))
+    )
 
 
 def _item(offer: Offer) -> str:

@@ -3,9 +3,10 @@
 import hashlib
 import time
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from itertools import chain, count, filterfalse, islice
+from itertools import chain, count, filterfalse
 
 from offermatch.schemas.events import DeadLetter, Origin
+from offermatch.services.domain.batches import message_bytes, one_batch
 from offermatch.services.domain.changes import Refusal
 from offermatch.services.domain.errors import OffermatchError
 from offermatch.services.domain.offers import Message, Offer, Update
@@ -92,7 +93,7 @@ class FileSource:
         """What came before an error is given first."""
         batch: list[Message] = []
         try:
-            batch.extend(islice(self._messages, size))
+            batch.extend(one_batch(self._messages, size, message_bytes))
         except OffermatchError as error:
             self._error = error
         if self._error and not batch:

@@ -9,11 +9,12 @@ from dataclasses import dataclass, field, replace
 import orjson
 
 from offermatch.schemas.events import Origin
-from offermatch.services.domain.batches import batched
+from offermatch.services.domain.batches import batched, message_bytes
 from offermatch.services.domain.changes import Refusal
 from offermatch.services.domain.errors import OffermatchError
 from offermatch.services.domain.offers import Message, Update, offer_key, split_key
 from offermatch.services.domain.ports import Catalog
+from offermatch.services.domain.read_limit import in_parts
 from offermatch.services.feeds.converting import as_message
 from offermatch.services.feeds.feed import Feed
 from offermatch.services.feeds.files import Tallies, messages
@@ -47,7 +48,7 @@ class _Survey:
 
     def read(self, feed: Feed) -> None:
         tallies, now, shops, doubt = Tallies(), time.time(), set[str](), None
-        for batch in batched(messages([feed], None, tallies), _AT_ONCE):
+        for batch in batched(messages([feed], None, tallies), _AT_ONCE, message_bytes):
             valid = []
             for message in batch:
                 if not isinstance(checked := validate(message, now), Refusal):
@@ -57,7 +58,7 @@ class _Survey:
                 else:
                     doubt = doubt or f"line {message.origin.line} of {feed.name} is bad, and could be any offer"
             shops.update(split_key(update.key)[0] for update in valid)
-            self._compare(valid)
+            list(in_parts(self._compare, valid))
         tally = tallies[feed.name]
         if not tally.ended:
             doubt = f"{feed.name} is cut off or damaged after {tally.rows:,} rows"

@@ -1,8 +1,10 @@
 """`catalog export`: a catalog as the files that `catalog import` reads."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing
+from functools import partial
+from itertools import chain
 from pathlib import Path
 
 import msgspec
@@ -13,6 +15,7 @@ from offermatch.services.domain.batches import batched
 from offermatch.services.domain.errors import OffermatchError
 from offermatch.services.domain.offers import REFERENCE_SHOP, offer_key, split_key
 from offermatch.services.domain.products import ProductSummary
+from offermatch.services.domain.read_limit import in_parts
 from offermatch.services.feeds.converting import as_message
 from offermatch.services.feeds.results import replacing
 from offermatch.services.maintenance import export_format
@@ -39,7 +42,8 @@ def export_catalog(location: str, folder: Path, progress: Callable[[str], None] 
         folder.mkdir(parents=True, exist_ok=True)
         with ExitStack() as stack:
             files = {name: stack.enter_context(replacing(folder / name)) for name in _FILES}
-            for lines in (_products(catalog), _offers(catalog), _verdicts(catalog)):
+            products = _by_batch(partial(_products, catalog), catalog.product_ids())
+            for lines in (products, _offers(catalog), _by_batch(partial(_verdicts, catalog), catalog.judged_keys())):
                 for name, line in lines:
                     files[name].write(line + b"\n")
                     counts[name] += 1
@@ -56,30 +60,34 @@ def export_catalog(location: str, folder: Path, progress: Callable[[str], None] 
     return counts
 
 
-def _products(catalog: WholeCatalog) -> Lines:
-    for product_ids in batched(catalog.product_ids(), _AT_ONCE):
-        products = catalog.products(product_ids)
-        reviews = catalog.reviews([each.review_id for each in products.values() if each.review_id])
-        reference_offers = catalog.offers([offer_key(REFERENCE_SHOP, each) for each in product_ids])
-        for product in map(products.__getitem__, product_ids):
-            if reference_offer := reference_offers.get(offer_key(REFERENCE_SHOP, product.product_id)):
-                fields = msgspec.to_builtins(reference_offer.offer)
-                yield export_format.PRODUCTS, to_json({"product_id": fields.pop("offer_id")} | _filled(fields))
-            elif product.offer_count:
-                yield export_format.PRODUCTS, to_json(_described(product))
-            state = export_format.ProductState(
-                product.product_id,
-                product.born,
-                product.canonical,
-                product.record().attributes,
-                imported=product.imported,
-                has_reference_offer=product.has_reference_offer,
-                ended=not product.offer_count,
-                merged_into=product.merged_into,
-                review=reviews.get(product.review_id or ""),
-                contested=product.contested,
-            )
-            yield export_format.STATES, to_json(state)
+def _by_batch(lines_of: Callable[[Sequence[str]], Lines], keys: Iterator[str]) -> Lines:
+    for batch in batched(keys, _AT_ONCE):
+        yield from chain.from_iterable(in_parts(lambda some: list(lines_of(some)), batch))
+
+
+def _products(catalog: WholeCatalog, product_ids: Sequence[str]) -> Lines:
+    products = catalog.products(product_ids)
+    reviews = catalog.reviews([each.review_id for each in products.values() if each.review_id])
+    reference_offers = catalog.offers([offer_key(REFERENCE_SHOP, each) for each in product_ids])
+    for product in map(products.__getitem__, product_ids):
+        if reference_offer := reference_offers.get(offer_key(REFERENCE_SHOP, product.product_id)):
+            fields = msgspec.to_builtins(reference_offer.offer)
+            yield export_format.PRODUCTS, to_json({"product_id": fields.pop("offer_id")} | _filled(fields))
+        elif product.offer_count:
+            yield export_format.PRODUCTS, to_json(_described(product))
+        state = export_format.ProductState(
+            product.product_id,
+            product.born,
+            product.canonical,
+            product.record().attributes,
+            imported=product.imported,
+            has_reference_offer=product.has_reference_offer,
+            ended=not product.offer_count,
+            merged_into=product.merged_into,
+            review=reviews.get(product.review_id or ""),
+            contested=product.contested,
+        )
+        yield export_format.STATES, to_json(state)
 
 
 def _described(product: ProductSummary) -> dict[str, object]:
@@ -103,12 +111,12 @@ def _offers(catalog: WholeCatalog) -> Lines:
                 yield export_format.ASSIGNMENTS, to_json({"shop": shop, "offer_id": offer_id} | place)
 
 
-def _verdicts(catalog: WholeCatalog) -> Lines:
-    for keys in map(set, batched(catalog.judged_keys(), _AT_ONCE)):
-        verdicts = [each for each in catalog.verdicts(keys) if each.left_key in keys]
-        live = catalog.offers({key for each in verdicts for key in each.keys})
-        for each in verdicts:
-            left, right = (dict(zip(("shop", "offer_id"), split_key(key), strict=True)) for key in each.keys)
-            fields = {"left": left, "right": right, "same": each.same, "reviewer": each.reviewer}
-            items = {} if live.keys() >= set(each.keys) else {"items": (each.left_item, each.right_item)}
-            yield export_format.VERDICTS, to_json(fields | items)
+def _verdicts(catalog: WholeCatalog, left_keys: Sequence[str]) -> Lines:
+    keys = set(left_keys)
+    verdicts = [each for each in catalog.verdicts(keys) if each.left_key in keys]
+    live = catalog.offers({key for each in verdicts for key in each.keys})
+    for each in verdicts:
+        left, right = (dict(zip(("shop", "offer_id"), split_key(key), strict=True)) for key in each.keys)
+        fields = {"left": left, "right": right, "same": each.same, "reviewer": each.reviewer}
+        items = {} if live.keys() >= set(each.keys) else {"items": (each.left_item, each.right_item)}
+        yield export_format.VERDICTS, to_json(fields | items)

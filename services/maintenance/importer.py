@@ -5,14 +5,17 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from itertools import chain
+from typing import TypeVar
 
 import msgspec
 
 from offermatch.schemas.events import DeadLetter, Origin
-from offermatch.services.domain.batches import batched
+from offermatch.services.domain.batches import batched, message_bytes
 from offermatch.services.domain.changes import ReceivedVerdict, Refusal
 from offermatch.services.domain.offers import LastSeen, Message, Offer, Profile, Update, offer_key
+from offermatch.services.domain.packing import pack
 from offermatch.services.domain.products import StandingVerdict
+from offermatch.services.domain.read_limit import ReadTooMuch, in_parts
 from offermatch.services.feeds.converting import as_message
 from offermatch.services.feeds.feed import Feed
 from offermatch.services.feeds.files import Tallies, located_updates, verdict_messages
@@ -25,6 +28,7 @@ from offermatch.services.matcher import Matcher
 from offermatch.services.records import membership
 
 AT_ONCE = 2_048
+Row = TypeVar("Row")
 Located = Sequence[tuple[Origin, Update]]
 
 
@@ -45,20 +49,39 @@ class Importer:
     done: Imported
     background: ThreadPoolExecutor
     _ready: dict[str, Profile] = field(default_factory=dict)  # of the batch in hand
+    _objections: list[DeadLetter] = field(default_factory=list)  # likewise
 
     def batches(self) -> Iterator[None]:
         """Yields after each commit."""
         if products := self.sources.products:
             columns = {"offer_id": "product_id", **products.hints.columns}
             hints = replace(products.hints, columns=columns, shared=True, needs_ids=True)
-            yield from map(self._products, self._read([Feed(products.path, "products", hints)]))
-        yield from map(self._offers, self._understood_ahead(self._read(self.sources.offers)))
-        yield from map(self._reassign, batched(self.plan.unmet(), AT_ONCE))
-        yield from map(self._ended, batched(self.plan.ended(), AT_ONCE))
-        yield from map(self._verdicts, batched(verdict_messages(self.sources.verdicts, None, {}), AT_ONCE))
+            yield from self._stored(self._products, self._read([Feed(products.path, "products", hints)]))
+        yield from self._stored(self._offers, self._understood_ahead(self._read(self.sources.offers)))
+        yield from self._stored(self._reassign, batched(self.plan.unmet(), AT_ONCE))
+        yield from self._stored(self._ended, batched(self.plan.ended(), AT_ONCE))
+        verdicts = verdict_messages(self.sources.verdicts, None, {})
+        yield from self._stored(self._verdicts, batched(verdicts, AT_ONCE, message_bytes))
+
+    def _stored(self, store: Callable[[Sequence[Row]], None], batches: Iterator[Sequence[Row]]) -> Iterator[None]:
+        def attempt(rows: Sequence[Row]) -> None:
+            """One that is given up counts and reports nothing, since its halves will."""
+            counts, self._objections = self.done.counts.copy(), []
+            try:
+                store(rows)
+            except ReadTooMuch:
+                self.done.counts = counts
+                raise
+            for letter in self._objections:
+                self._refuse(letter)
+
+        for batch in batches:
+            yield from in_parts(attempt, batch)
 
     def _read(self, feeds: Sequence[Feed]) -> Iterator[Located]:
-        return batched(located_updates(feeds, self._refuse, self.done.feeds), AT_ONCE)
+        return batched(
+            located_updates(feeds, self._refuse, self.done.feeds), AT_ONCE, lambda row: len(pack(row[1].offer))
+        )
 
     def _refuse(self, letter: DeadLetter) -> None:
         self.done.counts["refused"] += 1
@@ -147,7 +170,7 @@ class Importer:
             elif known and (known.offer, known.product_id, known.placement) == (update.offer, *place[:2]):
                 self.done.counts["unchanged"] += 1
             elif objection := load.objection(update.key, place.product_id, self.plan):
-                self._refuse(refuse(Message(as_message(update), origin), "contradiction", objection).letter)
+                self._objections.append(refuse(Message(as_message(update), origin), "contradiction", objection).letter)
             else:
                 new[update.key] = update
         states = self.plan.states(product_ids)
@@ -172,7 +195,7 @@ class Importer:
         for message in messages:
             received = read_verdict(message)
             if isinstance(received, Refusal):
-                self._refuse(received.letter)
+                self._objections.append(received.letter)
             elif self.sources.states and (standing := _on_a_deleted_offer(received)):
                 load.restore(standing)
                 self.done.counts["verdicts"] += 1

@@ -12,6 +12,7 @@ from offermatch.services.deciding.moving import Mover
 from offermatch.services.deciding.ranking import worth_deciding
 from offermatch.services.deciding.rematching import Rematcher
 from offermatch.services.deciding.second_thoughts import SecondThoughts
+from offermatch.services.domain.read_limit import in_parts
 from offermatch.services.maintenance.editing import Edit, edited
 from offermatch.services.maintenance.opening import shorten_tail
 from offermatch.services.matcher import Matcher
@@ -28,10 +29,14 @@ class Round(NamedTuple):
 
 def rematch(catalog: WholeCatalog, matcher: Matcher, selection: Selection, dry_run: bool = False) -> Iterator[Round]:
     """Yields after each commit. A dry run judges every batch against the catalog as it stands."""
-    for keys in _batches(catalog, selection):
+
+    def judge(keys: Sequence[str]) -> Round:
         if not dry_run:
             shorten_tail(matcher)
-        yield edited(matcher.catalog, partial(_judge, matcher, keys, dry_run), matcher.model_name)
+        return edited(matcher.catalog, partial(_judge, matcher, keys, dry_run), matcher.model_name)
+
+    for keys in _batches(catalog, selection):
+        yield from in_parts(judge, keys)
 
 
 def _batches(catalog: WholeCatalog, selection: Selection) -> Iterator[list[str]]:

@@ -17,6 +17,7 @@ from offermatch.services.domain.changes import OUTDATED_INDEX
 from offermatch.services.domain.errors import OffermatchError
 from offermatch.services.domain.offers import offer_key
 from offermatch.services.domain.products import CanonicalRecord, ProductSummary
+from offermatch.services.domain.read_limit import in_parts
 from offermatch.services.maintenance.editing import Edit, edited
 
 Published = Callable[[], Iterable[Decision | Product]]  # reads, from the start, what consumers were sent
@@ -53,10 +54,10 @@ def republish(
     for events in batched((each for each in published() if each.sequence <= highest), AT_ONCE):
         counts += edited(catalog, partial(_withdraw, events, withdrawn))
     for product_ids in batched(catalog.product_ids(), AT_ONCE):
-        counts["products"] += edited(catalog, partial(_products, product_ids))
+        counts["products"] += sum(in_parts(lambda some: edited(catalog, partial(_products, some)), product_ids))
         progress(f"{counts['products']:,} products")
     for keys in batched((key for key, _ in selected(catalog, Selection())), AT_ONCE):
-        counts["offers"] += edited(catalog, partial(_offers, keys))
+        counts["offers"] += sum(in_parts(lambda some: edited(catalog, partial(_offers, some)), keys))
         progress(f"{counts['offers']:,} offers")
     catalog.set_state(restored=False)
     return counts

@@ -11,6 +11,7 @@ from offermatch.services.domain.batches import batched
 from offermatch.services.domain.changes import Changes, Footprint, Head
 from offermatch.services.domain.offers import UNNUMBERED, Profile, StoredOffer, with_picture_of
 from offermatch.services.domain.ports import Catalog
+from offermatch.services.domain.read_limit import in_parts
 from offermatch.services.records.survivorship import recount
 from offermatch.services.runtime.wiring import LoadedModel
 
@@ -33,7 +34,7 @@ def reread_products(catalog: WholeCatalog, loaded: LoadedModel, progress: Callab
 
     done = 0
     for product_ids in batched(catalog.product_ids(catalog.state().reread_to), PRODUCTS_AT_ONCE):
-        beside_workers(catalog, partial(attempt, product_ids))
+        list(in_parts(lambda some: beside_workers(catalog, partial(attempt, some)), product_ids))
         catalog.set_state(reread_to=product_ids[-1])
         done += len(product_ids)
         progress(f"{done:,} products read again")

@@ -10,9 +10,10 @@ from offermatch.schemas.events import Reason
 from offermatch.services.bisecting import Bisector
 from offermatch.services.catalog.bulk import WholeCatalog
 from offermatch.services.catalog.selecting import Selection, letters_of, selected, shop_states
-from offermatch.services.domain.batches import batched
+from offermatch.services.domain.batches import batched, message_bytes
 from offermatch.services.domain.errors import OffermatchError
 from offermatch.services.domain.offers import LastSeen
+from offermatch.services.domain.read_limit import in_parts
 from offermatch.services.feeds.validation import LONGEST_SHOP, BadMessage, identifier
 from offermatch.services.ingest.holding import Replayed
 from offermatch.services.maintenance.editing import Edit, edited
@@ -72,7 +73,7 @@ def remove_offers(catalog: WholeCatalog, shop: str, progress: Callable[[str], No
 
     count = 0
     for keys in batched((key for key, _ in selected(catalog, Selection((shop,)))), AT_ONCE):
-        count += edited(catalog, partial(work, keys))
+        count += sum(in_parts(lambda some: edited(catalog, partial(work, some)), keys))
         progress(f"{count:,} offers removed")
     return count
 
@@ -91,7 +92,7 @@ def replay_letters(
     bisector, ends = Bisector(matcher), Counter[str]()
     letters = (held for _, held in letters_of(catalog, shop, since, until))
     messages = (Replayed(**asdict(held.message), held_at=held.held_at) for held in letters if held.message)
-    for batch in batched(messages, AT_ONCE):
+    for batch in batched(messages, AT_ONCE, message_bytes):
         shorten_tail(matcher)
         ends += bisector.settle(bisector.prepare(batch))
         progress(f"{ends.total():,} letters replayed")

@@ -9,10 +9,10 @@ from offermatch.services.candidates.pictured_index import JOINER
 from offermatch.services.catalog.bulk import WholeCatalog
 from offermatch.services.catalog.next_vectors import NextVectors
 from offermatch.services.catalog.stored_model import write_model
-from offermatch.services.domain.batches import batched
 from offermatch.services.domain.errors import Unavailable
 from offermatch.services.domain.offers import unpack_vectors
 from offermatch.services.domain.ports import VectorIndex
+from offermatch.services.domain.read_limit import in_parts
 from offermatch.services.maintenance.rereading import read_again
 from offermatch.services.runtime.own_model import copy_of
 from offermatch.services.runtime.wiring import LoadedModel
@@ -77,11 +77,11 @@ class Upgrade:
 
     def _encode(self, keys: Sequence[str]) -> None:
         read_at = self.catalog.head().revision
-        vectors, entries = self._vectors_of(keys)
-        if self.index and entries:
-            self.index.add(np.array(list(entries), np.int64), unpack_vectors(list(entries.values())))
-        with self.vectors.locked() as (connection, _):
-            self.vectors.store(connection, vectors, read_at)
+        for vectors, entries in in_parts(self._vectors_of, keys):
+            if self.index and entries:
+                self.index.add(np.array(list(entries), np.int64), unpack_vectors(list(entries.values())))
+            with self.vectors.locked() as (connection, _):
+                self.vectors.store(connection, vectors, read_at)
 
     def _vectors_of(self, keys: Sequence[str]) -> tuple[dict[str, bytes | None], dict[int, bytes]]:
         """By key, with None for a deleted offer; and by entry."""
@@ -96,7 +96,7 @@ class Upgrade:
             if len(keys) > LEFT_FOR_THE_SWITCH:
                 return False
             # All reading comes first: it takes other connections, which a write of SQLite's could keep waiting.
-            for vectors in [self._vectors_of(some)[0] for some in batched(keys, OFFERS_AT_ONCE)]:
+            for vectors, _ in list(in_parts(self._vectors_of, keys) if keys else ()):
                 self.vectors.store(connection, vectors, state.revision)
             _, joiner, pictures = state.index_id.partition(JOINER)
             if joiner:  # the pictures' indexes stay, and share the watermark

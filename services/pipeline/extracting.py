@@ -7,6 +7,7 @@ from msgspec import Struct
 from offermatch.services.attributes.vocabulary import Vocabulary
 from offermatch.services.domain.batches import batched
 from offermatch.services.domain.offers import Update, embeddings_of
+from offermatch.services.domain.packing import pack
 from offermatch.services.feeds.feed import Feed
 from offermatch.services.runtime.model import Model
 from offermatch.services.runtime.pictures.optional import allow_files, viewer_for
@@ -27,7 +28,8 @@ def extract_offers(settings: Settings, updates: Iterable[Update], feeds: Sequenc
     model, vocabulary = Model.load(settings.model), Vocabulary(settings.vocabulary)
     extractor, classify = model.extractor(vocabulary), model.classifier(vocabulary)
     allow_files(see := viewer_for(settings, model), feeds)
-    for batch in batched(((update.offer, update.warnings) for update in updates if update.offer), settings.batch_size):
+    listed = ((update.offer, update.warnings) for update in updates if update.offer)
+    for batch in batched(listed, settings.batch_size, lambda each: len(pack(each[0]))):
         offers = [offer for offer, _ in batch]
         tagged = extractor.tagger.tag(offers)
         extractions = list(map(extractor.read_tagged, offers, tagged))

@@ -10,8 +10,9 @@ from offermatch.services.domain.batches import batched
 from offermatch.services.domain.errors import OffermatchError
 from offermatch.services.domain.offers import REFERENCE_SHOP, Offer, StoredOffer
 from offermatch.services.domain.ports import Catalog
+from offermatch.services.domain.read_limit import in_parts
 from offermatch.services.feeds.answers import Answer, answers_in
-from offermatch.services.feeds.comparison_book import Comparison, write_comparison
+from offermatch.services.feeds.comparison_book import Comparison, as_shown, write_comparison
 from offermatch.services.matcher import Matcher
 
 Pair = tuple[StoredOffer, StoredOffer]  # mine, and a rival's
@@ -43,10 +44,10 @@ def compare_prices(matcher: Matcher, shop: str, path: Path) -> tuple[dict[str, i
     comparer = _Comparer(matcher, shop)
     matched, doubtful, unmatched = list[Comparison](), dict[str, Comparison](), list[Offer]()
     for batch in batched(product_ids, PRODUCTS_AT_ONCE):
-        sides = comparer.sides(batch).values()
-        matched += comparer.matched([(own, other) for mine, theirs in sides for own in mine for other in theirs])
-        unmatched += (own.offer for mine, theirs in sides if not theirs for own in mine)
-        doubtful |= comparer.doubtful(batch)
+        for paired, asked, alone in in_parts(comparer.rows, batch):
+            matched += paired
+            doubtful |= asked
+            unmatched += alone
     matched.sort(key=lambda each: (each.mine.title.casefold(), each.mine.offer_id, each.theirs.shop))
     questions = sorted(doubtful.values(), key=lambda each: -each.confidence)
     kept = write_comparison(path, matched, questions, sorted(unmatched, key=lambda offer: offer.title.casefold()))
@@ -57,6 +58,13 @@ def compare_prices(matcher: Matcher, shop: str, path: Path) -> tuple[dict[str, i
 class _Comparer:
     matcher: Matcher
     shop: str
+
+    def rows(self, product_ids: Sequence[str]) -> tuple[list[Comparison], dict[str, Comparison], list[Offer]]:
+        """Of each sheet."""
+        sides = self.sides(product_ids).values()
+        matched = self.matched([(own, other) for mine, theirs in sides for own in mine for other in theirs])
+        unmatched = [as_shown(own.offer) for mine, theirs in sides if not theirs for own in mine]
+        return list(matched), self.doubtful(product_ids), unmatched
 
     def sides(self, product_ids: Sequence[str]) -> dict[str, tuple[list[StoredOffer], list[StoredOffer]]]:
         """Of each product: my offers, and the rivals'."""
@@ -108,4 +116,4 @@ class _Comparer:
                 note = "One price names no currency: see --currency"
         if "outlier" in (own.price_status, other.price_status):
             note = note or "One price is far from the usual"
-        return Comparison(mine, theirs, round(confidence, 4), difference, note)
+        return Comparison(as_shown(mine), as_shown(theirs), round(confidence, 4), difference, note)

@@ -13,16 +13,17 @@ from dataclasses import dataclass
 
 from offermatch.services.bisecting import Batch, Bisector, Part
 from offermatch.services.candidates.finder import search
+from offermatch.services.domain.batches import BATCH_BYTES, message_bytes
 from offermatch.services.domain.errors import OffermatchError
 from offermatch.services.domain.offers import Message, Profile
 from offermatch.services.domain.ports import Source
+from offermatch.services.domain.read_limit import limited_reading
 from offermatch.services.matcher import Prepared
 from offermatch.services.pipeline.ranking_ahead import RankedAhead, rank_request_for
 from offermatch.services.pipeline.worker_process import WORTH_SENDING, WorkerProcess
 from offermatch.services.scoring.words import WordWeights
 
 FIRST_BATCH, USUAL_BATCH, LARGEST_BATCH = 256, 768, 4_096
-MOST_BYTES = 8 * 1024 * 1024
 BATCHES_AHEAD = 2
 GROWTH = 10  # past the usual size, a batch is this part of what came before it
 
@@ -35,8 +36,12 @@ def growing_batches(source: Source, size: int | None) -> Iterator[list[Message]]
     count, batch, held = 0, list[Message](), 0
     try:
         while messages := source.read(size or FIRST_BATCH, 0):
-            batch, held = batch + messages, held + sum(len(each.value or b"") for each in messages)
-            if size or held >= MOST_BYTES or len(batch) >= min(max(count // GROWTH, USUAL_BATCH), count, LARGEST_BATCH):
+            batch, held = batch + messages, held + sum(map(message_bytes, messages))
+            if (
+                size
+                or held >= BATCH_BYTES
+                or len(batch) >= min(max(count // GROWTH, USUAL_BATCH), count, LARGEST_BATCH)
+            ):
                 yield batch
                 count, batch, held = count + len(batch), [], 0
     except OffermatchError:
@@ -81,10 +86,14 @@ class Pipeline:
             except OffermatchError as error:
                 self._unreadable = error
                 return
-            with suppress(Exception):
+            with suppress(Exception), limited_reading(len(newest.messages)):
                 newest.prepared = self._matcher.detect_changes(newest.messages)
             if newest.prepared and len(newest.prepared.work.to_match) >= WORTH_SENDING:
-                newest.understood = self._ahead.submit(self._matcher.understand, newest.prepared)
+                newest.understood = self._ahead.submit(self._understand, newest.prepared)
+
+    def _understand(self, prepared: Prepared) -> None:
+        with limited_reading(len(prepared.batch)):
+            self._matcher.understand(prepared)
 
     def _settle(self, first: _Moving, follow: Callable[[], None]) -> Batch:
         batch = Batch(first.messages, [Part(first.messages, first.prepared)])

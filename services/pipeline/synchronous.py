@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from offermatch.schemas.events import DeadLetter, Decision
 from offermatch.services.bisecting import Bisector
-from offermatch.services.domain.batches import batched
+from offermatch.services.domain.batches import batched, message_bytes
 from offermatch.services.domain.offers import Message
 from offermatch.services.matcher import Matcher
 
@@ -29,12 +29,12 @@ class SynchronousDriver:
     def apply(self, messages: Iterable[Message], follow: Callable[[], object]) -> Results:
         """`follow` runs after each batch's commit."""
         results = Results()
-        for some in batched(messages, self._batch_size):
+        for some in batched(messages, self._batch_size, message_bytes):
             batch = self._bisector.prepare(some)
             with self._turn:
                 self._bisector.settle(batch)
-            for changes in filter(None, (part.committed for part in batch.settled)):
-                results.decisions += changes.decisions
-                results.dead_letters += (letter for _, letter in changes.refusals)
+            for part in batch.settled:
+                results.decisions += part.decisions
+                results.dead_letters += (letter for _, letter in part.refusals)
             follow()
         return results

@@ -17,6 +17,7 @@ from offermatch.services.attributes.extractor import Reader
 from offermatch.services.attributes.vocabulary import Vocabulary
 from offermatch.services.domain.offers import Extraction, Offer
 from offermatch.services.domain.packing import pack_extraction, unpack_extraction
+from offermatch.services.domain.read_limit import ReadTooMuch, limited_reading
 from offermatch.services.pipeline.ranking_ahead import AheadRanker, RankRequest, Report
 from offermatch.services.runtime.model import Model
 
@@ -64,7 +65,7 @@ class WorkerProcess:
 
     def _ask(self, request: object, kind: type[Reply], halfway: Callable[[], None] | None = None) -> Reply | None:
         reply = self._free.acquire(blocking=False) and self._exchange(request, halfway)
-        return msgspec.msgpack.decode(reply, type=kind) if reply else None
+        return msgspec.msgpack.decode(reply, type=kind | None) if reply else None
 
     def _exchange(self, request: object, halfway: Callable[[], None] | None = None) -> bytes:
         """Frees the process for the next request only if it answers."""
@@ -107,7 +108,12 @@ def _serve(peer: socket.socket) -> None:
         request = msgspec.msgpack.decode(packed, type=list[Offer] | RankRequest)
         if isinstance(request, RankRequest):
             assert rank_ahead
-            _send(peer, rank_ahead(request, has_read=lambda: _send(peer, "read")))
+            try:
+                with limited_reading(len(request.packed_profiles)):
+                    _send(peer, rank_ahead(request, has_read=lambda: _send(peer, "read")))
+            except ReadTooMuch:  # the batch will be halved, so it gets no report
+                _send(peer, "read")
+                _send(peer, None)
         else:
             _send(peer, list(map(pack_extraction, extractor.read(request))))
 

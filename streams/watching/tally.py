@@ -25,9 +25,8 @@ class Tally:
 
     def __call__(self, batch: Batch) -> None:
         now, metrics = time.time(), self._metrics
-        commits = [part.committed for part in batch.settled if part.committed]
-        decisions = [each for changes in commits for each in changes.decisions]
-        refusals = [each for changes in commits for each in changes.refusals]
+        decisions = [each for part in batch.settled for each in part.decisions]
+        refusals = [each for part in batch.settled for each in part.refusals]
         metrics.messages.add(batch.outcomes)
         metrics.delay.observe([max(0.0, now - each.sent_at) for each in batch.messages if each.sent_at])
         metrics.dead_letters.add(Counter(each.letter.cause for each in refusals))

@@ -24,6 +24,7 @@ GUEST = "guest"  # in place of a team: it takes no lock, and works beside whoeve
 class Database(Protocol):
     engine: Engine
     reader: Engine  # for one statement that writes nothing
+    fetches_whole: bool  # its driver takes in all the rows of a query at once
     name: str  # safe to show: it has no password
     team: str | None  # what the workers that share it have in common; None where one process owns it
 

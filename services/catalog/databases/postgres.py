@@ -46,6 +46,8 @@ _SESSION = {
 
 
 class Postgres(Database):
+    fetches_whole = True
+
     def __init__(self, url: URL, team: str | None) -> None:
         self.team = team
         self.name = url.set(query={}).render_as_string(hide_password=True)

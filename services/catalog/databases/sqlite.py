@@ -23,6 +23,8 @@ from offermatch.services.catalog.dry_run import allow_dry_runs
 
 
 class Sqlite(Database):
+    fetches_whole = False
+
     def __init__(self, path: Path, team: str | None = None) -> None:
         self.name, self.team = str(path), team
         self._lock = filelock.FileLock(f"{path.resolve()}.lock", thread_local=False)

@@ -4,13 +4,14 @@ import pytest
 from support import groups, made_up_feed, offer, read_lines, write_feed
 
 from offermatch.schemas.events import Origin
+from offermatch.services.domain.batches import BATCH_BYTES
 from offermatch.services.domain.errors import OffermatchError
 from offermatch.services.domain.offers import Message
 from offermatch.services.feeds.files import Feed
 from offermatch.services.pipeline import file_run
 from offermatch.services.pipeline.file_run import match_files
 from offermatch.services.pipeline.ranking_ahead import RankedAhead
-from offermatch.services.pipeline.stages import MOST_BYTES, growing_batches
+from offermatch.services.pipeline.stages import growing_batches
 from offermatch.services.runtime.settings import Settings
 
 
@@ -30,7 +31,7 @@ def test_batches_grow_but_not_past_their_limits():
     sizes = [len(each) for each in growing_batches(Lines(60_000), None)]
     assert (sum(sizes), sizes[0], max(sizes)) == (60_000, 256, 4_096)
     assert {len(each) for each in growing_batches(Lines(70), 7)} == {7}
-    assert max(map(len, growing_batches(Lines(60_000, MOST_BYTES // 512), None))) == 512
+    assert max(map(len, growing_batches(Lines(60_000, BATCH_BYTES // 512), None))) == 512
 
 
 def test_what_came_before_an_error_is_given_first():
