@@ -1,18 +1,22 @@
-"""`convert` on real shops' feeds, and on a large XML feed made by repeating one: `feeds.py DATA [MEGABYTES]`."""
+"""`convert` on real shops' feeds, and on large files made by repeating some: `feeds.py DATA [MEGABYTES] [ROWS...]`."""
 
 import itertools
 import json
 import re
 import sys
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
+import pyarrow
 from common import OFFERMATCH, offermatch, print_table, run, scratch_folder
+from pyarrow import parquet
 
 
 def sample(path: Path) -> dict:
     offers = [json.loads(line) for line in offermatch("convert", path).output.split("\n")[:-1]]
-    ids, priced = {each["offer_id"] for each in offers}, sum("price" in each for each in offers)
-    return {"feed": path.name, "offers": len(offers), "distinct ids": len(ids), "with a price": priced}
+    ids = {(each["shop"], each["offer_id"]) for each in offers}
+    counts = {f"with a {name}": sum(name in each for each in offers) for name in ("price", "gtin")}
+    return {"feed": path.name, "offers": len(offers), "distinct ids": len(ids), **counts}
 
 
 def repeat(source: Path, target: Path, size: int) -> int:
@@ -29,18 +33,46 @@ def repeat(source: Path, target: Path, size: int) -> int:
     return count
 
 
-def main(data: Path, megabytes: int, scratch: Path) -> None:
-    print_table([sample(path) for path in sorted((data / "feeds").iterdir())])
-    feed, offers = scratch / "large.xml", scratch / "offers.jsonl"
-    items = repeat(data / "feeds/google-1.xml", feed, megabytes * 10**6)
-    finished = run("sh", "-c", 'exec "$0" convert "$1" > "$2"', OFFERMATCH, feed, offers)
-    with offers.open("rb") as file:
-        if (written := sum(1 for _ in file)) != items:
-            sys.exit(f"{items:,} items gave {written:,} offers")
-    rate, peak = round(items / finished.cpu_seconds), round(finished.peak_megabytes)
-    print_table([{"XML, MB": megabytes, "items": items, "items a CPU second": rate, "peak MB": peak}])
+def repeat_rows(source: Path, target: Path, count: int) -> None:
+    """As one row group, which is the hardest to stream. Each row has a SKU and a description of its own."""
+    rows = parquet.read_table(source)
+    table = rows.take([at % len(rows) for at in range(count)])
+    descriptions = itertools.cycle(rows["description"].to_pylist())
+    for name, values in (
+        ("sku", map(str, range(count))),
+        ("description", map("{} {}".format, range(count), descriptions)),
+    ):
+        table = table.set_column(table.column_names.index(name), name, pyarrow.array(values, pyarrow.string()))
+    parquet.write_table(table, target, row_group_size=count)
+
+
+def converted(feed: Path, items: int) -> dict:
+    finished = run("sh", "-c", '"$0" convert "$1" | wc -l', OFFERMATCH, feed)
+    if (written := int(finished.output)) != items:
+        sys.exit(f"{items:,} items gave {written:,} offers")
+    size, rate = round(feed.stat().st_size / 10**6), round(items / finished.cpu_seconds)
+    return {
+        "feed": feed.name,
+        "MB": size,
+        "items": items,
+        "items a CPU second": rate,
+        "peak MB": round(finished.peak_megabytes),
+    }
+
+
+def main(data: Path, megabytes: int, row_counts: list[int], scratch: Path) -> None:
+    print_table([sample(path) for folder in ("feeds", "feeds/more") for path in sorted((data / folder).glob("*.*"))])
+    xml, table = scratch / "large.xml", scratch / "large.parquet"
+    rows = [converted(xml, repeat(data / "feeds/google-1.xml", xml, megabytes * 10**6))]
+    for count in row_counts:
+        # In a process of its own, since a child's peak memory starts at its parent's.
+        with ProcessPoolExecutor(1) as pool:
+            pool.submit(repeat_rows, data / "feeds/more/products.parquet", table, count).result()
+        rows.append(converted(table, count))
+    print_table(rows)
 
 
 if __name__ == "__main__":
+    size, *counts = list(map(int, sys.argv[2:])) or [200]
     with scratch_folder() as folder:
-        main(Path(sys.argv[1]), int(sys.argv[2]) if sys.argv[2:] else 1_000, folder)
+        main(Path(sys.argv[1]), size, counts or [100_000, 1_000_000], folder)

@@ -28,6 +28,7 @@ def import_(
     columns: options.Map = None,
     currency: options.Currency = None,
     encoding: options.Encoding = None,
+    dialect: options.Dialect = None,
     config: options.Config = None,
     catalog: options.Catalog = None,
     triton: options.Triton = None,
@@ -46,7 +47,7 @@ def import_(
         remedy = "Give --products FILE, or FEED... with --assignments FILE, or both; or only --from DIR."
         raise OffermatchError("It is not clear what to import", remedy)
     parsed = Feed.parse_all(
-        [*(feeds or ()), *([f"products={products}"] if products else ())], columns, currency, encoding
+        [*(feeds or ()), *([f"products={products}"] if products else ())], columns, currency, encoding, dialect
     )
     listed = parsed.pop() if products else None
     answers = list(map(Feed.at, verdicts or ()))

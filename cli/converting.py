@@ -16,12 +16,15 @@ def convert(
     columns: options.Map = None,
     currency: options.Currency = None,
     encoding: options.Encoding = None,
+    dialect: options.Dialect = None,
 ) -> None:
     """Print a shop's feed as offers, one JSON line each."""
     from offermatch.services.feeds.converting import as_message
     from offermatch.services.feeds.files import Feed, Tallies, located_updates
+    from offermatch.services.feeds.rows import NotUnderstood
 
-    parsed, tallies, warned = Feed.parse_all(feeds, columns, currency, encoding), Tallies(), display.BadLines()
+    parsed = Feed.parse_all(feeds, columns, currency, encoding, dialect)
+    tallies, warned = Tallies(), display.BadLines()
 
     def converted() -> Iterator[bytes]:
         for origin, update in located_updates(parsed, display.BadLines(), tallies):
@@ -30,7 +33,13 @@ def convert(
                 tallies[origin.file or ""].repaired(origin.line or 0, warning.partition(":")[0])
             yield as_message(update)
 
-    print_offers(converted(), tallies, always_summarise=True)
+    try:
+        print_offers(converted(), tallies, always_summarise=True)
+    except NotUnderstood as error:
+        if error.proposal:
+            advice = "# A dialect for this file. Check it, save it as shop.toml, and add --dialect shop.toml."
+            print(advice, error.proposal, "", sep="\n", file=sys.stderr)
+        raise
 
 
 def print_offers(lines: Iterable[bytes], tallies: "Tallies", always_summarise: bool = False) -> None:

@@ -34,6 +34,7 @@ def evaluate(
     columns: options.Map = None,
     currency: options.Currency = None,
     encoding: options.Encoding = None,
+    dialect: options.Dialect = None,
     config: options.Config = None,
     triton: options.Triton = None,
 ) -> None:
@@ -49,7 +50,7 @@ def evaluate(
     from offermatch.services.runtime.settings import load_settings
 
     settings = load_settings(config, policy=policy, model=model, rates=rates, triton=triton)
-    feeds = Feed.parse_all(offers or (), columns, currency, encoding)
+    feeds = Feed.parse_all(offers or (), columns, currency, encoding, dialect)
     with display.progress() as show:
         evaluator = Evaluator(settings, feeds, display.BadLines(), show)
         evaluation = (evaluator.stream if labels else evaluator.pairs)(truth, output, baseline)

@@ -32,6 +32,7 @@ def match(
     columns: options.Map = None,
     currency: options.Currency = None,
     encoding: options.Encoding = None,
+    dialect: options.Dialect = None,
     config: options.Config = None,
     catalog: options.Catalog = None,
     triton: options.Triton = None,
@@ -52,7 +53,8 @@ def match(
         raise OffermatchError("There is nothing to read", "Give a FEED, or --verdicts FILE.")
     if force and not snapshot:
         raise OffermatchError("--force applies only to --snapshot", "Give both, or neither.")
-    parsed, answers = Feed.parse_all(feeds or [], columns, currency, encoding), list(map(Feed.at, verdicts or ()))
+    parsed = Feed.parse_all(feeds or [], columns, currency, encoding, dialect)
+    answers = list(map(Feed.at, verdicts or ()))
     with display.progress() as show:
         extras = Extras(answers, snapshot, force, reference)
         summary = match_files(settings, parsed, out, lambda count: show(f"{count:,} messages"), extras)
@@ -86,6 +88,7 @@ def extract(
     columns: options.Map = None,
     currency: options.Currency = None,
     encoding: options.Encoding = None,
+    dialect: options.Dialect = None,
     config: options.Config = None,
 ) -> None:
     """Print what is read from each offer, one JSON line each, in order."""
@@ -95,6 +98,6 @@ def extract(
     from offermatch.services.runtime.settings import load_settings
 
     settings = load_settings(config, model=model, policy=policy, images=images, image_allow=image_allow)
-    parsed, tallies = Feed.parse_all(feeds, columns, currency, encoding), Tallies()
+    parsed, tallies = Feed.parse_all(feeds, columns, currency, encoding, dialect), Tallies()
     valid = updates(parsed, display.BadLines(), tallies)
     print_offers(map(to_json, extract_offers(settings, valid, parsed)), tallies)

@@ -20,6 +20,9 @@ Currency = Annotated[list[str] | None, Option(metavar="CODE", help="Of prices th
 Encoding = Annotated[
     list[str] | None, Option(metavar="NAME", help="If not UTF-8, as in windows-1252.", rich_help_panel=_FEEDS)
 ]
+Dialect = Annotated[
+    list[str] | None, Option(metavar="FILE", help="How to read another format, in TOML.", rich_help_panel=_FEEDS)
+]
 Verdicts = Annotated[
     list[Path] | None,
     Option(metavar="FILE", help="People's answers, as JSON lines or a comparison.xlsx."),

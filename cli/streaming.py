@@ -47,6 +47,7 @@ def publish(
     columns: options.Map = None,
     currency: options.Currency = None,
     encoding: options.Encoding = None,
+    dialect: options.Dialect = None,
     config: options.Config = None,
     kafka: options.Kafka = None,
     topic_prefix: options.TopicPrefix = None,
@@ -59,7 +60,7 @@ def publish(
     from offermatch.streams.topics import Cluster
 
     settings = load_settings(config, kafka=kafka, topic_prefix=topic_prefix, partitions=partitions)
-    cluster, parsed = Cluster.of(settings), Feed.parse_all(feeds, columns, currency, encoding)
+    cluster, parsed = Cluster.of(settings), Feed.parse_all(feeds, columns, currency, encoding, dialect)
     if shop_topic and not all(feed.shop for feed in parsed):
         raise OffermatchError("--shop-topic needs the shop of each feed", "Give each as SHOP=PATH.")
     topics = {cluster.shop_topic(feed.shop) if shop_topic and feed.shop else cluster.topic("offers") for feed in parsed}

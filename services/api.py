@@ -98,11 +98,12 @@ def read_feed(
     columns: Mapping[str, str] | None = None,
     currency: str | None = None,
     encoding: str | None = None,
+    dialect: str | os.PathLike[str] | None = None,
     on_bad_row: Callable[[DeadLetter], None] | None = None,
 ) -> Iterator[dict[str, Any]]:
     """A feed's offers, as `offermatch convert` gives them. With no `on_bad_row`, a bad row raises OffermatchError."""
     mapped = [f"{name}={column}" for name, column in (columns or {}).items()]
-    [hints] = hints_for([""], mapped, [currency] if currency else [], [encoding] if encoding else [])
+    [hints] = hints_for([""], mapped, *([os.fspath(each)] if each else [] for each in (currency, encoding, dialect)))
     for update in updates([Feed(Path(path), shop, hints)], on_bad_row or _raise):
         yield msgspec.json.decode(as_message(update))
 

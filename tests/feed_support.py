@@ -2,14 +2,19 @@
 
 import io
 import json
+import zipfile
 from dataclasses import dataclass
 from pathlib import Path
 
 import openpyxl
+import pyarrow
+from pyarrow import parquet as parquet_files
 
 from offermatch.services.feeds.converting import as_message
 from offermatch.services.feeds.files import Feed, updates
 from offermatch.services.feeds.rows import Tally
+
+MADE_UP = Path(__file__).parent / "data/feeds"
 
 
 @dataclass
@@ -51,4 +56,31 @@ def workbook(*sheets, formats=()):
     for cell, number_format in formats:
         sheet[cell].number_format = number_format
     book.save(file)
+    return file.getvalue()
+
+
+def zipped(**members):
+    file = io.BytesIO()
+    with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in members.items():
+            archive.writestr(name, content)
+    return file.getvalue()
+
+
+def ods(rows, row_tag="<table:table-row>"):
+    def cell(value):
+        if isinstance(value, str):
+            return f'<table:table-cell office:value-type="string"><text:p>{value}</text:p></table:table-cell>'
+        return f'<table:table-cell office:value-type="float" office:value="{value}"/>'
+
+    body = "".join(f"{row_tag}{''.join(map(cell, row))}</table:table-row>" for row in rows)
+    sheet = f'<office:spreadsheet><table:table table:name="Stock">{body}</table:table></office:spreadsheet>'
+    content = f"<office:document-content><office:body>{sheet}</office:body></office:document-content>"
+    kind = "application/vnd.oasis.opendocument.spreadsheet"
+    return zipped(**{"mimetype": kind, "META-INF/manifest.xml": "<manifest:manifest/>", "content.xml": content})
+
+
+def parquet(columns):
+    file = io.BytesIO()
+    parquet_files.write_table(pyarrow.table(columns), file)
     return file.getvalue()

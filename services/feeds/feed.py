@@ -13,7 +13,7 @@ from offermatch.services.feeds.formats.json_lines import byte_lines
 from offermatch.services.feeds.formats.recognising import JSON_LINES, MESSAGES, feed_rows
 from offermatch.services.feeds.hints import hints_for
 from offermatch.services.feeds.opening import opened
-from offermatch.services.feeds.rows import NOT_TEXT, BadRow, Hints, Tally, in_runs
+from offermatch.services.feeds.rows import NOT_TEXT, BadRow, Hints, NotUnderstood, Tally, in_runs
 from offermatch.services.feeds.settling import with_settled_prices
 
 
@@ -43,10 +43,12 @@ class Feed:
         columns: Sequence[str] | None = None,
         currency: Sequence[str] | None = None,
         encoding: Sequence[str] | None = None,
+        dialects: Sequence[str] | None = None,
     ) -> list[Self]:
-        """With the values of `--map`, `--currency` and `--encoding`."""
+        """With the values of `--map`, `--currency`, `--encoding` and `--dialect`."""
         feeds = list(map(cls.parse, arguments))
-        hints = hints_for([feed.default_shop for feed in feeds], columns or (), currency or (), encoding or ())
+        shops = [feed.default_shop for feed in feeds]
+        hints = hints_for(shops, columns or (), currency or (), encoding or (), dialects or ())
         return [replace(feed, hints=each) for feed, each in zip(feeds, hints, strict=True)]
 
     @property
@@ -68,8 +70,8 @@ class Feed:
         """Each offer's line and message. A file that is cut off raises OffermatchError after its last whole one."""
         try:
             yield from self._read(tally)
-        except OffermatchError:
-            if not (self.may_break_off and tally.rows):
+        except OffermatchError as error:
+            if isinstance(error, NotUnderstood) or not (self.may_break_off and tally.rows):
                 raise
 
     def _read(self, tally: Tally) -> Iterator[tuple[int, bytes] | BadRow]:
@@ -78,7 +80,8 @@ class Feed:
             rows = with_settled_prices(feed_rows(content, self.hints, tally), self.hints.currency, tally)
             if tally.format != MESSAGES:
                 shop = None if self.shop else self.default_shop
-                rows = in_runs(finished(in_runs(rows), shop, tally, tally.format == JSON_LINES, self.hints.needs_ids))
+                versioned = tally.format.endswith(JSON_LINES)
+                rows = in_runs(finished(in_runs(rows), shop, tally, versioned, self.hints.needs_ids))
             for row in rows:
                 tally.rows += 1
                 if isinstance(row, BadRow):
@@ -86,7 +89,7 @@ class Feed:
                     yield row
                     continue
                 try:
-                    yield row.line, row.original or orjson.dumps(row.cells)
+                    yield row.line, row.original or orjson.dumps(row.cells, default=str)
                 except orjson.JSONEncodeError:
                     yield row.refused(NOT_TEXT, "not_utf8")
         if cut_off:

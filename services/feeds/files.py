@@ -13,10 +13,12 @@ from offermatch.services.domain.offers import Message, Offer, Update
 from offermatch.services.feeds.answers import verdict_lines
 from offermatch.services.feeds.feed import Feed as Feed
 from offermatch.services.feeds.formats.recognising import MESSAGES, holds_messages
+from offermatch.services.feeds.junk import Junk
 from offermatch.services.feeds.opening import opened
 from offermatch.services.feeds.ordering import VERDICT_OFFSETS, before_deletions, keys_of
 from offermatch.services.feeds.rows import BadRow, Hints, Tally
 from offermatch.services.feeds.validation import validate
+from offermatch.services.feeds.verdicts import validate_verdict
 
 Tallies = dict[str, Tally]  # by file
 
@@ -33,15 +35,18 @@ def messages(feeds: Sequence[Feed], source: str | None = None, tallies: Tallies 
     for feed in feeds:
         file = feed.name
         tally = tallies[file] = Tally()
+        junk = Junk(feed.name)
         for each in feed.read(tally):
             if tally.guessed_shop and (other := guessed.setdefault(tally.guessed_shop, file)) != file:
                 cause = f"{other} and {file} name no shop, and both would be {tally.guessed_shop}"
                 raise OffermatchError(cause, "Give each as SHOP=PATH.")
             if isinstance(each, BadRow):
                 value, origin = each.original.encode(errors="surrogateescape"), Origin(file=file, line=each.line)
-                yield _Unreadable(value, origin, source, next(offsets), shop=feed.shop, row=each)
+                message: Message = _Unreadable(value, origin, source, next(offsets), shop=feed.shop, row=each)
             else:
-                yield Message(each[1], Origin(file=file, line=each[0]), source, next(offsets), shop=feed.shop)
+                message = Message(each[1], Origin(file=file, line=each[0]), source, next(offsets), shop=feed.shop)
+            junk.watch(message)
+            yield message
 
 
 def verdict_messages(files: Sequence[Feed], source: str | None, tallies: Tallies) -> Iterator[Message]:
@@ -49,9 +54,12 @@ def verdict_messages(files: Sequence[Feed], source: str | None, tallies: Tallies
     for file in files:
         tally = tallies.setdefault(file.name, Tally(MESSAGES))
         tally.rows = 0  # it may be read twice
+        junk = Junk(file.name, validate_verdict)
         for line, value in verdict_lines(file.path):
             tally.rows += 1
-            yield Message(value, Origin(file=file.name, line=line), source, next(offsets), verdict=True)
+            message = Message(value, Origin(file=file.name, line=line), source, next(offsets), verdict=True)
+            junk.watch(message)
+            yield message
 
 
 def explained(message: Message, refusal: Refusal) -> DeadLetter:

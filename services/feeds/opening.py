@@ -22,10 +22,14 @@ from offermatch.services.feeds.rows import ENCODING_REMEDY
 # Real feeds pack 5 to 30 times; a file made to fill a disk, about 1,000 times.
 MOST_GROWTH, FREE_GROWTH = 250, 4 * 1024 * 1024
 LARGEST_WORKBOOK = 1024**3
+# A workbook's shared strings and styles are held whole, at several times their size. Real ones pack 3 to 20 times.
+LARGEST_HELD, MOST_HELD_GROWTH = 128 * 1024 * 1024, 50
+XLS, _ZIP, _PARQUET = b"\xd0\xcf\x11\xe0", b"PK\x03\x04", b"PAR1\x15"
 _HEAD = 256 * 1024
 _DECLARED = re.compile(
     rb"""\s*<(?:\?xml[^>]*\sencoding|(?:.{0,2000}?<)?meta[^>]*charset)\s*=\s*["']?([\w-]+)""", re.I | re.S
 )
+_NOT_HELD = re.compile(r"xl/(?:worksheets|media|pivotCache|drawings)/|xl/calcChain|Pictures/|content\.xml")
 UNDECODED = re.compile("[\udc80-\udcff]")
 
 
@@ -34,7 +38,8 @@ class Content:
     path: Path
     head: str  # the start of `text`
     text: IO[str]  # bytes that the encoding lacks come as surrogate escapes
-    workbook: IO[bytes] | None = None  # an XLSX file, which has no text
+    workbook: IO[bytes] | None = None  # an XLSX, XLS or ODS file, which has no text
+    parquet: IO[bytes] | None = None
 
     def lines(self, longest: int) -> Iterator[tuple[int, str]]:
         """Numbered, with their endings. One that is too long is cut just past the limit."""
@@ -89,14 +94,18 @@ def opened(path: Path, encoding: str | None = None) -> Iterator[Content]:
             raw = packed = _Metered(stack.enter_context(path.open("rb")))
             if unpack := {b"\x1f\x8b\x08": gzip.open, b"BZh": bz2.open}.get(packed.head[:3]):
                 raw = _Metered(unpack(packed), lambda: FREE_GROWTH + MOST_GROWTH * packed.count)  # type: ignore[operator]
-            if raw.head.startswith(b"\xd0\xcf\x11\xe0"):
-                raise OffermatchError(f"{path} is an old or locked Excel file", "Save it as XLSX, with no password.")
-            if raw.head.startswith(b"PK\x03\x04"):
-                copy = stack.enter_context(TemporaryFile())  # a zip file is read from its end
+            for inside_a_zip in (False, True):
+                if not raw.head.startswith((_ZIP, XLS, _PARQUET)):
+                    break
+                copy = stack.enter_context(TemporaryFile())  # these are not read from start to end
                 shutil.copyfileobj(raw, copy)
-                if not (member := _only_member(path, stack.enter_context(zipfile.ZipFile(copy)), packed.count)):
-                    yield Content(path, "", io.StringIO(), copy)
+                archive = stack.enter_context(zipfile.ZipFile(copy)) if raw.head.startswith(_ZIP) else None
+                if not (member := archive and _only_member(path, archive, packed.count)):
+                    is_parquet = raw.head.startswith(_PARQUET)
+                    yield Content(path, "", io.StringIO(), *((None, copy) if is_parquet else (copy, None)))
                     return
+                if inside_a_zip:
+                    raise OffermatchError(f"{path} is a zip of a zip", "Unpack it.")
                 raw = _Metered(member)
             encoding = _encoding(raw.head, encoding)
             text = io.TextIOWrapper(io.BufferedReader(raw, _HEAD), encoding, errors="surrogateescape")
@@ -115,12 +124,16 @@ def _only_member(path: Path, archive: zipfile.ZipFile, size: int) -> IO[bytes] |
     unpacked = sum(each.file_size for each in members)
     if unpacked > FREE_GROWTH + MOST_GROWTH * size:
         raise _TooLarge
-    if "[Content_Types].xml" in archive.namelist():
+    if {"[Content_Types].xml", "META-INF/manifest.xml"} & set(archive.namelist()):
+        held = sum(each.file_size for each in members if not _NOT_HELD.match(each.filename))
+        if held > (most := min(LARGEST_HELD, FREE_GROWTH + MOST_HELD_GROWTH * size)):
+            cause = f"{path} has {held:,} bytes of shared strings and styles, and one of its size may have {most:,}"
+            raise OffermatchError(cause, "Save it as CSV.")
         if unpacked > LARGEST_WORKBOOK:
             raise OffermatchError(f"{path} unpacks to more than {LARGEST_WORKBOOK:,} bytes", "Save it as CSV.")
         return None
     if len(members) != 1 or members[0].flag_bits & 1:
-        cause = f"{path} is neither an XLSX workbook nor a zip of one file with no password"
+        cause = f"{path} is neither a workbook nor a zip of one file with no password"
         raise OffermatchError(cause, "Unpack it, or save it as XLSX or CSV.")
     return archive.open(members[0])
 

@@ -10,6 +10,8 @@ from typing import Any, TypeVar
 from msgspec import Struct
 
 from offermatch.schemas.events import DeadLetterCause
+from offermatch.services.domain.errors import OffermatchError
+from offermatch.services.feeds.dialects.definition import Dialect
 
 LARGEST_ROW = 8 * 1024 * 1024  # characters, markup included
 TOO_LARGE = f"it is longer than {LARGEST_ROW:,} characters"
@@ -27,6 +29,16 @@ class Hints:
     encoding: str | None = None
     shared: bool = False  # given for several feeds at once, so this one may lack the columns
     needs_ids: bool = False  # none is made up for a row that has none
+    ignored: tuple[str, ...] = ()  # columns that do not bear on the price, whatever their names suggest
+    dialects: tuple[Dialect, ...] = ()  # the user's own, best last
+
+
+class NotUnderstood(OffermatchError):
+    """A feed is whole, but reading it takes a word from the user."""
+
+    def __init__(self, cause: str, remedy: str, proposal: str | None = None) -> None:
+        super().__init__(cause, remedy)
+        self.proposal = proposal  # a dialect file to start from
 
 
 class Number(str):
@@ -41,7 +53,7 @@ class Row(Struct, gc=False):
 
     def refused(self, detail: str, cause: DeadLetterCause = "bad_value") -> "BadRow":
         # Wrapped, so that it is no offer wherever it is sent.
-        return BadRow(self.line, json.dumps({"row": self.cells}), cause, detail)
+        return BadRow(self.line, json.dumps({"row": self.cells}, default=str), cause, detail)
 
 
 class BadRow(Struct, gc=False):

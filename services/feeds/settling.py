@@ -13,7 +13,7 @@ _NO_CENTS_IN_SHOPS = {"ARS", "CLP", "COP", "CZK", "HUF", "IDR", "ISK", "JPY", "K
 _NEVER_A_DECIMAL_COMMA = {"AUD", "CNY", "GBP", "HKD", "ILS", "INR", "MXN", "NZD", "SGD", "USD"}
 _AMBIGUOUS = re.compile(r"\D*[1-9]\d{0,2}([.,])\d{3}(?![.,]?[-–\d])\D*")
 _DECIMAL_MARK = re.compile(r"\d([.,])(?:\d{1,2}|\d{4,}|[-–]+)\D*$|(?:\d{4}|^\D*0|[.,\s']\d{3})([.,])\d{3}\D*$")
-_PRICES = ("price", "sale_price")
+_PRICES = ("price", "sale_price", "net_price", "discount_amount", "surcharge", "installment_amount")
 _LONGEST = 40
 
 
@@ -24,7 +24,8 @@ def with_settled_prices(rows: Rows, currency: str | None, tally: Tally) -> Rows:
     while row := next(rows, None):
         if isinstance(row, Row) and row.cells:
             cells = row.cells
-            if currency and "price" in cells and not cells.get("currency") and not named_currency(cells["price"]):
+            price = cells.get("price", cells.get("net_price")) if currency else None
+            if price is not None and not cells.get("currency") and not named_currency(price):
                 cells["currency"], row.original = currency, None
             for name, text in _price_texts(row):
                 if isinstance(text, Number):

@@ -1,4 +1,4 @@
-"""CSV, TSV and XLSX as named rows, however they were saved."""
+"""CSV, TSV, workbooks and Parquet as named rows, however they were saved."""
 
 import csv
 import re
@@ -39,9 +39,15 @@ def find_table(content: Content, fit: Fit, sheet: str | None = None) -> Table | 
 
     In a workbook it is on the first sheet that has one, or on the sheet named.
     """
-    if content.workbook:
-        from offermatch.services.feeds.workbooks import sheets
+    if content.parquet:
+        from offermatch.services.feeds.parquet import parquet_records
 
+        names, batches = parquet_records(content.parquet, content.path)
+        return _table("Parquet", names, batches) if _best([names], fit) is not None else None
+    if content.workbook:
+        from offermatch.services.feeds.workbooks import kind_of, sheets
+
+        kind = kind_of(content.workbook)
         for title, rest in sheets(content.workbook, content.path):
             early = list(islice(rest, HEADER_WITHIN)) if sheet in (None, title) else []
             if (at := _best([cells for _, cells, _ in early], fit)) is not None:
@@ -50,7 +56,7 @@ def find_table(content: Content, fit: Fit, sheet: str | None = None) -> Table | 
                     (line, cells + [""] * (min(len(names), MOST_COLUMNS) - len(cells)), None)
                     for line, cells, _ in below
                 )
-                return _table(f"XLSX, sheet {title}", names, padded)
+                return _table(f"{kind}, sheet {title}", names, padded)
         return None
     lines = content.head.split("\n")
     starts = islice((at for at, line in enumerate(lines) if line.strip(DELIMITERS + ' "')), HEADER_WITHIN)

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from functools import lru_cache
 from typing import Any
 
-from offermatch.services.feeds.columns import ATTRIBUTE
+from offermatch.services.feeds.dialects.definition import ATTRIBUTE
 from offermatch.services.feeds.fields import LONGEST_DESCRIPTION, LONGEST_TEXT, MOST_IMAGES
 from offermatch.services.feeds.markup import plain_text, unescaped
 
@@ -14,7 +14,8 @@ _WORDED = {"title", "description", "brand", "category", "mpn"}
 _NEXT_LINK = re.compile(r"[,;|\s](?=https?://)")
 _SEVERAL_BARCODES = re.compile(r"(\d{8,14})\s*[,;|/]\s*'?\d{8}")
 _TERMS = {
-    "bazar": "used",
+    **dict.fromkeys(("bazar", "bazaar", "preowned"), "used"),
+    "openbox": "open box",
     **{each + end: each for each in ("new", "used", "refurbished", "damaged") for end in ("", "condition")},
     **{each.replace("_", ""): each for each in ("in_stock", "out_of_stock", "preorder", "backorder")},
     "soldout": "out_of_stock",
@@ -60,6 +61,8 @@ def tidy(fields: dict[str, Any]) -> bool:
                 marked_up |= value.count("<") > text.count("<") or value.count("&") > text.count("&")
         elif name in _TIDIERS and isinstance(value, str):
             fields[name] = _TIDIERS[name](value)
+        elif name == "image_urls" and isinstance(value, list):
+            fields[name] = [link for each in value[:MOST_IMAGES] for link in _links(str(each))][:MOST_IMAGES]
         elif name.startswith(ATTRIBUTE):
             columns.append(name)
     if isinstance(title := fields.get("title"), str) and title.endswith(NO_VARIANT):

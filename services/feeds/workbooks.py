@@ -1,25 +1,38 @@
-"""The sheets of an XLSX workbook, a row at a time. No formula is run: a cell gives the value that was saved."""
+"""The sheets of a workbook, a row at a time. No formula is run: a cell gives the value that was saved."""
 
 import warnings
+import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
-from datetime import datetime, time
-from decimal import Decimal
 from pathlib import Path
 from typing import IO, Any
 
 import openpyxl  # with defusedxml installed, it refuses a workbook that declares entities
 
 from offermatch.services.domain.errors import OffermatchError
+from offermatch.services.feeds.cells import cell_text
 from offermatch.services.feeds.delimited import Record
+from offermatch.services.feeds.opening import XLS
 from offermatch.services.feeds.rows import Number
 
 MOST_ROWS = 1_048_576  # Excel's own limit
-_PRECISION = 15  # digits that Excel keeps of a number
+
+
+def kind_of(file: IO[bytes]) -> str:
+    file.seek(0)
+    if file.read(len(XLS)) == XLS:
+        return "XLS"
+    with zipfile.ZipFile(file) as archive:
+        return "ODS" if "content.xml" in archive.namelist() else "XLSX"
 
 
 def sheets(file: IO[bytes], path: Path) -> Iterator[tuple[str, Iterator[Record]]]:
     """The visible ones, by name."""
+    if (kind := kind_of(file)) != "XLSX":
+        from offermatch.services.feeds.whole_workbooks import whole_sheets
+
+        yield from whole_sheets(file, path, kind)
+        return
     with _explained(path), warnings.catch_warnings(action="ignore"):  # about styles, which are not read
         book = openpyxl.load_workbook(file, read_only=True, data_only=True, keep_links=False)
     for sheet in book.worksheets:
@@ -38,16 +51,14 @@ def _records(sheet: Any, path: Path) -> Iterator[Record]:
 
 
 def _text(cell: Any) -> str:
-    value = cell.value
-    if value is None or cell.data_type == "e":
+    if cell.value is None or cell.data_type == "e":
         return ""
-    if isinstance(value, datetime):
-        return value.date().isoformat() if value.time() == time() else value.isoformat()
-    if type(value) not in (int, float):
-        return str(value).strip()
-    digits = f"{Decimal(f'{value:.{_PRECISION}g}' if isinstance(value, float) else value):f}"
+    if not isinstance(text := cell_text(cell.value), Number):
+        return text
+    if cell.number_format.endswith("%"):
+        return f"{cell_text(cell.value * 100)}%"
     # A format of zeros alone is how a barcode keeps its leading ones.
-    return Number(digits.zfill(len(cell.number_format)) if not cell.number_format.strip("0") else digits)
+    return text if cell.number_format.strip("0") else Number(text.zfill(len(cell.number_format)))
 
 
 @contextmanager

@@ -55,7 +55,7 @@ class Importer:
         """Yields after each commit."""
         if products := self.sources.products:
             columns = {"offer_id": "product_id", **products.hints.columns}
-            hints = replace(products.hints, columns=columns, shared=True, needs_ids=True)
+            hints = replace(products.hints, columns=columns, shared=True, needs_ids=True, ignored=("*",))
             yield from self._stored(self._products, self._read([Feed(products.path, "products", hints)]))
         yield from self._stored(self._offers, self._understood_ahead(self._read(self.sources.offers)))
         yield from self._stored(self._reassign, batched(self.plan.unmet(), AT_ONCE))

@@ -1,1 +1,1 @@
-"""One reader for each format. Each gives rows under the names of an offer's fields."""
+"""One reader for each kind of file. Each gives rows under the file's own names, which a dialect then reads."""

@@ -1,29 +1,34 @@
-"""Tells a feed's format from its content, and starts the reader for it."""
+"""Tells from a feed's content what kind of file it is and which dialect it has, and starts to read it."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass
+
+from msgspec.structs import replace
 
 from offermatch.services.domain.errors import OffermatchError
-from offermatch.services.feeds.columns import Columns
 from offermatch.services.feeds.delimited import DELIMITERS
+from offermatch.services.feeds.dialects.columns import Columns
+from offermatch.services.feeds.dialects.definition import Dialect, Signs, known, listed
+from offermatch.services.feeds.dialects.proposing import likely_item, proposal
+from offermatch.services.feeds.dialects.reading import Reading
 from offermatch.services.feeds.formats.json_ld import json_ld_rows
 from offermatch.services.feeds.formats.json_lines import json_rows, message_rows
-from offermatch.services.feeds.formats.plain import plain_offers
-from offermatch.services.feeds.formats.shopify import shopify_offers
-from offermatch.services.feeds.formats.woocommerce import woocommerce_offers
-from offermatch.services.feeds.formats.xml_feeds import ROOTS, xml_rows
+from offermatch.services.feeds.formats.xml_feeds import xml_rows
 from offermatch.services.feeds.opening import Content
-from offermatch.services.feeds.rows import Hints, Rows, Tally
-from offermatch.services.feeds.tables import Table, find_table, plain_name
+from offermatch.services.feeds.rows import Hints, NotUnderstood, Rows, Tally
+from offermatch.services.feeds.tables import find_table, plain_name
 
 MESSAGES, JSON_LINES = "offer messages", "JSON lines"
-FORMATS = "A feed is Google Merchant, Heureka, Shopify, WooCommerce, a page with JSON-LD, CSV, XLSX or JSON lines."
-_COMMENT = re.compile(r"<!--.*?(?:-->|\Z)|<!DOCTYPE[^\[<>]*\[.*?(?:\]\s*>|\Z)", re.S)
-_ELEMENT = re.compile(r"<((?:\w+:)?(\w+))[\s/>]")
+FORMATS = "docs/feeds.md lists the formats that are read. For another, give --dialect FILE: `convert` proposes one."
+_UNPARSED = re.compile(r"<!--.*?(?:-->|\Z)|<!DOCTYPE[^\[<>]*\[.*?(?:\]\s*>|\Z)|<!\[CDATA\[.*?(?:\]\]>|\Z)", re.S)
+_ELEMENT = re.compile(r"<((?:\w+:)?([\w.-]+))[\s/>]")
 _PAGE = re.compile(r"<!doctype html|<html|ld\+json", re.I)
 _OBJECT_LINE = re.compile(r'^\s?\{\s?"', re.M)
-_ARRAY = re.compile(r"\[\s*\{(?![^\n]*\]\n\{)")  # and not only a bad first line
-_TAG_OR_KEY = re.compile(r'<(?:\w+:)?([\w.-]+)|"([^"]{1,200})"\s*:')
+_ARRAY = re.compile(r"\[\s*(?:\{(?![^\n]*\]\n\{)|\]\s*\Z)")  # and not only a bad first line
+_SECOND_OBJECT = re.compile(r"[^\n]*\}\s*\n\s*\{")
+_NAME = re.compile(r'<(?:\w+:)?([\w.-]+)|"([^"]{1,200})"\s*:|\s([\w-]{1,200})=["\']')
+_NO_TITLE_KEY = "is JSON whose objects have no key that is known as a title"
 _SHOWN = 200  # characters of a header
 
 
@@ -33,70 +38,146 @@ def holds_messages(head: str) -> bool:
 
 def feed_rows(content: Content, hints: Hints, tally: Tally) -> Rows:
     """Under the names of an offer's fields. Sets the tally's format."""
-    head, usual = content.head.lstrip(), Columns("usual", hints.columns)
-    if head.startswith("<") and (rows := _markup_rows(content, hints, tally)):
+    head, file = content.head.lstrip(), _File(content, hints, tally)
+    if head.startswith("<") and (rows := file.markup()):
         return rows
-    if head.startswith(("{", "[")) and '"@type"' in head and not holds_messages(head):
-        tally.format = "JSON-LD"
-        return plain_offers(json_ld_rows(content, tally), usual)
-    if not head.startswith("{") and (table := find_table(content, lambda names: _fit(usual.fields(names)))):
-        return _table_rows(content, table, hints, tally)
-    if _ARRAY.match(head):
-        raise OffermatchError(f"{content.path} is one JSON array", "Write an object a line, as `jq -c '.[]'` does.")
-    first = head.partition("\n")[0][:_SHOWN]
+    if head.startswith(("{", "[")) and '"@type"' in head and not holds_messages(head) and not hints.dialects:
+        return file.read("JSON-LD", known()["usual"], json_ld_rows(content, tally))
+    if (_ARRAY.match(head) or (head.startswith("{") and not _SECOND_OBJECT.match(head))) and (rows := file.document()):
+        return rows
+    if not head.startswith("{") and (rows := file.table()):
+        return rows
     if not head.startswith(("{", "[")) and not _OBJECT_LINE.search(head):
-        if content.workbook or any(each in head for each in DELIMITERS):
-            content.require_its_encoding()
-            cause = f"{content.path} has no header with a title column" + (first and f". It starts: {first}")
-            raise OffermatchError(cause, "Add one, or name the column, as in --map title=NAME.")
-    elif hints.columns or not holds_messages(head):
-        tally.format = JSON_LINES
-        _require_mapped(content, hints)
-        return plain_offers(json_rows(content), usual, required=["offer_id"])
+        if content.workbook or content.parquet or any(each in head for each in DELIMITERS):
+            raise file.unknown_table()
+    elif hints.columns or (hints.dialects and not hints.shared) or not holds_messages(head):
+        return file.json_lines()
     tally.format = MESSAGES
     return message_rows(content, bool(hints.currency))
 
 
-def _fit(fields: set[str]) -> int:
-    return len(fields) if "title" in fields else 0
+@dataclass
+class _File:
+    content: Content
+    hints: Hints
+    tally: Tally
 
+    def __post_init__(self) -> None:
+        self._columns: dict[int, Columns] = {}
 
-def _markup_rows(content: Content, hints: Hints, tally: Tally) -> Rows | None:
-    root = _ELEMENT.search(_COMMENT.sub("", content.head))
-    if root and root[2].lower() in ROOTS:
-        tally.format, item, names = ROOTS[root[2].lower()]
-        rows = xml_rows(content, root[1], item)
-    elif holds_messages(content.head) and not (root and root[2].lower() == "html"):
-        return None
-    elif _PAGE.search(content.head):
-        tally.format, names, rows = "a page with JSON-LD", "usual", json_ld_rows(content, tally)
-    else:
+    def markup(self) -> Rows | None:
+        content, markup = self.content, _UNPARSED.sub("", self.content.head)
+        root, names = _ELEMENT.search(markup), _names(markup)
+        if root and (dialect := self.dialect(names, root[2])):
+            # Many files start with <shop> or <feed>. One that shows none of the dialect's items must show no others.
+            has_items = any(plain_name(each.rpartition("/")[2]) in names for each in listed(dialect.items))
+            if has_items or dialect.categories or markup.count(f"</{likely_item(markup)}>") < 2:
+                content.require_its_encoding()
+                return self.read("XML", dialect, xml_rows(content, root[1], dialect))
+        if holds_messages(content.head) and not (root and root[2].lower() == "html"):
+            return None
+        content.require_its_encoding()
+        if _PAGE.search(content.head):
+            return self.read("a page with JSON-LD", known()["usual"], json_ld_rows(content, self.tally))
         cause = f"{content.path} is XML of an unknown kind" + (f", under <{root[1][:_SHOWN]}>" if root else "")
-        raise OffermatchError(cause, FORMATS)
-    content.require_its_encoding()
-    _require_mapped(content, hints)
-    return plain_offers(rows, Columns(names, hints.columns), ["offer_id"] if "Google" in tally.format else [])
+        item = likely_item(markup)
+        proposed = proposal(xml_rows(content, root[1], Dialect(items=item)), item, root[2]) if root and item else None
+        raise NotUnderstood(cause, FORMATS, proposed)
+
+    def document(self) -> Rows | None:
+        """None for what may be JSON lines."""
+        from offermatch.services.feeds.formats.json_documents import as_path, document_rows, objects_in
+
+        content, is_array = self.content, self.content.head.lstrip().startswith("[")
+        places, usual = objects_in(content.head), known()["usual"]
+        if not is_array and (
+            "offerid" in (top := places.get("", ())) or {"title", "offer_id"} <= self._fields(usual, top)
+        ):
+            return None
+        arrays = [place for place in places if place.rpartition(".")[2] == "item"]
+        dialect = self.dialect({name for names in places.values() for name in names}) or usual
+        wanted = [plain_name(each) for each in listed(dialect.items)]
+        named = [place for place in places if place and plain_name(as_path(place)) in wanted]
+        # Of the outermost arrays, the one whose objects have the most fields: categories have names too.
+        outer = [place for place in arrays if not any(place.startswith(f"{other}.") for other in arrays)]
+        ranked = named or sorted(outer, key=lambda place: (-self._fit(places[place]), -len(places[place])))
+        if not (ranked or is_array):
+            return None
+        content.require_its_encoding()
+        rows = document_rows(content, ranked[0] if ranked else "item")
+        if ranked and not self._fit(places[ranked[0]]):
+            raise NotUnderstood(f"{content.path} {_NO_TITLE_KEY}", FORMATS, proposal(rows, as_path(ranked[0])))
+        return self.read("JSON", dialect, rows)
+
+    def json_lines(self) -> Rows:
+        names, rows = _names(self.content.head), json_rows(self.content)
+        if names and not (self._fit(names) or names & {"offerid", "deleted"} or self.hints.columns):
+            raise NotUnderstood(f"{self.content.path} {_NO_TITLE_KEY}", FORMATS, proposal(rows))
+        return self.read(JSON_LINES, replace(self.dialect(names) or known()["usual"], needs_ids=True), rows)
+
+    def table(self) -> Rows | None:
+        if not (table := find_table(self.content, self._fit)):
+            return None
+        self.content.require_its_encoding()
+        return self.read(table.kind, self.dialect(table.header) or known()["usual"], table.rows, table.header)
+
+    def unknown_table(self) -> NotUnderstood:
+        self.content.require_its_encoding()
+        table = find_table(self.content, lambda names: sum(name[:1].isalpha() for name in names))
+        first = self.content.head.lstrip().partition("\n")[0] or ", ".join(table.header.values() if table else ())
+        cause = f"{self.content.path} has no header with a title column" + (first and f". It starts: {first[:_SHOWN]}")
+        proposed = proposal(table.rows, header=table.header) if table else None
+        return NotUnderstood(cause, "Add one, or name the column, as in --map title=NAME.", proposed)
+
+    def read(self, kind: str, dialect: Dialect, rows: Rows, header: Mapping[str, str] | None = None) -> Rows:
+        """A format with no header must show each mapped name near its start."""
+        path, hints = self.content.path, self.hints
+        if hints.dialects and not hints.shared and not any(dialect.fields is each.fields for each in hints.dialects):
+            cause = f"{path} lacks the title, or what `recognise` asks for, of the dialect given"
+            raise OffermatchError(cause, "Check the dialect file.")
+        if hints.columns and not hints.shared:
+            present = set(header or _names(self.content.head))
+            for column in hints.columns.values():
+                if not present & {plain_name(column), plain_name(column.rpartition("/")[2])}:
+                    raise OffermatchError(f"{path} has no column {column}", "Check the name given to --map.")
+        self.tally.format = f"{dialect.name} {kind}".strip()
+        return Reading(path, dialect, hints, self.tally, header or {}).offers(rows)
+
+    def dialect(self, names: Collection[str], root: str = "") -> Dialect | None:
+        """The user's, if one fits; otherwise the known one that shows the most signs. `root` is an XML file's."""
+        for dialect in reversed(self.hints.dialects):
+            if root and not dialect.items:
+                continue
+            if self._signs(dialect, names, root) if dialect.recognise else "title" in self._fields(dialect, names):
+                return dialect
+        best = max(known().values(), key=lambda dialect: self._signs(dialect, names, root))
+        return best if self._signs(best, names, root) else None
+
+    def _signs(self, dialect: Dialect, names: Collection[str], root: str) -> int:
+        def shown(signs: Signs) -> bool:
+            return (
+                (bool(root) if signs.root == "*" else _either(signs.root, [plain_name(root)]))
+                and all(_either(each, names) for each in signs.names)
+                and all(self._fields(dialect, names) & set(each.split("|")) for each in signs.fields)
+            )
+
+        return max((1 + len(each.names) + len(each.fields) for each in dialect.recognise if shown(each)), default=0)
+
+    def _fields(self, dialect: Dialect, names: Iterable[str]) -> set[str]:
+        if id(dialect) not in self._columns:
+            self._columns[id(dialect)] = Columns(dialect, self.hints.columns)
+        return self._columns[id(dialect)].fields(names)
+
+    def _fit(self, names: Collection[str]) -> int:
+        """How well these names serve as a header."""
+        fields = self._fields(self.dialect(names) or known()["usual"], names)
+        return len(fields) if "title" in fields else 0
 
 
-def _table_rows(content: Content, table: Table, hints: Hints, tally: Tally) -> Rows:
-    content.require_its_encoding()
-    names = table.header.keys()
-    _require_mapped(content, hints, names)
-    if names & {"handle", "urlhandle"} and names & {"option1value", "variantprice", "variantsku"}:
-        tally.format = f"Shopify {table.kind}"
-        return shopify_offers(table.rows, Columns("shopify", hints.columns), tally)
-    if names >= {"type", "name", "regularprice"} and names & {"published", "parent", "instock"}:
-        tally.format = f"WooCommerce {table.kind}"
-        return woocommerce_offers(table.rows, Columns("woocommerce", hints.columns), tally)
-    columns = Columns("usual", hints.columns)
-    read = dict(columns.plan(tuple(names)).columns)
-    tally.format, tally.unread_columns = table.kind, [each for name, each in table.header.items() if name not in read]
-    return plain_offers(table.rows, columns, header=names)
+def _either(alternatives: str, names: Collection[str]) -> bool:
+    return any(plain_name(each) in names for each in alternatives.split("|"))
 
 
-def _require_mapped(content: Content, hints: Hints, header: Iterable[str] | None = None) -> None:
-    """A format with no header must show each mapped name near its start."""
-    if hints.columns and not hints.shared:
-        present = set(map(plain_name, header or map("".join, _TAG_OR_KEY.findall(content.head))))
-        if lacking := [column for column in hints.columns.values() if plain_name(column) not in present]:
-            raise OffermatchError(f"{content.path} has no column {lacking[0]}", "Check the name given to --map.")
+def _names(head: str) -> set[str]:
+    """Of the elements, attributes and keys."""
+    return set(map(plain_name, set(map("".join, _NAME.findall(head)))))

@@ -21,7 +21,11 @@ _LOOSE = re.compile(r"&(?!(?:amp|lt|gt|quot|apos);)|<(?![^\W\d]|[/!?])")
 _CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
-def items(text: IO[str], root: str, item: str) -> Iterator[tuple[int, Element, str | None] | BadRow]:
+def chunks(text: IO[str]) -> Iterator[str]:
+    return iter(lambda: text.read(_CHUNK), "")
+
+
+def items(text: Iterator[str], root: str, item: str) -> Iterator[tuple[int, Element, str | None] | BadRow]:
     """Each with its line, and what was repaired in it."""
     for piece in _pieces(text, root, item):
         if isinstance(piece, BadRow):
@@ -58,7 +62,7 @@ def _mended(source: str) -> str:
     return "".join(parts)
 
 
-def _pieces(text: IO[str], root: str, item: str) -> Iterator[tuple[int, str] | BadRow]:
+def _pieces(text: Iterator[str], root: str, item: str) -> Iterator[tuple[int, str] | BadRow]:
     """The source of each item. Tags inside CDATA and comments are passed over."""
     # Every branch starts with a literal, which the scan rejects at once: most tags are none of these.
     opening = rf"{re.escape(item)}(?:\s[^<>]*)?>"
@@ -75,7 +79,7 @@ def _pieces(text: IO[str], root: str, item: str) -> Iterator[tuple[int, str] | B
     while more:
         keep = at if start is None else start
         line_at(keep)
-        chunk = text.read(_CHUNK)
+        chunk = next(text, "")
         buffer, at, counted, more = buffer[keep:] + chunk, at - keep, 0, bool(chunk)
         start = None if start is None else 0
         while True:
@@ -92,6 +96,8 @@ def _pieces(text: IO[str], root: str, item: str) -> Iterator[tuple[int, str] | B
             if start is not None:
                 # An item that lacks its end tag stops where the next starts, and the parser will say so.
                 yield line_at(start), buffer[start : at if found[1] else found.start()]
+            if found[0].endswith("/>") and "=" in found[0]:  # an item that is all attributes
+                yield line_at(found.start()), found[0]
             start = None if found[1] or closed or found[0].endswith("/>") else found.start()
         at = max(at, len(buffer) - _LONGEST_TAG)
         if start is not None and len(buffer) - start > LARGEST_ROW:

@@ -243,3 +243,23 @@ def test_two_files_of_one_name_do_not_become_one_shop():
         Path(folder).mkdir()
         Path(folder, "feed.xml").write_text(rss(item(1)))
     assert "SHOP=PATH" in run("convert", "a/feed.xml", "b/feed.xml", status=1).stderr.splitlines()[-1]
+
+
+def test_json_ld_variants_that_share_a_sku_are_all_kept():
+    sizes = [{"@type": "Product", "sku": "T", "size": size, "offers": {"price": 5}} for size in "SM"]
+    colours = [{"sku": "M", "name": name, "price": price} for name, price in (("Red", 1), ("Blue", 2))]
+    currencies = [{"sku": "P", "price": 3, "priceCurrency": each} for each in ("EUR", "USD")]
+    products = [
+        {"@type": "Product", "name": "Mug", "offers": colours},
+        {"@type": "Product", "name": "Pot", "offers": currencies},
+    ]
+    found = read(page({"@type": "ProductGroup", "name": "Tee", "hasVariant": sizes}, *products, products[0]))
+    assert found.column("title", "price") == [("Tee", 5), ("Tee", 5), ("Mug - Red", 1), ("Mug - Blue", 2), ("Pot", 3)]
+    assert len(set(found.column("offer_id"))) == 5
+
+
+def test_json_ld_s_price_for_a_litre_is_not_the_bottle_s():
+    prices = [{"price": 20, "referenceQuantity": {"value": 1, "unitCode": "LTR"}}, {"price": 5}]
+    assert read(page({"@type": "Product", "name": "Oil", "offers": {"priceSpecification": prices}})).column(
+        "price"
+    ) == [5]

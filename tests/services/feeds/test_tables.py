@@ -3,11 +3,15 @@ import csv
 import gzip
 import io
 import json
+import random
 import zipfile
+from datetime import UTC, datetime
+from decimal import Decimal
 from pathlib import Path
 
+import pyarrow
 import pytest
-from feed_support import read, workbook
+from feed_support import MADE_UP, ods, parquet, read, workbook, zipped
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -28,14 +32,7 @@ OFFERS = [
 ]
 
 
-def zipped(**members):
-    file = io.BytesIO()
-    with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
-        for name, content in members.items():
-            archive.writestr(name, content)
-    return file.getvalue()
-
-
+RECORDS = list(csv.DictReader(io.StringIO(CSV)))
 SAVED = {
     "plain": CSV,
     "semicolons": SEMICOLONS,
@@ -49,7 +46,15 @@ SAVED = {
     "bzip2": bz2.compress(CSV.encode()),
     "zip": zipped(feed=CSV),
     "xlsx": workbook([["Notes"]], [*SHEET, [], ["b2", 'Pan, 28" wide', 5]], formats=[("D4", "0" * 13)]),
-    "json lines": "\n".join(json.dumps(row | {"id": row["sku"]}) for row in csv.DictReader(io.StringIO(CSV))),
+    "json lines": "\n".join(json.dumps(row | {"id": row["sku"]}) for row in RECORDS),
+    "json array": json.dumps(RECORDS),
+    "json array, indented, in utf-16": json.dumps(RECORDS, indent=2, ensure_ascii=False).encode("utf-16"),
+    "json array, an object a line": "[\n" + ",\n".join(map(json.dumps, RECORDS)) + "\n]",
+    "json in a wrapper": json.dumps({"name": "Volt", "groups": [{"name": "Pots"}], "data": {"goods": RECORDS}}),
+    "xls": (MADE_UP / "stock.xls").read_bytes(),
+    "zipped xls": zipped(feed=(MADE_UP / "stock.xls").read_bytes()),
+    "ods": ods([*SHEET[2:3], ["007", "Crème pot", 1299.5, "0012345678905", "Grün"], ["b2", 'Pan, 28" wide', 5]]),
+    "parquet": parquet({name: [row[name] or None for row in RECORDS] for name in RECORDS[0]}),
 }
 
 
@@ -159,7 +164,12 @@ def test_hints_name_columns_and_the_currency():
     ("content", "hints", "named"),
     [
         ("a,b\n1,2\n", {}, "no header with a title column. It starts: a,b"),
-        ('[{"id": 1,\n"name": "Pot"}]', {}, "one JSON array"),
+        ('[{"id": 1,\n"name": "Pot"}, {"id": 2, "na', {}, "cut off or is not JSON after item 1"),
+        ('[{"name": "Pot", "a": ' + "[" * 100_000, {}, "nests deeper than 64"),
+        ('[{"name": "Pot", "a": "' + "x" * 9_000_000 + '"}]', {}, "an item, or a gap between items, of over"),
+        (parquet({"name": ["Pot"]})[:-20], {}, "cannot be read as Parquet"),
+        (parquet({"name": pyarrow.repeat("Pot", 1_000_000)}), {}, "unpacks to more than"),
+        (ods([["x"] * 90], '<table:table-row table:number-rows-repeated="1000000">'), {}, "cannot be read as ODS"),
         (CSV, {"columns": ["brand=Maker"]}, "no column Maker"),
         (CSV, {"columns": ["colour=Farbe"]}, "FIELD=COLUMN"),
         (CSV, {"currency": ["$"]}, "such as EUR"),
@@ -171,7 +181,7 @@ def test_hints_name_columns_and_the_currency():
         (workbook(SHEET)[:-40], {}, "cannot be read"),
         (b"\xd0\xcf\x11\xe0 old", {}, "Save it as XLSX"),
     ],
-    ids=lambda value: value if isinstance(value, str) and "\n" not in value else "",
+    ids=lambda value: value if isinstance(value, str) and "\n" not in value and len(value) < 99 else "",
 )
 def test_a_file_that_cannot_be_read_says_why(content, hints, named):
     with pytest.raises(OffermatchError, match=named):
@@ -196,3 +206,54 @@ def test_a_sheet_may_be_asked_for_by_name():
     Path("book").write_bytes(workbook([["x"], ["first"]], [["x"], ["second"]]))
     with opened(Path("book")) as content:
         assert [row.cells for row in find_table(content, bool, "Sheet2").rows] == [{"x": "second"}]
+
+
+def test_parquet_keeps_its_types_and_missing_values():
+    columns = {
+        "id": [4012345000788, 2],
+        "name": pyarrow.array(["Pot", "Pan"]).dictionary_encode(),
+        "ean": [4012345000788.0, float("nan")],
+        "price_gbp": pyarrow.array([19.99, 3.351], pyarrow.float32()),
+        "sale_price": [Decimal("9.990"), None],
+        "updated_at": pyarrow.array([datetime(2024, 5, 1, 12, tzinfo=UTC), None], pyarrow.timestamp("ns", "+02:00")),
+        "brand": [{"name": "Acme"}, None],
+        "images": [["https://i/1", "https://i/2"], []],
+    }
+    assert read(parquet(columns)).column(
+        "offer_id", "gtin", "price", "currency", "updated_at", "brand", "image_url"
+    ) == [
+        ("4012345000788", "4012345000788", 9.99, "GBP", 1714564800, "Acme", "https://i/1"),
+        ("2", None, 3.351, "GBP", None, None, None),
+    ]
+
+
+def test_rows_that_share_a_sku_or_have_no_id_do_not_hide_each_other():
+    found = read("sku,name,size,price\nT,Tee,S,5\nT,Tee,M,6\nT,Tee,S,7\nT,Tee,M,8\n")
+    assert (found.column("price"), [line for line, _ in found.bad]) == ([5, 6], [4, 5])
+    assert [each.partition("/")[0] for each in set(found.column("offer_id"))] == ["T", "T"]
+    assert len(set(read("name,fit,price\nTee,slim,5\nTee,wide,6\nTee,tall,6\n").column("offer_id"))) == 3
+
+
+@pytest.mark.parametrize(
+    ("start", "junk"),
+    [("", "x"), ("id,title,price\n", "x"), ("", '{"offer_id": "1", "title": ""}'), ("", "x" * 20_000)],
+    ids=["lines", "rows", "messages", "long lines"],
+)
+def test_a_file_of_junk_is_refused_early(start, junk):
+    lines = 3_000 if len(junk) > 100 else 30_000
+    with pytest.raises(OffermatchError, match=r"mostly bad rows.* line (10,0|1,00)"):
+        read(start + f"{junk}\n" * lines)
+
+
+def test_many_bad_rows_among_more_sound_ones_cost_only_themselves(monkeypatch):
+    monkeypatch.setattr("offermatch.services.feeds.junk.MOST_BAD", 100)
+    found = read("id,title\n" + "".join(f"{at},{'Pot' if at % 3 else ''}\n" for at in range(900)))
+    assert (len(found.offers), len(found.bad)) == (600, 300)
+
+
+def test_a_workbook_of_huge_shared_strings_is_refused_unread():
+    with zipfile.ZipFile(io.BytesIO(workbook(SHEET))) as archive:
+        members = {name: archive.read(name) for name in archive.namelist()}
+    members["xl/sharedStrings.xml"] = random.Random(0).randbytes(60_000) + b"x" * 12_000_000
+    with pytest.raises(OffermatchError, match=r"12,0.* bytes of shared strings"):
+        read(zipped(**members))

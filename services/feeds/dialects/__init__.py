@@ -1,0 +1,1 @@
+"""A dialect is a data file that says how one kind of feed names and arranges its offers."""
