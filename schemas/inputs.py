@@ -27,7 +27,7 @@ class OfferMessage(Struct, kw_only=True):
     image_urls: list[str] | None = None
     image_phash: Annotated[str, Meta(pattern="^[0-9a-fA-F]{16}$")] | None = None
     attributes: dict[str, str | float] | None = None
-    updated_at: Annotated[str | float | None, Meta(description="ISO 8601, or seconds since 1970.")] = None
+    updated_at: Annotated[str | float | None, Meta(description="ISO 8601, or s, ms, µs or ns since 1970.")] = None
     deleted: bool | None = None
 
 

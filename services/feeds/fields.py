@@ -15,6 +15,8 @@ MOST_ATTRIBUTES = 500
 MOST_IMAGES = 100
 CLOCK_SKEW_SECONDS = 24 * 3600
 ANSWERS = {"1": True, "true": True, "yes": True, "0": False, "false": False, "no": False}
+_DIGITS = re.compile(r"[0-9]{9,19}(\.[0-9]{1,9})?")  # eight digits are a date
+_LATEST_SECONDS = 10**11  # in the year 5138. As milliseconds, in 1973
 _PHASH = re.compile(r"[0-9a-f]{16}")
 
 
@@ -67,17 +69,24 @@ def _truth(value: object) -> bool:
 
 
 def _time(value: object, now: float) -> float:
-    if isinstance(value, str):
+    if isinstance(value, str) and (digits := _DIGITS.fullmatch(value.strip())):
+        value = float(value) if digits[1] else int(value)
+    elif isinstance(value, str):
         try:
             moment = datetime.fromisoformat(value.strip())
         except ValueError:
             raise ValueError("it is not an ISO 8601 time") from None
-        value = (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
+        return _not_ahead((moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp(), now)
     if isinstance(value, bool) or not isinstance(value, int | float):
         raise ValueError("it is neither text nor a number")
-    if value > now + CLOCK_SKEW_SECONDS:
-        raise ValueError("it is more than a day in the future (a number counts seconds since 1970)")
-    return float(value)
+    per_second = next((unit for unit in (1, 10**3, 10**6) if value < _LATEST_SECONDS * unit), 10**9)
+    return _not_ahead(value / per_second, now)
+
+
+def _not_ahead(seconds: float, now: float) -> float:
+    if seconds > now + CLOCK_SKEW_SECONDS:
+        raise ValueError("it is more than a day in the future")
+    return seconds
 
 
 _url = partial(_text, longest=LONGEST_URL)
@@ -110,14 +119,16 @@ def _kept(name: str, value: object, clean: Callable[[object], Any], warnings: li
 
 
 def is_deleted(fields: dict[str, Any], warnings: list[str]) -> bool:
-    return "deleted" in fields and bool(_kept("deleted", fields["deleted"], _truth, warnings))
+    """`__deleted` is Debezium's, and a row may have a column `deleted` beside it."""
+    return any(name in fields and _kept(name, fields[name], _truth, warnings) for name in ("deleted", "__deleted"))
 
 
 def updated_at(fields: dict[str, Any], now: float, warnings: list[str]) -> float | None:
     if "updated_at" not in fields:
         return None
     moment: float | None = _kept("updated_at", fields["updated_at"], partial(_time, now=now), warnings)
-    return moment
+    # Where a database logs only the key of a deleted row, Debezium fills in zeros. That must not make it stale.
+    return None if moment == 0 and "__deleted" in fields else moment
 
 
 def optional_fields(fields: dict[str, Any], warnings: list[str]) -> dict[str, Any]:

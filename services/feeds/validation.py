@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from contextlib import suppress
 from typing import Any
 
 import orjson
@@ -91,10 +92,21 @@ def _nests_too_deep(fields: dict[str, Any]) -> bool:
 
 def _tombstone(message: Message) -> dict[str, Any]:
     key = _utf8(message.key or b"", "key")
-    shop, offer_id = (message.shop, key) if message.shop else split_key(key)
-    if not shop or not offer_id:
+    if columns := _key_columns(key):
+        shop, offer_id = message.shop or columns.get("shop"), columns.get("offer_id")
+    else:
+        shop, offer_id = (message.shop, key) if message.shop else split_key(key)
+    if not shop or offer_id in (None, ""):
         raise BadMessage("missing_field", "a tombstone's key does not name an offer")
     return {"shop": shop, "offer_id": offer_id, "deleted": True}
+
+
+def _key_columns(key: str) -> dict[str, Any] | None:
+    """Debezium keys a row by a JSON object of its primary key's columns, which may be wrapped with its schema."""
+    with suppress(orjson.JSONDecodeError):
+        if isinstance(columns := orjson.loads(key), dict):
+            return inner if isinstance(inner := columns.get("payload"), dict) else columns
+    return None
 
 
 def _update(fields: dict[str, Any], fixed_shop: str | None, now: float) -> Update:

@@ -1,5 +1,6 @@
 import base64
 import json
+from datetime import UTC, datetime, timedelta
 
 import pytest
 from hypothesis import given
@@ -109,6 +110,45 @@ def test_every_field_of_the_schema_is_read():
 @pytest.mark.parametrize("time", ["2024-05-01T12:00:00Z", "2024-05-01T14:00:00+02:00", "2024-05-01 12:00", 1714564800])
 def test_spellings_of_a_time(time):
     assert validate(message(offer("a", "x", updated_at=time)), NOW).updated_at == 1714564800
+
+
+@given(st.integers(10**11, NOW * 1000), st.sampled_from([1, 10**3, 10**6]), st.sampled_from([int, str]))
+def test_a_time_is_the_same_in_every_unit(milliseconds, finer, spelled):
+    iso = (datetime.fromtimestamp(0, UTC) + timedelta(milliseconds=milliseconds)).isoformat()
+    one, other = (validate(message(offer("a", "x", updated_at=t)), NOW) for t in (iso, spelled(milliseconds * finer)))
+    assert one.updated_at == other.updated_at == milliseconds / 1000
+
+
+@pytest.mark.parametrize(
+    ("flags", "deleted"),
+    [
+        ({"__deleted": "true"}, True),
+        ({"__deleted": True, "deleted": False}, True),
+        ({"__deleted": "false", "deleted": True}, True),
+        ({"__deleted": "false"}, False),
+    ],
+)
+def test_debeziums_flag_is_a_deletion(flags, deleted):
+    update = validate(message(offer("a", "x", **flags)), NOW)
+    assert (update.offer is None, update.warnings) == (deleted, [])
+
+
+@pytest.mark.parametrize(
+    ("key", "shop"),
+    [
+        ({"shop": "a", "offer_id": 0}, None),
+        ({"offer_id": "0"}, "a"),
+        ({"shop": "rival", "offer_id": 0}, "a"),
+        ({"schema": {"type": "struct"}, "payload": {"offer_id": 0}}, "a"),
+    ],
+)
+def test_a_tombstones_key_may_be_a_rows_primary_key(key, shop):
+    update = validate(Message(None, Origin(), key=json.dumps(key).encode(), shop=shop), NOW)
+    assert (update.key, update.offer) == ("a/0", None)
+
+
+def test_a_primary_key_that_names_no_offer_is_a_dead_letter():
+    assert validate(Message(None, Origin(), key=b'{"id": 4}', shop="a"), NOW).letter.cause == "missing_field"
 
 
 def test_a_tombstone_deletes_the_offer_that_its_key_names():
