@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from typer import Exit
 
 from offermatch.cli import display, options
+from offermatch.cli.streaming import WORKER_CATALOG
 from offermatch.services.domain.errors import OffermatchError, Unavailable
 
 if TYPE_CHECKING:
@@ -33,6 +34,13 @@ def _check_consumers(settings: "Settings", catalog: str) -> str:
     from offermatch.streams.topics import Cluster
 
     return check_consumers(catalog, highest_sent(Cluster.of(settings)))
+
+
+def _check_inputs(settings: "Settings") -> str:
+    from offermatch.streams.inputs import check_inputs
+    from offermatch.streams.topics import Cluster
+
+    return check_inputs(Cluster.of(settings), settings.catalog or WORKER_CATALOG)
 
 
 def _passes(name: str, check: Callable[[], str]) -> bool:
@@ -83,6 +91,8 @@ def doctor(
         passed["devices"] = _passes("devices", partial(checks.check_devices, settings))
     if settings.milvus and passed["model"] and passed["index"] and passed["catalog"]:
         passed["search"] = _passes("search", partial(checks.check_search, settings))
-    if settings.kafka and settings.catalog and passed["kafka"] and passed["catalog"]:
-        passed["events"] = _passes("events", partial(_check_consumers, settings, settings.catalog))
+    if settings.kafka and passed["kafka"] and passed["catalog"]:
+        passed["input"] = _passes("input", partial(_check_inputs, settings))
+        if settings.catalog:
+            passed["events"] = _passes("events", partial(_check_consumers, settings, settings.catalog))
     raise Exit(int(not all(passed.values())))

@@ -1,6 +1,7 @@
 """One Kafka consumer in the workers' group. It fetches nothing until it is told where to start."""
 
 import threading
+from collections import deque
 from collections.abc import Mapping
 from contextlib import suppress
 
@@ -8,9 +9,8 @@ import confluent_kafka as kafka
 
 from offermatch.services.domain.errors import OffermatchError
 from offermatch.streams.clients import TIMEOUT_SECONDS
-from offermatch.streams.topics import Cluster, log
-
-Partition = tuple[str, int]
+from offermatch.streams.cursor import Cursor
+from offermatch.streams.topics import Cluster, Partition, log
 
 _DEFAULTS = {
     "fetch.wait.max.ms": 20,
@@ -22,44 +22,61 @@ _DEFAULTS = {
 }
 _FIXED = {
     "enable.auto.commit": False,
-    "auto.offset.reset": "earliest",
+    "auto.offset.reset": "error",  # or the client would step over a gap in silence
+    "enable.partition.eof": True,
     "group.protocol": "classic",
     "partition.assignment.strategy": "roundrobin,range",  # both revoke everything first
 }
+_OF_A_PARTITION = (kafka.KafkaError._PARTITION_EOF, kafka.KafkaError._AUTO_OFFSET_RESET)
 
 
 class Member:
     def __init__(self, cluster: Cluster, badge: str) -> None:
         self._cluster = cluster
         self.assigned: list[Partition] | None = None
-        self.offsets: dict[Partition, int] | None = None  # the next to fetch; a rebalance takes them away
-        self.fetched: list[kafka.Message] = []  # and these too
+        self.cursors: dict[Partition, Cursor] | None = None  # a rebalance takes them away
+        self.fetched: deque[kafka.Message] = deque()  # and these: records, ends of logs and offsets out of range
         self._fetching = False
+        self._answered = False  # a fetch was, since the last rebalance
+        self._complaint = ""  # the client's latest since then
         config = cluster.client_config(_DEFAULTS) | _FIXED | {"group.id": cluster.group}
         self._consumer = kafka.Consumer(config | {"client.id": f"{config['client.id']}{badge}"})
         self._consumer.subscribe(cluster.subscription, on_assign=self._on_assign, on_revoke=self._on_revoke)
 
     def _on_assign(self, consumer: kafka.Consumer, partitions: list[kafka.TopicPartition]) -> None:
         self.assigned = [(each.topic, each.partition) for each in partitions]
-        consumer.assign([])
-        self.offsets, self.fetched, self._fetching = None, [], False
+        self._answered, self._complaint = False, ""
+        self.end_runs()
 
     def _on_revoke(self, consumer: kafka.Consumer, partitions: list[kafka.TopicPartition]) -> None:
         consumer.unassign()
-        self.assigned, self.offsets, self.fetched, self._fetching = None, None, [], False
+        self.assigned, self.cursors, self.fetched, self._fetching = None, None, deque(), False
+
+    def end_runs(self) -> None:
+        self._consumer.assign([])
+        self.cursors, self.fetched, self._fetching = None, deque(), False
 
     def fetch(self, size: int, wait: float) -> None:
-        if self.offsets and not self._fetching:
-            self._consumer.assign([kafka.TopicPartition(*place, offset) for place, offset in self.offsets.items()])
+        if self.cursors and not self._fetching:
+            self._consumer.assign([kafka.TopicPartition(*at, each.resume()) for at, each in self.cursors.items()])
             self._fetching = True
         for record in self._consumer.consume(size, wait):
-            if error := record.error():
+            if (error := record.error()) and error.code() not in _OF_A_PARTITION:
                 if error.fatal():
                     raise OffermatchError(self._cluster.explain(error).cause, "Start the worker again.")
+                self._complaint = f". {self._cluster.explain(error)}"
                 log.warning("%s", self._cluster.explain(error))
-            elif self.offsets is not None:  # else a rebalance came during the call
-                self.offsets[record.topic() or "", record.partition() or 0] = (record.offset() or 0) + 1
+            elif self._fetching:  # else a rebalance came during the call
                 self.fetched.append(record)
+                self._answered = True
+
+    def trouble(self) -> str | None:
+        """Why no message can come, though the brokers may answer. Any thread may ask."""
+        if self.assigned is None:  # after a restart, the broker first waits out the sessions of before
+            return f"the worker waits for the group {self._cluster.group} to assign partitions{self._complaint}"
+        if self.cursors is None or (self.cursors and not self._answered):
+            return f"the worker has not begun to read its partitions{self._complaint}"
+        return None
 
     def idle(self) -> None:
         """Pauses the partitions, and polls, which keeps the membership and answers a rebalance."""

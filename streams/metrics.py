@@ -33,6 +33,9 @@ class Metrics:
         self.messages = self._counts("messages", "Messages, by what became of them", "outcome", ENDS)
         self.dead_letters = self._counts("dead_letters", "Dead letters", "cause", get_args(DeadLetterCause))
         self.lag = self._gauge("lag_messages", "Messages not yet decided, on the partitions that this worker has")
+        self.open_transaction = self._gauge(
+            "open_transaction_seconds", "How long a producer's open transaction has held up one of them; 0 with none"
+        )
         self.delay = self._spread("decision_delay_seconds", "From a message's Kafka timestamp to its commit", DELAYS)
         self.batch_size = self._spread("batch_size", "Messages in a batch, as read", (1, 4, 16, 64, 256, 1024))
         for name, meaning, totals in (
@@ -75,6 +78,10 @@ class Metrics:
             "precision", "Of those: the value, and its interval's low and high. Absent with none", "estimate"
         )
         self.shop_share = self._gauge("shop_share", "Each of the largest shops' share of the indexed offers", "shop")
+        self.lost = self._counter(
+            "lost_messages", "Offsets that expired unread, or were truncated from a log, in the catalog's life", "cause"
+        )
+        self.last_loss = self._gauge("last_loss_seconds", "Unix time when that was last noticed; 0 if never", "cause")
         self.of_the_catalog = [each for each in self._section if isinstance(each, Sampled)]
 
     def _declare_shops(self) -> None:

@@ -7,13 +7,13 @@ import confluent_kafka as kafka
 
 from offermatch.schemas.events import Decision, Product
 from offermatch.services.catalog.bulk import WholeCatalog
-from offermatch.services.domain.errors import Refused
+from offermatch.services.domain.errors import OffermatchError, Refused
 from offermatch.services.domain.steps import Stopwatch
 from offermatch.services.maintenance.republishing import as_event
 from offermatch.services.relay import Relay
 from offermatch.streams.clients import TIMEOUT_SECONDS
 from offermatch.streams.sink import KafkaSink
-from offermatch.streams.topics import Cluster, log
+from offermatch.streams.topics import Cluster
 
 _NEWEST = 32  # offsets of each partition; the very last are the marks of transactions
 # An aborted event has its sequence all the same, and an open transaction must not hide the end.
@@ -32,9 +32,9 @@ def published(cluster: Cluster, newest: int | None = None) -> Iterator[Decision 
         for topic in cluster.topic_ids(kinds):
             for partition in consumer.list_topics(topic, TIMEOUT_SECONDS).topics[topic].partitions:
                 first, end = consumer.get_watermark_offsets(kafka.TopicPartition(topic, partition), TIMEOUT_SECONDS)
-                if end > first:
-                    starts.append(kafka.TopicPartition(topic, partition, max(first, end - (newest or end))))
-                    ends[topic, partition] = end
+                # An empty partition too, so that a missing right shows at the first start.
+                starts.append(kafka.TopicPartition(topic, partition, max(first, end - (newest or end))))
+                ends[topic, partition] = end
         consumer.assign(starts)
         while ends:
             if (record := consumer.poll(3 * TIMEOUT_SECONDS)) is None:
@@ -52,8 +52,12 @@ def highest_sent(cluster: Cluster) -> int:
     try:
         return max((event.sequence for event in published(cluster, _NEWEST)), default=0)
     except Refused as error:
-        log.warning("a restored catalog would go unnoticed, since the output topics cannot be read: %s", error)
-        return 0
+        # Not `Refused`, for which a worker would wait.
+        raise OffermatchError(
+            f"The output topics cannot be read, so an empty or restored catalog would go unnoticed. {error.cause}",
+            f"Give this user Read on {cluster.topic('decisions')} and {cluster.topic('products')}; "
+            "see docs/security.md.",
+        ) from None
 
 
 def send_outbox(cluster: Cluster, catalog: WholeCatalog) -> bool:

@@ -7,24 +7,27 @@ that has since lost the partition. Where a run might break, what was fetched is 
 
 import threading
 import time
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Sequence
-from contextlib import suppress
+from contextlib import closing, suppress
 
 import confluent_kafka as kafka
 
-from offermatch.schemas.events import Origin
-from offermatch.services.catalog.restoring import move_past
-from offermatch.services.domain.errors import OffermatchError
 from offermatch.services.domain.offers import Message
 from offermatch.services.domain.ports import Catalog
-from offermatch.streams.member import Member, Partition
-from offermatch.streams.output import highest_sent
-from offermatch.streams.topics import Cluster, log
+from offermatch.streams.admission import admit
+from offermatch.streams.cursor import Cursor
+from offermatch.streams.gaps import LogCheck
+from offermatch.streams.logs import Logs
+from offermatch.streams.member import Member
+from offermatch.streams.positions import move, stored_positions
+from offermatch.streams.records import NO_TOPIC_ID, as_message, partition_of, source_name
+from offermatch.streams.topics import Cluster, Partition, log
 
 BATCH_BYTES = 8 * 1024 * 1024
 PAUSE_AFTER = 3.0  # seconds without a read
 CONFIRM_EVERY = 3.0  # seconds, while no message comes
+NOTE_EVERY = 3.0  # seconds
 
 
 class KafkaSource:
@@ -34,8 +37,10 @@ class KafkaSource:
         self.admitted = False  # it has joined the group, and found no stranger there
         self._topic_ids: dict[str, str | None] = {}  # as this member first saw each; None if it was missing
         self._ready: deque[Message] = deque()
-        self._last_read = self._last_confirmed = time.monotonic()
-        self._reading, self._replacing, self._closed = threading.Lock(), threading.Lock(), threading.Event()
+        self._unsettled = Counter[str | None]()  # messages read and not yet acknowledged, by source
+        self._broken: set[Partition] = set()  # their logs do not lead up to where the runs stood
+        self._last_read = self._last_confirmed = self._last_noted = time.monotonic()
+        self._reading, self._acknowledging, self._closed = threading.Lock(), threading.Lock(), threading.Event()
         with cluster.explained():
             self._member = Member(cluster, badge)
         threading.Thread(target=self._stay_in_the_group, daemon=True).start()
@@ -51,6 +56,7 @@ class KafkaSource:
         with self._reading, self._cluster.explained():
             try:
                 if not self._ready:
+                    self._note_ends()
                     self._fetch(size, wait)
                     self._confirm()
             finally:
@@ -60,45 +66,36 @@ class KafkaSource:
             while self._ready and len(batch) < size and room > 0:
                 batch.append(self._ready.popleft())
                 room -= len(batch[-1].value or b"")
+            with self._acknowledging:
+                self._unsettled.update(each.source for each in batch)
             return batch
 
     def _fetch(self, size: int, wait: float) -> None:
         member = self._member
-        if member.assigned is not None and member.offsets is None and self._topics_are_the_same():
-            member.offsets = self._stored_positions(member.assigned)
+        # Moving a position past messages that are still in line would make repeats of them.
+        may_start = member.cursors is None and not (self._broken and self._unsettled)
+        if member.assigned is not None and may_start and self._topics_are_the_same():
+            member.cursors = self._start_runs(member.assigned)
         if self._member.fetched:  # and not confirmed, since Kafka is down
             self._member.idle()
         else:
             self._member.fetch(size, wait)
 
-    def _stored_positions(self, partitions: list[Partition]) -> dict[Partition, int]:
+    def _start_runs(self, partitions: list[Partition]) -> dict[Partition, Cursor]:
         if not self.admitted:
-            self._refuse_strangers()
-            # Before the relay starts, so that no new event is sent with a sequence that consumers have passed.
-            if (highest := highest_sent(self._cluster)) and not self._catalog.head().sequence:
-                raise OffermatchError(
-                    "The catalog is empty, but the topics hold another's products, whose ids would all change",
-                    "Check --catalog and --topic-prefix, or restore a backup. "
-                    "To start anew, run `offermatch catalog republish --force` first.",
-                )
-            if move_past(self._catalog, highest):
-                log.warning(
-                    "the catalog is behind its consumers, as after a restore: run `offermatch catalog republish`"
-                )
+            admit(self._cluster, self._catalog, self._badge)
             self.admitted = True
-        names = {place: self._source(*place) for place in partitions if self._topic_ids[place[0]]}
-        stored = self._catalog.positions(names.values())
-        return {
-            place: stored[name].offset if name in stored else kafka.OFFSET_BEGINNING for place, name in names.items()
-        }
+        names = {each: source_name(each, topic_id) for each in partitions if (topic_id := self._topic_ids[each[0]])}
+        if broken := {names[each]: each for each in self._broken if each in names}:
+            with closing(Logs(self._cluster)) as logs:
+                before = stored_positions(self._catalog, list(broken)).items()
+                move(self._catalog, {name: (old, *self._check(logs, broken[name])(old)) for name, old in before})
+        self._broken.clear()
+        stored = stored_positions(self._catalog, list(names.values()))
+        return {each: Cursor(name, stored[name]) for each, name in names.items()}
 
-    def _refuse_strangers(self) -> None:
-        """Only after joining: by then a killed worker is out of the group, and one that started with us is in."""
-        if any(not member.endswith(self._badge) for member in self._cluster.members()):
-            raise OffermatchError(
-                f"The group {self._cluster.group} has a member that does not share this worker's catalog",
-                "Give all workers one PostgreSQL catalog and one Milvus, or give this one another --topic-prefix.",
-            )
+    def _check(self, logs: Logs, partition: Partition) -> LogCheck:
+        return LogCheck(self._cluster, logs, partition, self._topic_ids[partition[0]] != NO_TOPIC_ID)
 
     def _confirm(self) -> None:
         """A record does not say which topic of that name it is from, and the client reads on into a new one."""
@@ -106,8 +103,48 @@ class KafkaSource:
             self._catalog.head()  # an idle worker must meet the fence too, and leave its partitions
         if self._member.fetched or time.monotonic() - self._last_confirmed > CONFIRM_EVERY:
             if self._topics_are_the_same():
-                self._ready.extend(map(self._message, self._member.fetched))
-            self._member.fetched, self._last_confirmed = [], time.monotonic()
+                self._take_fetched()
+            self._last_confirmed = time.monotonic()
+
+    def _take_fetched(self) -> None:
+        """After an error, the rest stays fetched."""
+        fetched, cursors = self._member.fetched, self._member.cursors or {}
+        with closing(Logs(self._cluster)) as logs:
+            while fetched:
+                partition = partition_of(fetched[0])
+                if partition not in self._broken and not self._take(fetched[0], cursors[partition], logs):
+                    self._broken.add(partition)
+                fetched.popleft()
+        if self._broken:
+            self._member.end_runs()
+
+    def _take(self, record: kafka.Message, cursor: Cursor, logs: Logs) -> bool:
+        """Returns whether the run can go on."""
+        if error := record.error():
+            cursor.end = record.offset() or 0
+            return error.code() == kafka.KafkaError._PARTITION_EOF
+        message = as_message(record, cursor.source, self._cluster)
+        if not cursor.expects(message):
+            position = cursor.position
+            if self._check(logs, partition_of(record))(position)[0] != position:
+                return False
+        if cursor.take(message):
+            self._ready.append(message)
+        return True
+
+    def _note_ends(self) -> None:
+        """Aborted messages and the markers of transactions take offsets too. They are neither lag nor a loss."""
+        if time.monotonic() - self._last_noted < NOTE_EVERY:
+            return
+        self._last_noted = time.monotonic()
+        at_rest = {at: each for at, each in (self._member.cursors or {}).items() if each.source not in self._unsettled}
+        if ahead := {each.source: each for each in at_rest.values() if each.end > max(each.offset, each.noted)}:
+            stored = stored_positions(self._catalog, list(ahead)).items()
+            due = {name: old for name, old in stored if old.offset == ahead[name].offset}
+            move(self._catalog, {name: (old, old._replace(passed=ahead[name].end), None) for name, old in due.items()})
+            for each in ahead.values():
+                each.noted = each.end
+        self._member.commit({at: max(each.offset, each.noted) for at, each in at_rest.items()})
 
     def _topics_are_the_same(self) -> bool:
         # It asks even with nothing assigned, since the client itself is silent while the brokers are down.
@@ -117,29 +154,22 @@ class KafkaSource:
             return True
         log.info("a topic was deleted or made again")
         # A client that knew the old topic can take the new one's leader for outdated, and never fetch from it.
-        with self._replacing:
+        with self._acknowledging:
             old, self._member, self._topic_ids = self._member, Member(self._cluster, self._badge), {}
         old.leave()
         return False
 
-    def _source(self, topic: str, partition: int) -> str:
-        """By topic id, since a topic that is made again counts its offsets from zero."""
-        return f"kafka:{self._topic_ids[topic]}:{partition}"
-
-    def _message(self, record: kafka.Message) -> Message:
-        topic, partition, offset = record.topic() or "", record.partition() or 0, record.offset() or 0
-        origin, source = Origin(topic, partition, offset), self._source(topic, partition)
-        shop, verdict = self._cluster.shop_of(topic), topic == self._cluster.topic("verdicts")
-        sent_at = max(record.timestamp()[1], 0) / 1000
-        return Message(record.value(), origin, source, offset, record.key(), shop, verdict=verdict, sent_at=sent_at)
+    def trouble(self) -> str | None:
+        return self._member.trouble()
 
     def assigned(self) -> list[Partition]:
         return self._member.assigned or []
 
     def acknowledge(self, messages: Sequence[Message]) -> None:
         ends = {(each.origin.topic or "", each.origin.partition or 0): each.offset + 1 for each in messages}
-        with self._replacing:
+        with self._acknowledging:
             self._member.commit(ends)
+            self._unsettled -= Counter(each.source for each in messages)
 
     def close(self) -> None:
         self._closed.set()

@@ -14,6 +14,8 @@ from offermatch.services.domain.errors import OffermatchError
 from offermatch.services.runtime.settings import Settings
 from offermatch.streams.clients import TIMEOUT_SECONDS, Clients
 
+Partition = tuple[str, int]
+
 _COMPACTED = {"cleanup.policy": "compact"}
 _CONFIGS = {"offers": {}, "verdicts": {}, "decisions": _COMPACTED, "products": _COMPACTED, "dead-letters": {}}
 _TOPIC_NAME = re.compile(r"[A-Za-z0-9._-]{1,249}")
@@ -55,6 +57,9 @@ class Cluster(Clients):
         """Patterns, so that a topic that is missing for a while is no error."""
         prefix = "^" + self.prefix.replace(".", r"\.")
         return [prefix + r"offers(\..+)?$", prefix + "verdicts$"]
+
+    def is_input(self, topic: str) -> bool:
+        return any(re.match(pattern, topic) for pattern in self.subscription)
 
     def shop_topic(self, shop: str) -> str:
         topic = self.topic(f"offers.{shop}")

@@ -1,10 +1,13 @@
 """A plain client's view of the topics."""
 
 import json
+import struct
+from contextlib import contextmanager
+from pathlib import Path
 
 from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaError, Producer, TopicPartition
 from confluent_kafka.admin import AdminClient
-from support import eventually
+from support import eventually, server
 
 
 def produce(cluster, topic, records):
@@ -30,6 +33,35 @@ def make_again(cluster, name, partitions):
     delete_topic(cluster, name)
     cluster.create_missing([topic := cluster.topic(name)], partitions)
     eventually(lambda: not cluster.missing([topic]))
+
+
+def expire(cluster, name, before):
+    """As retention does, on the first partition."""
+    admin = AdminClient(cluster.client_config())
+    [deletion] = admin.delete_records([TopicPartition(cluster.topic(name), 0, before)]).values()
+    deletion.result()
+
+
+def cut_log(cluster, name, offset, partition=0):
+    """With the broker killed: cuts the segment before the first batch at or after `offset`, as a power cut would."""
+    [segment] = Path(server("DATA"), "kafka/data", f"{cluster.topic(name)}-{partition}").glob("*.log")
+    content, at = segment.read_bytes(), 0
+    while at < len(content) and (header := struct.unpack_from(">qi", content, at))[0] < offset:
+        at += 12 + header[1]
+    segment.write_bytes(content[:at])
+
+
+@contextmanager
+def open_transaction(cluster, topic, records):
+    """The broker has the records while the block runs. Then they are aborted."""
+    producer = Producer(cluster.client_config() | {"transactional.id": cluster.topic("shop"), "retry.backoff.ms": 10})
+    producer.init_transactions(60)
+    producer.begin_transaction()
+    for key, value in records:
+        producer.produce(cluster.topic(topic), value, key)
+    assert producer.flush(30) == 0
+    yield
+    producer.abort_transaction(60)
 
 
 def read_topic(cluster, name):

@@ -14,6 +14,8 @@ tests:
       - {series: 'offermatch_on_duty{duty="relay", instance="a"}', values: 1x59 0x60}
       - {series: 'offermatch_on_duty{duty="relay", instance="b"}', values: 0x60 1x60}
       - {series: 'offermatch_lag_messages', values: 20000x120}
+      - {series: 'offermatch_open_transaction_seconds', values: 0x20 30 60 0x100}
+      - {series: 'offermatch_last_loss_seconds{cause="expired"}', values: 0x120}
       - {series: 'offermatch_lock_wait_seconds_total', values: 0+12x120}
       - {series: 'offermatch_outbox_age_seconds', values: 4x120}
       - {series: 'offermatch_tail_entries', values: 2000x120}
@@ -104,6 +106,35 @@ tests:
       - expr: count by (alertname) (ALERTS{alertstate="firing"})
         eval_time: 15m
         exp_samples: [{labels: '{alertname="OffermatchLagHigh"}', value: 1}]
+
+  - name: a transaction stays open before a few messages
+    interval: 1m
+    input_series:
+      - {series: 'up{job="offermatch", instance="a"}', values: 1x120}
+      - {series: 'offermatch_lag_messages', values: 40x15}
+      - {series: 'offermatch_messages_total', values: 7x15}
+      - {series: 'offermatch_open_transaction_seconds', values: 0+60x15}
+    promql_expr_test:
+      - expr: count by (alertname) (ALERTS{alertstate="firing"})
+        eval_time: 5m
+        exp_samples: [{labels: '{alertname="OffermatchTransactionOpen"}', value: 1}]
+
+  - name: messages have expired before the first scrape, and later a log is truncated
+    interval: 1m
+    input_series:
+      - {series: 'up{job="offermatch", instance="a"}', values: 1x180}
+      - {series: 'offermatch_last_loss_seconds{cause="expired"}', values: _x5 290x175}
+      - {series: 'offermatch_last_loss_seconds{cause="truncated"}', values: _x5 0x84 5400x90}
+    promql_expr_test:
+      - expr: count by (alertname, cause) (ALERTS{alertstate="firing"})
+        eval_time: 6m
+        exp_samples: [{labels: '{alertname="OffermatchInputLost", cause="expired"}', value: 1}]
+      - expr: count by (alertname, cause) (ALERTS{alertstate="firing"})
+        eval_time: 95m
+        exp_samples: [{labels: '{alertname="OffermatchInputLost", cause="truncated"}', value: 1}]
+      - expr: ALERTS
+        eval_time: 160m
+        exp_samples: []
 
   - name: workers queue for the lock
     interval: 1m

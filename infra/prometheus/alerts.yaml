@@ -44,6 +44,22 @@ groups:
           summary: The backlog will take over ten minutes
           runbook_url: docs/runbook.md#lag-is-high
 
+      - alert: OffermatchTransactionOpen
+        expr: max(offermatch_open_transaction_seconds) > 120
+        for: 1m
+        labels: {severity: page}
+        annotations:
+          summary: A producer's open transaction holds up a partition
+          runbook_url: docs/runbook.md#a-transaction-stays-open
+
+      # The time is the catalog's, so a loss that a worker finds before its first scrape fires too.
+      - alert: OffermatchInputLost
+        expr: time() - max by (cause) (offermatch_last_loss_seconds > 0) < 3600
+        labels: {severity: page}
+        annotations:
+          summary: Kafka has lost input ({{ $labels.cause }})
+          runbook_url: docs/runbook.md#input-was-lost
+
       - alert: OffermatchLockContended
         expr: avg(rate(offermatch_lock_wait_seconds_total[5m])) > 0.5
         for: 15m

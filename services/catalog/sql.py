@@ -13,7 +13,7 @@ from offermatch.services.catalog import queries, tables
 from offermatch.services.catalog.holding import read_holds
 from offermatch.services.catalog.opened import OpenCatalog, explained
 from offermatch.services.catalog.writing import Commit, delete_rows
-from offermatch.services.domain.changes import Changes, Footprint, Holds, Outgoing, Position
+from offermatch.services.domain.changes import Changes, Footprint, Holds, Outgoing
 from offermatch.services.domain.offers import (
     REFERENCE_SHOP,
     Extraction,
@@ -25,6 +25,7 @@ from offermatch.services.domain.offers import (
 )
 from offermatch.services.domain.packing import unpack_extraction, unpack_offer
 from offermatch.services.domain.ports import Entries
+from offermatch.services.domain.positions import Position
 from offermatch.services.domain.products import ProductSummary, Review, StandingVerdict
 from offermatch.services.domain.steps import lock_wait
 
@@ -56,7 +57,7 @@ class SqlCatalog(OpenCatalog):
 
     def positions(self, sources: Collection[str]) -> dict[str, Position]:
         rows = self._among(queries.POSITIONS, tables.positions.c.source, sources)
-        return {source: Position(offset, revision) for source, offset, revision in rows}
+        return {source: Position(*rest) for source, *rest in rows}
 
     def has_read(self, source_prefix: str) -> bool:
         return bool(self._rows(select(tables.positions).where(tables.positions.c.source.startswith(source_prefix))))

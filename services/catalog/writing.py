@@ -55,8 +55,9 @@ class Commit:
         self._write_products()
         self._write_reviews()
         self._write_verdicts()
-        moved = [(source, offset, revision + 1) for source, offset in self._changes.positions.items()]
-        self._upsert(tables.positions, ("source", "next_offset", "revision"), moved)
+        moved = [(source, *each._replace(revision=revision + 1)) for source, each in self._changes.positions.items()]
+        self._upsert(tables.positions, tables.positions.c.keys(), moved)
+        self._insert(tables.gaps, tables.gaps.c.keys(), self._changes.gaps)
         counts = {name: state.c[name] + getattr(self._changes, name) for name in ("links", "relistings")}
         rearranged = self._rearranged or any(record for _, record in self._changes.products)
         stamp = {"arrangement": secrets.token_hex(8)} if rearranged else {}

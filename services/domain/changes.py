@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 
 from offermatch.schemas.events import DeadLetter, Decision, Product
 from offermatch.services.domain.offers import LastSeen, Message, Profile, StoredOffer, Vectors
+from offermatch.services.domain.positions import Gap, Position
 from offermatch.services.domain.products import ProductSummary, Review, StandingVerdict
 
 Topic = Literal["decisions", "products", "dead-letters"]
@@ -37,13 +38,6 @@ class Head(NamedTuple):
 class ModelCopy(NamedTuple):
     name: str
     files: Sequence[Path]  # none for the shipped model, which each release brings
-
-
-class Position(NamedTuple):
-    """The next offset to read from a source, and the commit that moved it there."""
-
-    offset: int
-    revision: int
 
 
 class Refusal(NamedTuple):
@@ -120,7 +114,8 @@ class Changes:
     as_read: dict[str, tuple[object, ...]] = field(default_factory=dict)  # offers' places, so as to write less
     decisions: list[Decision] = field(default_factory=list)
     refusals: list[Refusal] = field(default_factory=list)
-    positions: dict[str, int] = field(default_factory=dict)
+    positions: dict[str, Position] = field(default_factory=dict)
+    gaps: list[Gap] = field(default_factory=list)
     held: dict[str, Held | None] = field(default_factory=dict)  # by offer key; None for a released one
     blocks: dict[str, bool] = field(default_factory=dict)  # by shop
     links: int = 0  # to add to the head's

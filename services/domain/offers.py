@@ -45,6 +45,7 @@ class Message(Struct, gc=False):
     failure: str | None = None  # how it made the matcher fail; it is then refused unread
     revisit: "Update | None" = None  # no message from outside, but a stored offer whose picture has come
     sent_at: float = 0.0  # in Unix seconds, if the transport knows
+    epoch: int | None = None  # of the leader that wrote it to the log, if the transport knows
 
 
 class Offer(Struct, frozen=True, omit_defaults=True, gc=False):

@@ -11,8 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from offermatch.schemas.events import Product
-from offermatch.services.domain.changes import Changes, Footprint, Head, Holds, ModelCopy, Outgoing, Position
+from offermatch.services.domain.changes import Changes, Footprint, Head, Holds, ModelCopy, Outgoing
 from offermatch.services.domain.offers import Extraction, LastSeen, Message, StoredOffer, Vectors
+from offermatch.services.domain.positions import Position
 from offermatch.services.domain.products import ProductSummary, Review, StandingVerdict
 
 Entries = NDArray[np.int64]
@@ -26,7 +27,7 @@ class Source(Protocol):
         """Up to `size` messages, in order, after at most about `wait` seconds. None when no more can come."""
 
     def acknowledge(self, messages: Sequence[Message]) -> None:
-        """A courtesy to tools that watch lag. The position that counts is the catalog's."""
+        """Called for every batch, once it is settled. The position that counts is the catalog's."""
 
     def close(self) -> None: ...
 

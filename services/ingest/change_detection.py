@@ -4,8 +4,9 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from offermatch.services.domain.changes import Held, Holds, Position, ReceivedVerdict, Refusal
+from offermatch.services.domain.changes import Held, Holds, ReceivedVerdict, Refusal
 from offermatch.services.domain.offers import LastSeen, Message, Offer, Update
+from offermatch.services.domain.positions import Position, was_read
 from offermatch.services.ingest.holding import Holder, is_older
 
 Checked = Update | ReceivedVerdict | Refusal
@@ -24,7 +25,7 @@ class Work:
     keys: set[str] = field(default_factory=set)  # of every offer that was looked up
     refusals: list[Refusal] = field(default_factory=list)
     seen: dict[str, LastSeen] = field(default_factory=dict)
-    positions: dict[str, int] = field(default_factory=dict)
+    positions: dict[str, Position] = field(default_factory=dict)
     held: dict[str, Held | None] = field(default_factory=dict)
     skipped: Counter[str] = field(default_factory=Counter)  # repeats and stale versions
 
@@ -39,13 +40,14 @@ def detect_changes(
     """Each update is judged against the ones before it, so A, B, A holds no repeat."""
     work = Work(revision)
     holder = Holder(holds or Holds((), {}), work.held)
-    read_up_to = {source: position.offset for source, position in positions.items()}
+    read_up_to = {source: (position.offset, position.epoch) for source, position in positions.items()}
+    last_read: dict[str, Message] = {}
     for at, (message, checked) in enumerate(batch):
         if message.source:
-            if message.offset < read_up_to.get(message.source, 0):
+            if was_read(message, *read_up_to.get(message.source, (0, None))):
                 work.skipped["repeat"] += 1
                 continue
-            read_up_to[message.source] = work.positions[message.source] = message.offset + 1
+            read_up_to[message.source], last_read[message.source] = (message.offset + 1, message.epoch), message
         if isinstance(checked, Refusal):
             work.refusals.append(checked)
             if message.failure:
@@ -58,6 +60,7 @@ def detect_changes(
             unhindered = not (holds or work.held or type(message) is not Message) or checked.again
             if unhindered or _gets_past(holder, work, message, checked, last):
                 _sort_update(work, at, checked, last)
+    work.positions = {source: Position.after(message) for source, message in last_read.items()}
     return work
 
 

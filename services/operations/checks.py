@@ -86,7 +86,7 @@ def check_index(settings: Settings) -> str:
 def check_search(settings: Settings) -> str:
     from offermatch.services.operations.milvus_checks import search_catalog
 
-    if not (settings.milvus and settings.catalog) or _is_absent(settings.catalog):
+    if not (settings.milvus and settings.catalog) or is_absent(settings.catalog):
         return "not tried: --catalog names no existing catalog"
     return search_catalog(settings, settings.milvus, settings.catalog)
 
@@ -96,7 +96,7 @@ def check_catalog(settings: Settings) -> str:
     if not location:
         return "not set; `match` and `worker` keep an SQLite file"
     with closing(connect(location)) as database:
-        if _is_absent(location):
+        if is_absent(location):
             if not Path(location).parent.is_dir():
                 raise OffermatchError(f"The folder of the catalog {location} does not exist", "Create it.")
             return f"{location} will be created"
@@ -116,7 +116,7 @@ def check_catalog(settings: Settings) -> str:
 def check_consumers(location: str, highest_sent: int) -> str:
     """A catalog that was lost or restored looks sound by itself. Read the topics first, since workers go on."""
     with closing(connect(location)) as database:
-        sequence = 0 if _is_absent(location) else standing(database).sequence
+        sequence = 0 if is_absent(location) else standing(database).sequence
     if highest_sent > sequence:
         cause = f"Kafka's consumers have events up to {highest_sent:,}, and the catalog only up to {sequence:,}"
         restore = "" if sequence else "restore a backup and "
@@ -126,7 +126,7 @@ def check_consumers(location: str, highest_sent: int) -> str:
     return "the topics hold nothing newer than the catalog"
 
 
-def _is_absent(location: str) -> bool:
+def is_absent(location: str) -> bool:
     return "://" not in location and not Path(location).exists()
 
 

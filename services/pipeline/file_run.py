@@ -11,6 +11,7 @@ from offermatch.services.bisecting import Bisector
 from offermatch.services.domain.batches import batched
 from offermatch.services.domain.changes import Changes
 from offermatch.services.domain.ports import Catalog
+from offermatch.services.domain.positions import Position
 from offermatch.services.domain.steps import Step
 from offermatch.services.feeds.answers import Answer, answers_in
 from offermatch.services.feeds.files import Feed, FileSource, Tallies
@@ -106,7 +107,7 @@ def _rewind_if_outdated(catalog: Catalog, source: str | None) -> None:
     """The same files carry on where they stopped, unless other input has changed the catalog since."""
     revision = catalog.head().revision
     if source and any(position.revision != revision for position in catalog.positions([source]).values()):
-        catalog.commit(Changes(positions={source: 0}), revision)
+        catalog.commit(Changes(positions={source: Position(0)}), revision)
 
 
 def _run(

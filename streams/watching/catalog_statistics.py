@@ -4,13 +4,15 @@ import time
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Generic, TypeVar
+from typing import Generic, TypeVar, get_args
 
 from msgspec import to_builtins
 
 from offermatch.services.catalog.databases import Database
+from offermatch.services.catalog.gaps import gaps_by_cause
 from offermatch.services.catalog.statistics import Backlog, backlog, largest_shops
 from offermatch.services.domain.ports import Catalog
+from offermatch.services.domain.positions import GapCause
 from offermatch.services.review.progress import progress
 from offermatch.streams.metrics import Metrics
 from offermatch.streams.watching.shops import LARGEST, Shops
@@ -76,6 +78,9 @@ class CatalogStatistics:
         metrics.sampled.set(review.sampled)
         metrics.precision.set_each(to_builtins(review.precision) or {})
         metrics.shop_share.set_each(self._largest())
+        gaps = dict.fromkeys(get_args(GapCause), (0, 0.0)) | gaps_by_cause(self._database)
+        metrics.lost.set_each({cause: size for cause, (size, _) in gaps.items()})
+        metrics.last_loss.set_each({cause: noticed_at for cause, (_, noticed_at) in gaps.items()})
         return False
 
     def withdraw(self) -> None:

@@ -47,13 +47,18 @@ class Health:
     def __init__(self, metrics: Metrics, clock: Callable[[], float] = time.monotonic) -> None:
         self.probes: list[Probe] = []
         self.excuse: str | None = None  # why the worker itself takes no work
+        self.not_reading: Callable[[], str | None] = lambda: None  # why, though no call fails
         self._metrics, self._clock = metrics, clock
         self._pulse = clock()
         self._calls: dict[str, float] = {}  # by agent: when its blocking call began
         self._waits: dict[str, Unavailable | None] = {}
         metrics.ready.read = lambda: {(): not self.unready()}
         metrics.up.read = lambda: {(probe.server,): not probe.trouble() for probe in self.probes}
-        metrics.waiting.read = lambda: {(agent,): bool(error) for agent, error in self._waits.copy().items()}
+        metrics.waiting.read = self._waiting
+
+    def _waiting(self) -> dict[tuple[str, ...], float]:
+        waiting = {agent: bool(error) for agent, error in self._waits.copy().items()}
+        return {(agent,): waits for agent, waits in (waiting | ({"read": True} if self.not_reading() else {})).items()}
 
     def beat(self) -> None:
         self._pulse = self._clock()
@@ -76,7 +81,8 @@ class Health:
         """Why, by server."""
         waits = {error.server: str(error) for error in self._waits.copy().values() if error}
         down = {probe.server: trouble for probe in self.probes if (trouble := probe.trouble())}
-        return waits | down | ({"worker": self.excuse} if self.excuse else {})
+        unread = {"kafka": trouble} if (trouble := self.not_reading()) else {}
+        return unread | waits | down | ({"worker": self.excuse} if self.excuse else {})
 
     def stuck(self) -> dict[str, str]:
         """What only a restart mends. An outage is none of it."""

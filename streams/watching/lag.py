@@ -1,33 +1,36 @@
 """How far the workers' group is behind. It asks Kafka alone, so it is known while the other servers are down."""
 
-from collections.abc import Collection
+import time
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, field
 
-from confluent_kafka import OFFSET_BEGINNING, OFFSET_END, Consumer, TopicPartition
+from confluent_kafka import KafkaException
 
-from offermatch.streams.member import Partition
-from offermatch.streams.topics import Cluster
+from offermatch.streams.logs import Logs
+from offermatch.streams.metrics import Metrics
+from offermatch.streams.topics import Partition
 
 TIMEOUT_SECONDS = 2
 
 
-def open_onlooker(cluster: Cluster) -> Consumer:
-    """It never joins the group. The admin client's calls for offsets can abort the process while a broker is down."""
-    return Consumer(cluster.client_config() | {"group.id": cluster.group, "enable.auto.commit": False})
+@dataclass
+class Lag:
+    logs: Logs
+    metrics: Metrics
+    clock: Callable[[], float] = time.monotonic
+    _open_since: dict[tuple[Partition, int], float] = field(default_factory=dict)  # by where a transaction begins
 
-
-def lag(onlooker: Consumer, partitions: Collection[Partition]) -> int:
-    """Raises KafkaException."""
-    if not partitions:
-        return 0
-    onlooker.poll(0)  # or its reports would pile up through an outage
-    starts, ends = (
-        _offsets(onlooker.offsets_for_times([TopicPartition(*each, end) for each in partitions], TIMEOUT_SECONDS))
-        for end in (OFFSET_BEGINNING, OFFSET_END)
-    )
-    read = _offsets(onlooker.committed([TopicPartition(*each) for each in partitions], TIMEOUT_SECONDS))
-    return sum(max(0, ends[each] - max(starts[each], read[each], 0)) for each in partitions)
-
-
-def _offsets(answers: list[TopicPartition]) -> dict[Partition, int]:
-    """Below zero where there is none."""
-    return {(each.topic, each.partition): each.offset for each in answers}
+    def measure(self, partitions: Collection[Partition]) -> None:
+        logs = self.logs
+        try:
+            # The ends first, so that a message that comes in between does not look like an open transaction.
+            ends, stable, starts = logs.ends(partitions), logs.stable_ends(partitions), logs.starts(partitions)
+            read = logs.group_offsets(partitions) if partitions else {}
+        except KafkaException:
+            self.metrics.lag.forget()
+            self.metrics.open_transaction.forget()
+            return
+        now, still_open = self.clock(), [(each, stable[each]) for each in partitions if stable[each] < ends[each]]
+        self._open_since = {each: self._open_since.get(each, now) for each in still_open}
+        self.metrics.open_transaction.set(now - min(self._open_since.values(), default=now))
+        self.metrics.lag.set(sum(max(0, ends[each] - max(starts[each], read[each])) for each in partitions))

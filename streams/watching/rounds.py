@@ -7,8 +7,6 @@ from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import replace
 from importlib.metadata import version
 
-from confluent_kafka import KafkaException
-
 from offermatch.services.catalog.databases import connect
 from offermatch.services.catalog.leader_roles import LeaderRole
 from offermatch.services.domain.errors import OffermatchError
@@ -18,12 +16,13 @@ from offermatch.services.operations.devices import device_reader
 from offermatch.services.runtime.model import Model
 from offermatch.services.runtime.settings import Settings
 from offermatch.streams.followers import Follower
+from offermatch.streams.logs import Logs
 from offermatch.streams.source import KafkaSource
 from offermatch.streams.topics import Cluster, log
 from offermatch.streams.watching.catalog_statistics import CatalogStatistics
 from offermatch.streams.watching.endpoint import served
 from offermatch.streams.watching.health import Probe
-from offermatch.streams.watching.lag import lag, open_onlooker
+from offermatch.streams.watching.lag import TIMEOUT_SECONDS, Lag
 from offermatch.streams.watching.watch import Watch
 
 EVERY_SECONDS = 2  # well within a duty's lease
@@ -38,16 +37,14 @@ def watched(
     model = Model.load(settings.model)
     running = (model.name, model.fingerprint, settings.policy, version("offermatch"))
     metrics.model.read = lambda: {running: 1}
-    onlooker = open_onlooker(cluster)  # closed once its thread has let go of it
+    lag = Lag(Logs(cluster, TIMEOUT_SECONDS), metrics)  # closed once its thread has let go of it
     probed = replace(cluster)  # with a client of its own, or their errors would mix
     asks = probes(settings, matcher, catalog) | {"kafka": lambda: probed.topic_ids([probed.topic("offers")])}
     health.probes = [Probe(server, ask) for server, ask in asks.items()]
+    health.not_reading = source.trouble
 
     def measure_lag() -> None:
-        try:
-            metrics.lag.set(lag(onlooker, source.assigned()))
-        except KafkaException:
-            metrics.lag.forget()
+        lag.measure(source.assigned())
 
     read_devices = device_reader(settings)
 

@@ -12,6 +12,7 @@ from offermatch.services.catalog.databases import connect
 from offermatch.services.catalog.sql import SqlCatalog
 from offermatch.services.domain.changes import Changes
 from offermatch.services.domain.errors import OffermatchError, Overtaken, Unavailable
+from offermatch.services.domain.positions import Position
 
 
 def execute(location, statement):
@@ -54,10 +55,10 @@ def test_vectors_of_another_encoder_are_refused(harness, location):
 
 
 def test_a_commit_on_an_old_revision_writes_nothing(harness):
-    harness.catalog.commit(Changes(positions={"source": 5}), 0)
+    harness.catalog.commit(Changes(positions={"source": Position(5, 0, 3, 2**32 - 1, 1.5, 7)}), 0)
     with pytest.raises(Overtaken):
-        harness.catalog.commit(Changes(positions={"source": 9}), 0)
-    assert harness.catalog.positions(["source", "other"]) == {"source": (5, 1)}
+        harness.catalog.commit(Changes(positions={"source": Position(9)}), 0)
+    assert harness.catalog.positions(["source", "other"]) == {"source": (5, 1, 3, 2**32 - 1, 1.5, 7)}
 
 
 def test_a_commit_that_fails_halfway_writes_nothing(harness, monkeypatch):

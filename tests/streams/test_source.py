@@ -4,15 +4,20 @@ import time
 from contextlib import closing
 
 import pytest
-from chaos.faults import stack
 from kafka_support import make_again, produce, take
 from support import eventually
+from watch_support import free_address, scrape, troubles
 
 from offermatch.services.domain.changes import Changes
 from offermatch.services.domain.errors import Unavailable
+from offermatch.services.domain.positions import Position
+from offermatch.services.domain.steps import Stopwatch
 from offermatch.streams import source as sources
+from offermatch.streams.metrics import Metrics
 from offermatch.streams.source import BATCH_BYTES, KafkaSource
 from offermatch.streams.topics import Cluster
+from offermatch.streams.watching.endpoint import served
+from offermatch.streams.watching.health import Health
 
 pytestmark = pytest.mark.servers
 
@@ -23,7 +28,7 @@ def fill(cluster, count, partitions=1, size=1):
 
 
 def commit(catalog, messages):
-    catalog.commit(Changes(positions={each.source: each.offset + 1 for each in messages}), catalog.head().revision)
+    catalog.commit(Changes(positions={each.source: Position.after(each) for each in messages}), catalog.head().revision)
 
 
 def offsets(messages):
@@ -96,25 +101,21 @@ def test_a_topic_that_is_made_again_is_read_from_its_start(cluster, empty_catalo
     assert old[0].source not in {each.source for each in new}
 
 
-def test_a_topic_that_is_made_again_after_a_change_of_leader_is_read(cluster, empty_catalog):
-    def arrives(value):
-        produce(cluster, "offers", [(None, value)])
-        return eventually(lambda: value in values(), 40)
-
-    def values():
-        try:
-            return [each.value for each in source.read(9, 0.1)]
-        except Unavailable:
-            return []
-
-    fill(cluster, 0)
-    with closing(KafkaSource(cluster, empty_catalog)) as source:
-        assert arrives(b"first")
-        stack("kill", "kafka")
-        stack("start", "kafka")
-        assert arrives(b"under the next leader")
-        make_again(cluster, "offers", 1)
-        assert arrives(b"anew")
+def test_it_is_not_ready_while_the_group_waits_for_a_silent_member(cluster, empty_catalog):
+    """As after a restart of the broker, which waits for the members that it had before."""
+    fill(cluster, 1)
+    health, address = Health(metrics := Metrics(Stopwatch())), free_address()
+    silent = KafkaSource(cluster, empty_catalog)
+    take(silent, 1)
+    with served(address, metrics, health), closing(KafkaSource(cluster, empty_catalog)) as source:
+        health.not_reading = source.trouble
+        with closing(silent), silent._reading:
+            eventually(lambda: len(cluster.members()) == 2)
+            assert source.read(1, 0.2) == []
+            assert "waits for the group" in troubles(address)["kafka"]
+            assert scrape(address, "waiting") == {"read": 1}
+        take(source, 1)
+        assert troubles(address) == {}
 
 
 def test_only_what_comes_on_the_verdicts_topic_is_a_verdict(cluster, empty_catalog):

@@ -7,10 +7,8 @@ import threading
 from contextlib import closing
 
 import pytest
-from confluent_kafka import TopicPartition
 from hypothesis import given
 from hypothesis import strategies as st
-from kafka_support import produce
 from msgspec.structs import replace
 from prometheus_client import Histogram
 from support import DRILL, ROOT, eventually, made_up_feed, message, offer, run
@@ -28,7 +26,6 @@ from offermatch.streams.watching import health, shops
 from offermatch.streams.watching.catalog_statistics import OutboxAge
 from offermatch.streams.watching.endpoint import served
 from offermatch.streams.watching.instruments import Spread
-from offermatch.streams.watching.lag import lag, open_onlooker
 from offermatch.streams.watching.reference import brought_up_to_date
 from offermatch.streams.watching.watch import Watch
 
@@ -161,16 +158,3 @@ def test_any_text_makes_one_line_of_json(text):
 def test_the_error_that_ends_a_worker_is_a_line_of_its_json_log():
     entry = json.loads(run("worker", "--log-format", "json", status=1).stderr)
     assert (entry["level"], entry["message"][:15]) == ("critical", "No Kafka is set")
-
-
-@pytest.mark.servers
-def test_lag_counts_from_the_groups_offsets_or_else_from_the_start(cluster):
-    topic = cluster.topic("offers")
-    cluster.create_missing([topic], 1)
-    eventually(lambda: not cluster.missing([topic]))
-    produce(cluster, "offers", [(None, b"{}")] * 7)
-    with closing(open_onlooker(cluster)) as onlooker:
-        onlooker.committed([TopicPartition(topic, 0)], 30)  # a new broker takes a while to have a coordinator
-        assert (lag(onlooker, []), lag(onlooker, [(topic, 0)])) == (0, 7)
-        onlooker.commit(offsets=[TopicPartition(topic, 0, 5)], asynchronous=False)
-        assert lag(onlooker, [(topic, 0)]) == 2

@@ -4,6 +4,7 @@ from offermatch.services.catalog.tables import model, pictures, repair, review
 from offermatch.services.catalog.tables.matching import (
     commits,
     exact_keys,
+    gaps,
     metadata,
     offers,
     outbox,
@@ -18,6 +19,7 @@ from offermatch.services.catalog.tables.matching import (
 __all__ = [
     "commits",
     "exact_keys",
+    "gaps",
     "metadata",
     "model",
     "offers",

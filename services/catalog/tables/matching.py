@@ -109,4 +109,19 @@ positions = Table(
     Column("source", Text, primary_key=True),
     Column("next_offset", BigInteger, nullable=False),
     Column("revision", BigInteger, nullable=False),
+    Column("epoch", BigInteger),
+    Column("checksum", BigInteger),
+    Column("read_at", Double),
+    Column("passed", BigInteger, nullable=False, server_default="0"),
+)
+
+gaps = Table(
+    "gaps",
+    metadata,
+    Column("noticed_at", Double, nullable=False),
+    Column("cause", Text, nullable=False),
+    Column("topic", Text, nullable=False),
+    Column("partition_number", BigInteger, nullable=False),
+    Column("first_offset", BigInteger, nullable=False),
+    Column("end_offset", BigInteger, nullable=False),
 )

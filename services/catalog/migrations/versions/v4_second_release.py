@@ -1,19 +1,32 @@
 """From the first release's tables to the second's. Each feature has one step, and no step needs another."""
 
 from alembic import op
-from sqlalchemy import BigInteger, Column, LargeBinary, Text
+from sqlalchemy import BigInteger, Column, Double, LargeBinary, Text
 
 revision = "4"
 down_revision = "3"
 
 
 def upgrade() -> None:
+    _input_gaps()
     _own_model()
     _index_timestamp()
 
 
 def _index_timestamp() -> None:
     op.add_column("state", Column("indexed_at", BigInteger, nullable=False, server_default="0"))
+
+
+def _input_gaps() -> None:
+    for name, kind in (("epoch", BigInteger), ("checksum", BigInteger), ("read_at", Double)):
+        op.add_column("positions", Column(name, kind))
+    op.add_column("positions", Column("passed", BigInteger, nullable=False, server_default="0"))
+    op.create_table(
+        "gaps",
+        Column("noticed_at", Double, nullable=False),
+        *(Column(name, Text, nullable=False) for name in ("cause", "topic")),
+        *(Column(name, BigInteger, nullable=False) for name in ("partition_number", "first_offset", "end_offset")),
+    )
 
 
 def _own_model() -> None:
