@@ -113,6 +113,10 @@ class Deployment:
             [unsent] = connection.execute("select count(*) from outbox").fetchone()
         return sum(end - positions.get(name, 0) for name, end in self.ends.items() if sources in name), unsent
 
+    def gaps(self):
+        with psycopg.connect(self.catalog) as connection:
+            return connection.execute("select cause, first_offset, end_offset from gaps order by noticed_at").fetchall()
+
     def records(self, *topics):
         ids = self.cluster.topic_ids([self.cluster.topic(topic) for topic in topics])
         return [

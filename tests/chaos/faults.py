@@ -1,12 +1,13 @@
 """Each fault is a block: it has struck when the block begins, and is mended when the block ends."""
 
+import json
 import signal
 import subprocess
 from contextlib import contextmanager
 from functools import partial
 
 import psycopg
-from kafka_support import make_again
+from kafka_support import cut_log, make_again, open_transaction
 from pymilvus import MilvusClient
 from support import OFFERMATCH, ROOT, server
 from watch_support import scrape, troubles
@@ -61,11 +62,12 @@ def join_worker(run):
 
 
 @contextmanager
-def crash_server(name, run):
+def crash_server(name, run, damage=lambda: None):
     run.site.wait(lambda: not any(map(_down, run.site.workers)))
     run.load()
     complaints = run.site.complaints(_CALLED[name])
     stack("kill", name)
+    damage()
     doctor = subprocess.Popen([OFFERMATCH, "doctor"], env=run.site.environment("doctor"), stdout=subprocess.PIPE)
     try:
         if name != "postgres":
@@ -90,7 +92,8 @@ def _see_it_named(name, site, doctor):
     assert not any(troubles(each.metrics, "healthz") for each in site.workers)
     assert any(scrape(each.metrics, "dependency_errors_total")[name] for each in site.workers)
     lines = doctor.communicate()[0].decode().splitlines()
-    assert [line.split()[1] for line in lines if line.startswith("FAILED")] == [_CHECK[name]]
+    losses = ["input"] if name in ("triton", "milvus") and site.gaps() else []
+    assert [line.split()[1] for line in lines if line.startswith("FAILED")] == [_CHECK[name], *losses]
 
 
 @contextmanager
@@ -106,6 +109,37 @@ def make_topic_again(run):
     yield
     held, run.held_back = run.held_back, None
     run.send(held + run.traffic.planted())
+
+
+@contextmanager
+def cut_a_log(run):
+    """Kafka crashes, and loses the end of a partition. That was decided, since what nobody has read is just gone."""
+    site, versions, gaps = run.site, run.traffic.versions_of_one_offer(50), run.site.gaps()
+    run.send(versions[:20])
+    run.held_back = []
+    lost = [each for each in site.records(OWN_TOPIC) if each.key == versions[0][1]]
+    site.wait(lambda: not site.unfinished(lost[0].source)[0])
+    site.deleted_inputs += lost
+    with crash_server("kafka", run, partial(cut_log, site.cluster, OWN_TOPIC, lost[0].offset, lost[0].partition)):
+        yield
+    held, run.held_back = run.held_back, None
+    run.send(versions[20:] + held)  # the log grows past the position again
+    assert site.wait(lambda: site.gaps()[len(gaps) :]) == [("truncated", lost[0].offset, lost[-1].offset + 1)]
+
+
+@contextmanager
+def hold_a_transaction_open(run):
+    """Offers wait behind it, and the metrics say so. Then it is aborted: its own offers must never be decided."""
+    site, offers = run.site, [{"shop": "aborted", "offer_id": str(n), "title": "Never sent"} for n in range(60)]
+    run.load()
+    with open_transaction(site.cluster, "offers", [(each["offer_id"], json.dumps(each)) for each in offers]):
+        run.send(run.traffic.filler(200))
+        site.wait(lambda: _total(site, "open_transaction_seconds") and _total(site, "lag_messages") >= len(offers))
+        yield
+
+
+def _total(site, metric):
+    return sum(sum(scrape(each.metrics, metric).values()) for each in site.workers)
 
 
 @contextmanager
@@ -129,5 +163,7 @@ FAULTS = {
     "join": (join_worker, 3),
     **{f"{name} crash": (partial(crash_server, name), 1) for name in _CALLED},
     "topic made again": (make_topic_again, 2),
+    "log cut": (cut_a_log, 1),
+    "open transaction": (hold_a_transaction_open, 2),
     "index wiped": (wipe_index, 2),
 }

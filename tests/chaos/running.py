@@ -22,11 +22,10 @@ def made_up_offers(products):
 class FaultRun:
     """The seed fixes the offers and the order of the faults. Where in the work each one lands is up to timing."""
 
-    def __init__(self, labelled, *, seed, workers, faults):
+    def __init__(self, labelled, *, seed, workers, faults, names=tuple(FAULTS)):
         self.pick, self.traffic, self.workers = random.Random(seed), Traffic(seed, with_verdicts=True), workers
-        names = list(FAULTS)
         self._plan = self.pick.sample(names, min(faults, len(names)))
-        self._plan += self.pick.choices(names, [share for _, share in FAULTS.values()], k=faults - len(self._plan))
+        self._plan += self.pick.choices(names, [FAULTS[name][1] for name in names], k=faults - len(self._plan))
         size = len(labelled) // (faults + 1) + 1
         self._waves = [labelled[start : start + size] for start in range(0, len(labelled), size)]
         self.sent, self.struck, self.held_back = [], [], None

@@ -40,6 +40,11 @@ class Traffic:
         """Changes of price alone, to keep the workers busy."""
         return [self._offer(self._repriced(each)) for each in self._pick.choices(self._sent, k=size)]
 
+    def versions_of_one_offer(self, size):
+        """Of a new offer on the shop's own topic, so all in one partition."""
+        fields = {"shop": OWN_TOPIC.partition(".")[2], "offer_id": f"v{next(self._clock)}", "title": self._word()}
+        return [self._offer(fields | {"price": 10 + number}) for number in range(size)]
+
     def planted(self):
         """At once: ten shops with one product, and two capacities that race for a third, vague offer.
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -9,6 +10,7 @@ import tempfile
 from pathlib import Path
 
 import pytest
+from kafka_rights import SHOP, UNABLE_TO_READ_BACK
 from support import DRILL, OFFERMATCH, ROOT, eventually, offer, server, write_feed
 
 pytestmark = pytest.mark.servers
@@ -37,9 +39,9 @@ class Secured:
     def password(self):
         return (self.keys / "password").read_text().strip()
 
-    def settings(self, ca="ca.pem", password=None):
+    def settings(self, ca="ca.pem", password=None, kafka_user="offermatch"):
         ca, password = self.keys / ca, password or self.password
-        kafka = {"security.protocol": "SASL_SSL", "sasl.mechanism": "SCRAM-SHA-512", "sasl.username": "offermatch"}
+        kafka = {"security.protocol": "SASL_SSL", "sasl.mechanism": "SCRAM-SHA-512", "sasl.username": kafka_user}
         Path("token").write_text(f"root:{password}\n")
         values = {
             "kafka": "127.0.0.1:9094",
@@ -84,6 +86,7 @@ def secured(triton):
     try:
         subprocess.run([STACK, "up"], env=os.environ | stack.stack, check=True)
         stack.finish(stack.start({}, sys.executable, "-c", SET_MILVUS_PASSWORD, stack.keys / "ca.pem", stack.password))
+        stack.finish(stack.start({}, sys.executable, ROOT / "tests/kafka_rights.py", stack.password))
         yield stack
     finally:
         subprocess.run([STACK, "down"], env=os.environ | stack.stack, check=True)
@@ -94,10 +97,12 @@ def failures(output):
     return {line.split()[1]: line for line in output.splitlines() if line.startswith("FAILED")}
 
 
-def test_a_worker_matches_through_four_secured_servers(secured):
-    settings = secured.settings()
+def test_a_worker_with_the_documented_rights_matches_through_four_secured_servers_and_keeps_its_guards(secured):
+    settings, shop = secured.settings(kafka_user="worker"), secured.settings(kafka_user=SHOP)
     secured.run(settings, "doctor")
-    secured.run(settings, "publish", write_feed("feed", [offer("a", DRILL), offer("b", DRILL)]))
+    secured.run(secured.settings(), "publish", write_feed("feed", [offer("a", DRILL)]))
+    secured.run(shop, "publish", f"{SHOP}=feed", "--shop-topic")
+    assert "authorization failed" in secured.run(shop, "publish", "feed", status=1).lower()
     # With librdkafka's own account of its settings and of logging in.
     talkative = json.loads(settings["OFFERMATCH_KAFKA_OPTIONS"]) | {"debug": "conf,security"}
     with open("log", "w") as log:
@@ -116,6 +121,16 @@ def test_a_worker_matches_through_four_secured_servers(secured):
     assert "sasl.password" in logged
     assert secured.password not in logged
     assert "at most 10 vectors in a search; at most 1,024 hits" in secured.run(secured.settings(), "doctor")
+    assert not re.search(r" (WARNING|ERROR) ", logged)
+
+    settings = secured.settings(kafka_user="worker")
+    assert "Kafka has them" in secured.run(settings, "catalog", "republish")
+    assert "ids would all change" in secured.run(settings, "worker", "--catalog", "lost.db", status=1)
+
+
+def test_a_worker_that_cannot_read_the_output_topics_refuses_to_start(secured):
+    output = secured.run(secured.settings(kafka_user=UNABLE_TO_READ_BACK), "worker", "--catalog", "new.db", status=1)
+    assert "Give this user Read on offermatch.decisions and offermatch.products" in output
 
 
 def test_doctor_names_each_wrong_password(secured):
