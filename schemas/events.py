@@ -64,6 +64,10 @@ class Decision(Event, kw_only=True):
     currency: str | None
     price_status: PriceStatus
     warnings: list[str]
+    previous_price: Annotated[
+        float | UnsetType | None, Meta(description="Present if the outcome is `updated`, or the price has changed.")
+    ] = UNSET
+    previous_currency: str | UnsetType | None = UNSET
     probability: Probability | UnsetType = UNSET
     reasons: list[Reason] | UnsetType = UNSET
     candidates: list[CandidateProduct] | UnsetType = UNSET

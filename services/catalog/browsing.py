@@ -10,8 +10,10 @@ from offermatch.services.catalog import tables
 from offermatch.services.catalog.databases import Database
 from offermatch.services.catalog.history import Grounds, Happening, read_grounds, read_history
 from offermatch.services.catalog.opened import explained
+from offermatch.services.catalog.price_history import DAY, PastPrice
 
-_O = tables.offers.c
+_O, _PAST = tables.offers.c, tables.prices.past_prices.c
+MOST_PAST_PRICES = 20_000  # of all the offers asked for
 
 
 class Listing(msgspec.Struct, gc=False):
@@ -27,6 +29,11 @@ class Listing(msgspec.Struct, gc=False):
 class Past(NamedTuple):
     history: list[Happening]
     grounds: Grounds | None
+
+
+class KeptPrices(NamedTuple):
+    since: float  # from when its prices are known
+    past: list[PastPrice]  # the oldest first
 
 
 _listing = msgspec.msgpack.Decoder(Listing).decode
@@ -61,6 +68,21 @@ class Browsing:
             return {}
         query = select(_O.key, _O.history, _O.reasons).where(_O.key.in_(select(self._database.values(keys))))
         return {key: Past(read_history(lines), read_grounds(packed)) for key, lines, packed in self._rows(query)}
+
+    def kept_prices(self, keys: Collection[str], now: float) -> dict[str, KeptPrices]:
+        if not keys:
+            return {}
+        wanted = select(self._database.values(keys))
+        [(days,)] = self._rows(select(tables.state.c.price_history_days))
+        # The sum keeps SQLite on the index by offer.
+        query = select(tables.prices.past_prices).where(_PAST.key.in_(wanted), _PAST.ended_at + 0 > now - days * DAY)
+        past = [PastPrice(*row) for row in self._rows(query.order_by(_PAST.sequence.desc()).limit(MOST_PAST_PRICES))]
+        horizon = past[-1].ended_at if len(past) == MOST_PAST_PRICES else now - days * DAY
+        arrivals = self._rows(select(_O.key, _O.arrived_at).where(_O.key.in_(wanted)))
+        kept = {key: KeptPrices(max(horizon, arrived or horizon), []) for key, arrived in arrivals}
+        for each in reversed(past):
+            kept[each.key].past.append(each)
+        return kept
 
     def unsent(self) -> int:
         """Events in the outbox, whose numbers have no gaps."""

@@ -133,6 +133,11 @@ class OpenCatalog:
             write_model(connection, model)
         return before or ""
 
+    def keep_prices_for(self, days: int) -> None:
+        """The catalog remembers it, so that a command without the setting expires nothing early."""
+        with self._transaction() as connection:
+            connection.execute(update(tables.state).values(price_history_days=days))
+
     def head(self) -> Head:
         known = self._revision
         [state] = self._rows(queries.HEAD)

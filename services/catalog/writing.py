@@ -13,6 +13,7 @@ from offermatch.services.catalog import history, tables
 from offermatch.services.catalog.databases import Database, Rows, Values
 from offermatch.services.catalog.holding import write_holds
 from offermatch.services.catalog.overlap import log_commit, overlaps
+from offermatch.services.catalog.price_history import follow_prices, write_prices
 from offermatch.services.catalog.unbuilt import note_unbuilt
 from offermatch.services.domain.changes import Changes, Footprint, Outgoing, Topic, place_of
 from offermatch.services.domain.errors import Overtaken
@@ -50,7 +51,9 @@ class Commit:
         if counters.next_encoder:
             note_unbuilt(self._database, self._connection, self._changes, revision + 1)
         write_holds(self._database, self._connection, self._changes)
+        steps = follow_prices(self._changes.decisions, self._changes.seen)
         sequence = self._write_events(max(counters.sequence, self._changes.after_sequence))
+        write_prices(self._database, self._connection, steps, time.time(), counters.price_history_days)
         last_entry = self._write_offers(counters.last_entry)
         self._write_products()
         self._write_reviews()

@@ -6,7 +6,7 @@ from typing import Literal
 from urllib.parse import unquote
 
 import numpy as np
-from msgspec import Struct
+from msgspec import UNSET, Struct, UnsetType
 from msgspec.structs import replace
 from numpy.typing import NDArray
 
@@ -160,6 +160,7 @@ class LastSeen(Struct, gc=False):
 
     offer: Offer | None
     updated_at: float | None
+    before: Offer | UnsetType | None = UNSET  # in a batch's changes: the offer as the batch found it
 
 
 def exact_key(name: str) -> int:

@@ -92,4 +92,4 @@ def _sort_update(work: Work, at: int, update: Update, last: LastSeen) -> None:
         work.updates[at] = update
         if update.offer and (last.offer is None or update.offer.item() != last.offer.item()):
             work.to_match[at] = update.offer
-    work.seen[update.key] = LastSeen(update.offer, time)
+    work.seen[update.key] = LastSeen(update.offer, time, last.before if update.key in work.seen else last.offer)

@@ -64,7 +64,8 @@ def remove_offers(catalog: WholeCatalog, shop: str, progress: Callable[[str], No
         live = [edit.unit.offers[key] for key in keys if key in edit.unit.offers]
         for stored in live:
             edit.unit.take_out(stored)
-            edit.changes.seen[stored.key] = LastSeen(None, None)  # or its last good feed would be stale
+            # With no time, or its last good feed would be stale.
+            edit.changes.seen[stored.key] = LastSeen(None, None, stored.offer)
             decision = edit.announce(stored, "removed")
             decision.product_id, decision.previous_product_id = None, stored.product_id
             decision.reasons = [SHOP_REMOVED]

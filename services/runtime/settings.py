@@ -73,6 +73,7 @@ class Settings(BaseSettings):
     image_wait: Annotated[float, Field(ge=0, le=10)] = 0.25
     vocabulary: list[Path] = []
     rates: Path | None = None
+    price_history_days: Annotated[int | None, Field(ge=0, le=36_500)] = None
     rules: dict[str, Effect] = {}
     category_rules: dict[str, dict[str, Effect]] = {}
 

@@ -110,6 +110,8 @@ def open_matcher(
 
             index, late = with_pictures(index, loaded.encode, settings, catalog, location)
         with closing(index):
+            if settings.price_history_days is not None and team != GUEST:
+                catalog.keep_prices_for(settings.price_history_days)
             if adopt:
                 adopt_model(catalog, settings, loaded.model)
             yield Matcher(

@@ -1,5 +1,6 @@
 """Search, a product's page, and what a reviewer changes there."""
 
+import time
 from typing import Annotated
 
 from fastapi import APIRouter, Form, Query, Request, Response
@@ -10,6 +11,7 @@ from offermatch.services.web.plot import price_plots
 from offermatch.services.web.products import member_named, product_named, product_view
 from offermatch.services.web.rendering import page, product_link, see
 from offermatch.services.web.site import Reviewer, Served, Site
+from offermatch.services.web.timeline import timelines
 
 PRODUCTS_A_PAGE = 24
 SHOWN_HAPPENINGS = 40
@@ -58,6 +60,8 @@ def _product_page(
     similar = similar_products(site.matcher, product_id, SHOWN_NEIGHBOURS) if view.sources else None
     said = {"step": step, "trouble": trouble}
     values = {"plots": price_plots(view.offers), "history": history[:SHOWN_HAPPENINGS], "similar": similar}
+    kept = site.browsing.kept_prices([member.key for member in view.offers], now := time.time())
+    values["timelines"] = timelines(view.offers, kept, now)
     return page(request, "product", 409 if trouble else 200, view=view, number=number, **said, **values)
 
 

@@ -14,7 +14,6 @@ class Dot(NamedTuple):
     shop: str
     price: float
     place: float
-    earlier: list[float]  # the places of its earlier prices
     outlier: bool
 
 
@@ -40,18 +39,10 @@ def price_plots(members: Iterable[Member]) -> list[Plot]:
 def _plot(currency: str | None, priced: list[tuple[float, Member]]) -> Plot:
     priced.sort(key=lambda each: each[0])
     drawn = priced if len(priced) <= MOST_ROWS else priced[: MOST_ROWS // 2] + priced[-MOST_ROWS // 2 :]
-    earlier = [
-        {each.price for each in member.history if each.currency == currency and each.price is not None} - {price}
-        for price, member in drawn
-    ]
-    seen = [*(price for price, _ in drawn), *(price for each in earlier for price in each)]
-    low, high, middle = min(seen), max(seen), median(price for price, _ in priced)
+    low, high, middle = priced[0][0], priced[-1][0], median(price for price, _ in priced)
 
     def place(price: float) -> float:
         return round(100 * (price - low) / (high - low), 1) if high > low else 50.0
 
-    dots = [
-        Dot(member.offer.shop, price, place(price), sorted(map(place, past)), member.price_status == "outlier")
-        for (price, member), past in zip(drawn, earlier, strict=True)
-    ]
+    dots = [Dot(member.offer.shop, price, place(price), member.price_status == "outlier") for price, member in drawn]
     return Plot(currency, dots, low, high, middle, place(middle), len(priced))

@@ -1,6 +1,6 @@
 """The tables as they are today. A change here needs a migration; a test holds the two equal."""
 
-from offermatch.services.catalog.tables import model, pictures, repair, review
+from offermatch.services.catalog.tables import model, pictures, prices, repair, review
 from offermatch.services.catalog.tables.matching import (
     commits,
     exact_keys,
@@ -26,6 +26,7 @@ __all__ = [
     "outbox",
     "pictures",
     "positions",
+    "prices",
     "products",
     "repair",
     "retired",

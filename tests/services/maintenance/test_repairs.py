@@ -88,7 +88,7 @@ def test_blocking_and_replaying_end_as_if_the_shop_had_never_been_blocked(versio
             take(message(offer("a", DRILL, price=price, updated_at=at if timed else None)), blocked)
         for held in filter(None, list(letters.values())):
             take(Replayed(held.message.value, held.message.origin, held_at=held.held_at), False)
-        return seen
+        return {key: (each.offer, each.updated_at) for key, each in seen.items()}
 
     assert end_of(versions) == end_of([(False, *rest) for _, *rest in versions])
 

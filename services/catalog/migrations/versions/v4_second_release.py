@@ -1,7 +1,7 @@
 """From the first release's tables to the second's. Each feature has one step, and no step needs another."""
 
 from alembic import op
-from sqlalchemy import BigInteger, Column, Double, LargeBinary, Text
+from sqlalchemy import BigInteger, Boolean, Column, Double, LargeBinary, Text
 
 revision = "4"
 down_revision = "3"
@@ -9,6 +9,7 @@ down_revision = "3"
 
 def upgrade() -> None:
     _input_gaps()
+    _price_history()
     _own_model()
     _index_timestamp()
 
@@ -27,6 +28,21 @@ def _input_gaps() -> None:
         *(Column(name, Text, nullable=False) for name in ("cause", "topic")),
         *(Column(name, BigInteger, nullable=False) for name in ("partition_number", "first_offset", "end_offset")),
     )
+
+
+def _price_history() -> None:
+    op.add_column("state", Column("price_history_days", BigInteger, nullable=False, server_default="90"))
+    op.create_table(
+        "past_prices",
+        Column("ended_at", Double, primary_key=True),
+        Column("sequence", BigInteger, primary_key=True, autoincrement=False),
+        Column("key", Text, nullable=False),
+        Column("listed", Boolean, nullable=False),
+        Column("price", Double),
+        *(Column(name, Text) for name in ("currency", "availability", "title", "product_id")),
+        sqlite_with_rowid=False,
+    )
+    op.create_index("past_prices_by_offer", "past_prices", ["key"])
 
 
 def _own_model() -> None:
