@@ -216,3 +216,18 @@ def test_zbozi_adds_the_tax_to_a_price_without_it():
 def test_a_1c_price_list_s_headings_are_no_offers():
     found = read("Номенклатура;Ед. изм.;Цена, руб.\nЧайники;;\nЧайник Orvo;шт;900\n")
     assert found.column("title", "price", "currency") == [("Чайник Orvo", 900, "RUB")]
+
+
+@pytest.mark.parametrize(
+    ("stock", "availability"),
+    [("12", "in_stock"), ("5+", "in_stock"), ("Yes", "in_stock"), ("0", "out_of_stock"), ("-2", "out_of_stock")],
+)
+def test_a_plain_table_s_stock_column_gives_the_availability(stock, availability):
+    table = f"title,Stock,availability\nKettle,{stock},\nLamp,{stock},preorder\nDesk,ask us,\n"
+    assert read(table).column("availability") == [availability, "preorder", None]
+
+
+@pytest.mark.parametrize("draft", ["-1", "'-1", "−1", "(1)", "-1.00"])
+def test_a_woocommerce_draft_however_a_spreadsheet_writes_it(draft):
+    table = f"ID,Type,Name,Published,Regular price\n1,simple,Kettle,1,5\n2,simple,Lamp,{draft},6\n"
+    assert read(table).column("title") == ["Kettle"]
