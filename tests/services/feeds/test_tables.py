@@ -153,10 +153,10 @@ def test_made_up_ids_outlast_new_prices_and_a_new_order():
 
 
 def test_hints_name_columns_and_the_currency():
-    text = "Nr,Text,Name,Volts,Costs (EUR),Stock\n1,Drill,Bob,18 V,5,3\n"
+    text = "Nr,Text,Name,Volts,Costs (EUR),Shelf\n1,Drill,Bob,18 V,5,3\n"
     found = read(text, columns=["id=nr", "title=Text", "attributes.voltage=Volts", "price=Costs (EUR)"])
     assert found.column("offer_id", "title", "attributes", "currency") == [("1", "Drill", {"voltage": "18 V"}, "EUR")]
-    assert found.tally.unread_columns == ["Name", "Stock"]
+    assert found.tally.unread_columns == ["Name", "Shelf"]
     assert read("name,price\nA,5\nB,£5\n", currency=["czk"]).column("currency") == ["CZK", "GBP"]
 
 
