@@ -10,11 +10,21 @@ _EXTRA_SIZES = {"xxs": "XXS", "xs": "XS", "xl": "XL", "xxl": "XXL", "xxxl": "3XL
     f"{count}xl": f"{count}XL" for count in range(3, 7)
 }
 _NUMBER_SIZE = re.compile(r"\d{1,3}(?:[.,]5)?")
+_FRACTIONS = {"1 2": ".5", "1 3": " 1/3", "2 3": " 2/3"}
 _SERVED_WITHIN = 4
 _INCLUDED_WITHIN = 4  # words: "with padded leather case"
 
 
-def size_value(word: str) -> str | None:
+def whole_size(words: list[str]) -> str | None:
+    """One word, or a shoe size with its fraction: "42 2/3"."""
+    size = _size_value(words[0])
+    if len(words) == 1 or not size:
+        return size
+    fraction = _FRACTIONS.get(" ".join(words[1:]))
+    return size + fraction if fraction and size.isdecimal() else None
+
+
+def _size_value(word: str) -> str | None:
     if _NUMBER_SIZE.fullmatch(word):
         return word.replace(",", ".")
     return _LETTER_SIZES.get(word) or _EXTRA_SIZES.get(word)
@@ -58,9 +68,10 @@ def served_words(words: list[str], vocabulary: Vocabulary) -> tuple[str, ...]:
 
 
 def _term_at(words: list[str], at: int, vocabulary: Vocabulary) -> Term | None:
-    return next(
-        (term for term in vocabulary.terms.get(words[at], ()) if words[at : at + len(term.words)] == term.words), None
-    )
+    for term in vocabulary.terms.get(words[at], ()):
+        if words[at : at + len(term.words)] == term.words:
+            return term
+    return None
 
 
 def _drop_sales_talk(before: list[str], words: list[str], resume: int, vocabulary: Vocabulary) -> int:
@@ -83,7 +94,7 @@ def _in_normal_form(term: Term) -> list[str]:
 def _size_at(words: list[str], at: int, vocabulary: Vocabulary) -> str | None:
     word = words[at]
     if at and words[at - 1] in vocabulary.size_cues:
-        return size_value(word)
+        return whole_size(words[at : at + 3]) or _size_value(word)
     # Alone, a single letter is a size only as the last word, and not as the end of a code.
     if len(word) == 1 and at == len(words) - 1 and at and words[at - 1].isalpha() and len(words[at - 1]) > 2:
         return _LETTER_SIZES.get(word)

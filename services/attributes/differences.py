@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
+from offermatch.services.attributes.ambiguity import Ambiguity
 from offermatch.services.attributes.codes import sibling_codes
 from offermatch.services.attributes.options import options_against
 from offermatch.services.attributes.phrasing import made_for, odd_words, transposed
@@ -29,6 +30,7 @@ RULE_ENDINGS = {"hinted": " by hint", "one-sided": " on one side"}
 OPTION = "option"
 _READ_IN_ANY_TITLE = ("colour", "gender", "model", "signed number", "material", "pattern")
 LONGEST_PHRASE = 80
+_NUMERALS = {"ii": "2", "iii": "3", "iv": "4"}
 _LETTERS = re.compile(r"[a-z]+")
 
 
@@ -49,7 +51,8 @@ class Contrast:
         self._tolerances = {name: each.tolerance for name, each in vocabulary.measures.items() if each.tolerance}
         self._joining = vocabulary.serves_cues | vocabulary.included_cues
         self._no_options = {*vocabulary.measures, *MARKS, *_READ_IN_ANY_TITLE}
-        self._amount = Quantities(vocabulary).amount
+        quantities = Quantities(vocabulary)
+        self._amount, self._ambiguous = quantities.amount, Ambiguity(vocabulary, quantities).explains
 
     def conflict(self, attribute: str, left: Values, right: Values) -> bool:
         """Each side states a value that the other lacks. Saying less is no conflict."""
@@ -77,7 +80,7 @@ class Contrast:
             if name not in theirs:
                 continue
             if values != theirs[name] and self.conflict(name, values, theirs[name]):
-                hinted = name in left.hints or name in right.hints
+                hinted = name in left.hints or name in right.hints or self._ambiguous(name, left, right)
                 differences.append(Difference(name, values, theirs[name], "hinted" if hinted else "stated"))
             elif name != "model":
                 agreed.append(name)
@@ -139,7 +142,9 @@ def _unechoed(name: str, own: Extraction, other: Extraction) -> bool:
     """Whether `own` states a value that `other` does not. '24 tablets' echoes '24 pcs', and 'iPadPro' echoes 'pro'."""
     known = (*other.attributes.get(name, ()), *MARKS[name], *other.numbers)
     return any(
-        value not in known and not any(_holds(word, value) for word in other.words if word not in own.words)
+        value not in known
+        and _NUMERALS.get(value) not in other.words
+        and not any(_holds(word, value) for word in other.words if word not in own.words)
         for value in own.attributes.get(name, ())
     )
 

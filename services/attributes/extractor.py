@@ -14,6 +14,7 @@ from offermatch.services.attributes.codes import model_codes
 from offermatch.services.attributes.gtins import sound_gtin
 from offermatch.services.attributes.named_values import LONGEST_VALUE, NamedValues
 from offermatch.services.attributes.quantities import Found, Quantities
+from offermatch.services.attributes.respelling import Respelling
 from offermatch.services.attributes.tagging.tagger import Span, Tagger
 from offermatch.services.attributes.text import WORD, normal_text, squash
 from offermatch.services.attributes.vocabulary import Vocabulary
@@ -23,7 +24,7 @@ READ_TITLE = 5_000  # characters
 READ_DESCRIPTION = 600
 MOST_FIELDS = 32
 MOST_VALUES = 6
-_DIGITS = re.compile(r"\d+")
+_DIGITS = re.compile("[0-9][0-9]*")  # faster than [0-9]+, since `re` skips to a first character
 _DESCRIBED = ("storage", "volume", "colour")  # the rest, in a description, is too often about something else
 _SHORTEST_KEY_CODE = 5
 _BLANK_PICTURES = (0, 1 << 63, (1 << 64) - 1)  # the hashes of plain images
@@ -38,20 +39,22 @@ class Extractor:
         self.tagger = tagger or Tagger()
         self._vocabulary, self._cues = vocabulary, cues or {}
         self._quantities = Quantities(vocabulary)
-        self._named = NamedValues(vocabulary, self._quantities)
+        self._normal = Respelling(vocabulary).normal
+        self._named = NamedValues(vocabulary, self._quantities, self._normal)
+        self._units = vocabulary.other_units.union(vocabulary.units)
 
     def read(self, offers: Sequence[Offer]) -> list[Extraction]:
         return list(map(self.read_tagged, offers, self.tagger.tag(offers)))
 
     def read_tagged(self, offer: Offer, spans: Sequence[Span]) -> Extraction:
-        title = normal_text(offer.title[:READ_TITLE])
+        title = self._normal(offer.title[:READ_TITLE])
         squashed = squash(title)
         found: Found = {}
         rest = self._quantities.take(title, found)
         quantities = [value.replace(" ", "").lower() for values in found.values() for value in values]
         words = find_terms(WORD.findall(rest), self._vocabulary, found)
         serves = served_words(words, self._vocabulary)
-        codes = model_codes(rest)
+        codes = model_codes(rest, self._units)
         hints = self._read_fields(offer, found)
 
         mpn = normal_text(offer.mpn[:LONGEST_VALUE]) if offer.mpn else ""
@@ -67,7 +70,7 @@ class Extractor:
         if codes:
             found["model"] = [code.upper() for code in codes]
 
-        description = normal_text(offer.description[:READ_DESCRIPTION]) if offer.description else ""
+        description = self._normal(offer.description[:READ_DESCRIPTION]) if offer.description else ""
         hints = self._guesses(spans, words, description) | hints
         stated = _settled(found)
         weak = _settled(
@@ -108,6 +111,8 @@ class Extractor:
     def _read_fields(self, offer: Offer, found: Found) -> Found:
         """Adds what the title left unsaid, and returns the hints."""
         hints: Found = {}
+        if not (offer.brand or offer.condition or offer.attributes):
+            return hints
         own = [(name, text) for name, text in (("brand", offer.brand), ("condition", offer.condition)) if text]
         for name, text in [*own, *offer.attributes.items()][:MOST_FIELDS]:
             for attribute, values in self._named.read(name, text).items():

@@ -1,18 +1,19 @@
 """A value that comes with its name, from a field or from the tagger: "Farbe: Grün" is the colour green."""
 
+from collections.abc import Callable
 from functools import lru_cache
 
-from offermatch.services.attributes.closed_lists import find_terms, size_value
+from offermatch.services.attributes.closed_lists import find_terms, whole_size
 from offermatch.services.attributes.quantities import Found, Quantities
-from offermatch.services.attributes.text import WORD, normal_text
+from offermatch.services.attributes.text import WORD
 from offermatch.services.attributes.vocabulary import Vocabulary
 
 LONGEST_VALUE = 80
 
 
 class NamedValues:
-    def __init__(self, vocabulary: Vocabulary, quantities: Quantities) -> None:
-        self._vocabulary, self._quantities = vocabulary, quantities
+    def __init__(self, vocabulary: Vocabulary, quantities: Quantities, normal: Callable[[str], str]) -> None:
+        self._vocabulary, self._quantities, self._normal = vocabulary, quantities, normal
         self._cached = lru_cache(maxsize=65_536)(self._read)
 
     def read(self, name: str, text: str) -> Found:
@@ -26,19 +27,19 @@ class NamedValues:
         return found
 
     def _read(self, spelling: str, text: str) -> Found:
-        name, normal = self._vocabulary.name(spelling), normal_text(text)
+        name, normal = self._vocabulary.name(spelling), self._normal(text)
         plain = " ".join(WORD.findall(normal))
         if name == "brand":
             return {name: [brand]} if (brand := self._vocabulary.brand(text)) else {}
         if not plain or not name or name in ("model", "gtin") or plain.replace(" ", "") in self._vocabulary.no_value:
             return {}
         # "New" is an everyday word in a title, so the vocabularies list it only after its name.
-        within = self.within(f"condition {normal}" if name == "condition" else normal)
+        within = self.within(self._normal(f"condition {text}") if name == "condition" else normal)
         if name in within:
             return {name: within[name]}
         measured = {attribute: values for attribute, values in within.items() if attribute in self._vocabulary.measures}
         if name == "size" and not measured:
-            return {name: [size_value(plain) or plain]}
+            return {name: [whole_size(plain.split()) or plain]}
         if name == "pack" and plain.isdecimal():
             return {name: [str(int(plain))]}
         if name in ("size", "amount", "condition") or name in self._vocabulary.measures:

@@ -64,7 +64,7 @@ def default_rules(measures: Iterable[str]) -> dict[str, Effect]:
         # One title gives the width and the other the height; one the base clock and the other the boost.
         *("length", "frequency", "data rate", "percentage"),
         *("accessory", "bundle", "brand", "material", "pattern", "wording", "made for", OPTION),
-        *(f"{name} by hint" for name in ("storage", "volume", "weight", *variants)),
+        *(f"{name} by hint" for name in ("storage", "volume", "weight", "count", "inch size", *variants)),
         *(f"{mark} on one side" for mark in (*MARKS, "wording")),
     )
     rules: dict[str, Effect] = dict.fromkeys(stated, "separates")

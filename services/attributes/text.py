@@ -7,8 +7,18 @@ import unicodedata
 from anyascii import anyascii
 
 _TAG = re.compile(r"</?[a-zA-Z][^<>]{0,300}>|<!\[CDATA\[")
-_MARKS = str.maketrans({"™": " ", "®": " ", "©": " ", "µ": "u", "″": '"', "½": " 1/2", "¼": " 1/4", "¾": " 3/4"})
+NON_LATIN = "\u0370-\u1dff\u3040-\ud7ff"
+UNSPACED = "\u0e01-\u0e4f\u3040-\u9fff"  # Thai, Japanese and Chinese
+in_other_script = re.compile(f"[{NON_LATIN}]").search
+_MARKS = (
+    {"™": " ", "®": " ", "©": " ", "µ": "u", "″": '"', "\u066b": "."}
+    | {fraction: " " + unicodedata.normalize("NFKC", fraction).replace("\u2044", "/") for fraction in "½⅓⅔¼¾⅛⅜⅝⅞"}
+    | dict.fromkeys(map(chr, range(0x064B, 0x0653)), "")  # Arabic vowel signs, which few shops write
+)
+_MARK = re.compile(f"[{''.join(_MARKS)}]")
 _PICTURES = re.compile("[\u2300-\u2bff\U0001f000-\U0001faff]")  # they would be spelled out: "white check mark"
+# These scripts touch numbers and Latin words, which would be lost inside the transliteration: 洗衣液500ml.
+_TOUCHING = re.compile(f"([{UNSPACED}\uac00-\ud7a3]+)")
 _INNER_QUOTE = re.compile(r"""["'`](?<=[a-z].)(?=[a-z])""")  # men's, l'eau, and Hebrew abbreviations
 _PLUS = re.compile(r"(?<=[a-z0-9][a-z0-9])\+(?![a-z0-9+])|(?<=[0-9])\+(?![a-z0-9+])")  # S24+, but not A+ or 8+128
 _DOTTED = re.compile(r"(?<![a-z.])([a-z])\.([a-z])\.(?![a-z0-9])")  # I.E.
@@ -19,14 +29,44 @@ _SEPARATORS = bytes(code for code in range(128) if not chr(code).isalnum())
 WORD = re.compile(r"[a-z0-9]+(?:(?<=\d)[.,]\d+[a-z0-9]*)*|(?<= )\+(?= )")
 
 
-def normal_text(text: str) -> str:
+class _Transliterations(dict[int, str]):
+    """A table for `str.translate` that fills as letters are met. It is several times as fast as `anyascii` alone."""
+
+    def __missing__(self, code: int) -> str:
+        latin = " " if _PICTURES.match(chr(code)) else anyascii(chr(code))
+        if code <= 0xFFFF:  # which bounds its size
+            self[code] = latin
+        return latin
+
+
+_LATIN = _Transliterations()
+
+
+def without_markup(text: str) -> str:
     if "&" in text:
         text = html.unescape(html.unescape(text))  # feeds often escape twice
-    if "<" in text:
-        text = _TAG.sub(" ", text)
+    return _TAG.sub(" ", text) if "<" in text else text
+
+
+def compatible(text: str) -> str:
+    """Without full-width forms, ligatures and trademark signs. The script stays."""
+    return unicodedata.normalize("NFKC", _MARK.sub(lambda mark: _MARKS[mark[0]], text))
+
+
+def normal_text(text: str) -> str:
+    text = without_markup(text)
+    return plain_text(text if text.isascii() else compatible(text))
+
+
+def plain_text(text: str) -> str:
+    """The normal form of a text that is `compatible` and without markup."""
     if not text.isascii():
-        text = anyascii(_PICTURES.sub(" ", unicodedata.normalize("NFKC", text.translate(_MARKS))))
-    text = _INNER_QUOTE.sub("", text.lower())
+        if len(runs := _TOUCHING.split(text)) > 1:
+            text = " ".join(" ".join(runs).split())
+        text = text.translate(_LATIN)
+    text = text.lower()
+    if "'" in text or '"' in text or "`" in text:
+        text = _INNER_QUOTE.sub("", text)
     if text.count(".") > 1:
         text = _DOTTED.sub(r"\1\2 ", text)
     if "+" in text or "#" in text:
