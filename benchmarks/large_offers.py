@@ -1,11 +1,17 @@
-"""Peak memory on offers that each have 500 kB of attributes: `large_offers.py [COUNT...]`."""
+"""Peak memory on offers that each have 500 kB of attributes: `large_offers.py [COUNT...]`.
+
+Run it inside the local stack.
+"""
 
 import json
 import random
+import re
 import sys
 from pathlib import Path
 
-from common import offermatch, print_table, scratch_folder
+import psutil
+from cluster import warm_worker
+from common import Run, offermatch, print_table, scratch_folder
 
 SHOPS = 4
 
@@ -31,6 +37,22 @@ def write_feeds(folder: Path, count: int) -> None:
                 print(json.dumps(name | {"product_id": str(product)}), file=assigned)
 
 
+def through_a_worker(feed: Path, count: int) -> Run:
+    """The worker is stopped while they are sent, so it meets them as a backlog, and waits long for a batch."""
+    with warm_worker("--batch-size", "4096", "--batch-wait", "5") as worker, feed.open() as lines:
+        process = psutil.Process(worker.process.pid)
+        process.suspend()
+        try:
+            for line in lines:
+                worker.send(json.loads(line))
+                worker.producer.flush()
+        finally:
+            process.resume()
+        worker.arrivals(count)
+        peak_kilobytes = int(re.findall(r"VmHWM:\s*(\d+)", Path(f"/proc/{process.pid}/status").read_text())[0])
+        return Run("", sum(process.cpu_times()[:2]), peak_kilobytes / 1024, 0)
+
+
 def measure(count: int) -> list[dict]:
     with scratch_folder() as folder:
         write_feeds(folder, count)
@@ -43,6 +65,7 @@ def measure(count: int) -> list[dict]:
             "import": ("catalog", "import", large, "--assignments", folder / "assigned", "--catalog", folder / "i.db"),
         }
         runs = {name: offermatch(*command) for name, command in commands.items()}
+        runs["a worker"] = through_a_worker(large, count)
     return [
         {"offers": count, "command": name, "peak MB": done.peak_megabytes, "CPU seconds": done.cpu_seconds}
         for name, done in runs.items()

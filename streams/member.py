@@ -9,6 +9,7 @@ import confluent_kafka as kafka
 
 from offermatch.services.domain.errors import OffermatchError
 from offermatch.streams.clients import TIMEOUT_SECONDS
+from offermatch.streams.consuming import consume
 from offermatch.streams.cursor import Cursor
 from offermatch.streams.topics import Cluster, Partition, log
 
@@ -60,7 +61,7 @@ class Member:
         if self.cursors and not self._fetching:
             self._consumer.assign([kafka.TopicPartition(*at, each.resume()) for at, each in self.cursors.items()])
             self._fetching = True
-        for record in self._consumer.consume(size, wait):
+        for record in consume(self._consumer, size, wait):
             if (error := record.error()) and error.code() not in _OF_A_PARTITION:
                 if error.fatal():
                     raise OffermatchError(self._cluster.explain(error).cause, "Start the worker again.")

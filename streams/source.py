@@ -13,6 +13,7 @@ from contextlib import closing, suppress
 
 import confluent_kafka as kafka
 
+from offermatch.services.domain.batches import BATCH_BYTES
 from offermatch.services.domain.offers import Message
 from offermatch.services.domain.ports import Catalog
 from offermatch.streams.admission import admit
@@ -24,7 +25,6 @@ from offermatch.streams.positions import move, stored_positions
 from offermatch.streams.records import NO_TOPIC_ID, as_message, partition_of, source_name
 from offermatch.streams.topics import Cluster, Partition, log
 
-BATCH_BYTES = 8 * 1024 * 1024
 PAUSE_AFTER = 3.0  # seconds without a read
 CONFIRM_EVERY = 3.0  # seconds, while no message comes
 NOTE_EVERY = 3.0  # seconds
