@@ -5,12 +5,13 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
+from offermatch.services.attributes.brands import with_catalog_brand
 from offermatch.services.attributes.extractor import Reader
 from offermatch.services.candidates.finder import Searched, find_candidates, find_latecomers, search
 from offermatch.services.deciding.batch import decide
 from offermatch.services.deciding.excerpt import Excerpts
 from offermatch.services.deciding.judge import Judge
-from offermatch.services.deciding.ranking import Ranking
+from offermatch.services.deciding.ranking import Ranking, worth_deciding
 from offermatch.services.deciding.sameness import with_stored_pictures
 from offermatch.services.domain.changes import Changes, Footprint, Head
 from offermatch.services.domain.errors import OffermatchError, Overtaken
@@ -106,6 +107,9 @@ class Matcher:
             prepared.work = self._work_in(prepared.batch)
         self.understand(prepared)
         work, ranking = prepared.work, self._ranking_of(prepared, head)
+        for profile, row in zip(ranking.profiles, ranking.rows, strict=True):
+            alike = (each.profile.extraction for each in worth_deciding(row))
+            profile.extraction = with_catalog_brand(profile.extraction, alike)
         with self.step("decide", len(work.updates)):
             judge = self.judge.following(head.relisted_share)
             decided = decide(work, ranking, Excerpts(self.catalog), judge, self.scorer, self.model_name)

@@ -129,10 +129,13 @@ class Extraction(Struct, frozen=True, array_like=True, gc=False):
     category: str | None = None  # its place in the model's taxonomy: empty if unsure, None with no classifier
     embedding: ImageEmbedding | None = None
     seen: int = 0  # a stamp of the links that were tried for a picture, and of the network
+    # From its candidates. It is shown and not scored: a batch may be scored before the earlier one has got its own.
+    catalog_brand: str | None = None
 
     def shown(self) -> dict[str, str]:
         """The attributes as messages carry them."""
-        identifiers = {name: value for name, value in (("brand", self.brand), ("gtin", self.gtin)) if value}
+        named = (("brand", self.brand or self.catalog_brand), ("gtin", self.gtin))
+        identifiers = {name: value for name, value in named if value}
         return {name: ", ".join(values) for name, values in (self.hints | self.attributes).items()} | identifiers
 
 
