@@ -76,6 +76,8 @@ def _show(scores: "Scores", unit: str) -> None:
     display.table(rows)
     if scores.imported:
         display.say(f"{scores.imported:,} more offers were placed by an import, and are not counted.")
+    for name, count in scores.unassigned.items():
+        display.say(f"The {name} leaves {count:,} offers unassigned. Each counts as a product by itself.")
     if scores.categories:
         names = list(scores.measures)[:4]  # the rest would not fit a terminal
         rows = [["Category", unit.capitalize(), *(NAMES[name] for name in names)]]

@@ -15,7 +15,8 @@ def train(
     out: Annotated[Path, Option(metavar="DIR", help="The model folder to write.")],
     offers: Annotated[list[Path] | None, Option(metavar="FILE", help="Offers, as JSON lines. May be repeated.")] = None,
     labels: Annotated[
-        list[Path] | None, Option(metavar="FILE", help="CSV: shop, offer_id, label. One file for each catalog.")
+        list[Path] | None,
+        Option(metavar="FILE", help="CSV: shop, offer_id, label or product_id. One a catalog."),
     ] = None,
     pairs: Annotated[
         list[Path] | None,

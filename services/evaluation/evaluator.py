@@ -17,7 +17,7 @@ from offermatch.services.evaluation.intervals import Codes, Shares, codes
 from offermatch.services.evaluation.outputs import PairAnswer, read_answers, read_output
 from offermatch.services.evaluation.pairs import score_pairs, true_products
 from offermatch.services.evaluation.scores import Scores, tabulate
-from offermatch.services.evaluation.streams import score_stream
+from offermatch.services.evaluation.streams import require_rows, score_stream
 from offermatch.services.feeds.files import Feed, read_offers
 from offermatch.services.feeds.labels import among, read_labelled_pairs, read_labels, require_offers
 from offermatch.services.pairwise.comparing import compare
@@ -55,6 +55,7 @@ class Evaluator:
         with TemporaryDirectory(prefix="offermatch-") as scratch:
             other = read_output(baseline) if baseline else None
             output = read_output(assignments or self._match(Path(scratch)))
+            require_rows(labels, output)
             # Of both, so that the two are scored on the same offers.
             imported = labels.keys() & (output.imported | (other.imported if other else set()))
             if len(imported) == len(labels):
@@ -71,6 +72,9 @@ class Evaluator:
         keys = [key for key in labels if key not in imported]
         evaluation = self._evaluation("offers", keys, codes(map(labels.get, keys)), ours, theirs)
         evaluation.scores.imported = len(imported)
+        runs = {"run": output, "baseline": other}
+        unassigned = {name: sum(not run.products.get(key) for key in keys) for name, run in runs.items() if run}
+        evaluation.scores.unassigned = {name: count for name, count in unassigned.items() if count}
         return evaluation
 
     def pairs(self, pairs_file: Path, answers: Path | None, baseline: Path | None) -> Evaluation:

@@ -12,7 +12,7 @@ from offermatch.schemas.events import CandidateProduct, Reason
 from offermatch.services.domain.errors import OffermatchError
 from offermatch.services.domain.offers import offer_key
 from offermatch.services.feeds.files import Feed
-from offermatch.services.feeds.labels import read_columns
+from offermatch.services.feeds.labels import read_assignments
 
 Line = TypeVar("Line")
 
@@ -52,7 +52,7 @@ class _Redirect(Struct):
 @dataclass
 class Output:
     path: Path
-    products: dict[str, str] = field(default_factory=dict)  # by offer key
+    products: dict[str, str | None] = field(default_factory=dict)  # by offer key; None if it is unassigned
     waiting: set[str] = field(default_factory=set)  # the offers whose review is open
     merged_into: dict[str, str] = field(default_factory=dict)
     log: Path | None = None
@@ -82,16 +82,10 @@ def read_output(path: Path) -> Output:
         output.log = log if log.exists() else None
         redirects = _json_lines(records, _Redirect) if records.exists() else ()
         output.merged_into = {each.product_id: each.merged_into for each in redirects if each.merged_into}
-    for line, (shop, offer_id, product_id, outcome, placement) in read_columns(
-        path, ("shop", "offer_id", "product_id"), optional=("outcome", "placement")
-    ):
-        key = offer_key(shop, offer_id)
-        if output.products.setdefault(key, product_id) != product_id:
-            raise OffermatchError(f"{path}, line {line}: {key} has a second product", "Keep one of the two.")
-        if outcome.lower() == "review":
-            output.waiting.add(key)
-        if placement == "confirmed":  # as an export says it
-            output.imported.add(key)
+    assignments = read_assignments(path)
+    output.products = {key: each.product_id for key, each in assignments.items()}
+    output.waiting = {key for key, each in assignments.items() if each.waiting}
+    output.imported = {key for key, each in assignments.items() if each.imported}
     if imports := output.log or (beside if beside and beside.exists() else None):
         output.imported |= {
             key for key, product_id in _imports(imports).items() if output.products.get(key) == product_id

@@ -32,6 +32,7 @@ class Scores(Struct, omit_defaults=True):
     difference: Estimates = {}  # this run less the baseline
     categories: "dict[str, Scores]" = {}
     imported: int = 0  # labelled offers that an import placed, which are not counted
+    unassigned: dict[str, int] = {}  # labelled offers with no product, in the "run" and in the "baseline"
 
 
 def tabulate(

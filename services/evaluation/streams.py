@@ -13,13 +13,22 @@ from offermatch.services.evaluation.outputs import Output
 from offermatch.services.evaluation.replay import Arrival, replay
 
 
+def require_rows(labels: Mapping[str, str], output: Output) -> None:
+    """A run that lacks offers has more likely been given other feeds than left them out."""
+    if missing := [key for key in labels if key not in output.products]:
+        cause = f"{len(missing):,} of the {len(labels):,} labelled offers have no product in {output.path}"
+        remedy = "Give each a row, if only with an empty product_id, or take it out of the labels."
+        raise OffermatchError(f"{cause}, first {missing[0]}", remedy)
+
+
 def score_stream(labels: Mapping[str, str], output: Output, imported: set[str]) -> Findings:
     """Offers with no label are left out. Shares are in the order of `labels`, and those of `imported` mean nothing."""
-    keys, path = list(labels), output.path
-    if missing := [key for key in keys if key not in output.products]:
-        cause = f"{len(missing):,} of the {len(keys):,} labelled offers have no product in {path}, first {missing[0]}"
-        raise OffermatchError(cause, "Give each a product, if only one of its own, or take it out of the labels.")
-    product_ids = [output.products[key] for key in keys]
+    keys = list(labels)
+    if not any(map(output.products.get, keys)):
+        cause = f"No labelled offer has a product in {output.path}, not even the first, {keys[0]}"
+        raise OffermatchError(cause, "Check that it names shops and offers as the labels do.")
+    # An unassigned offer is a product by itself. A number cannot equal any id.
+    product_ids = [output.products.get(key) or at for at, key in enumerate(keys)]
     grouping = Grouping(codes(labels.values()), codes(product_ids), np.array([key in imported for key in keys]))
     found = Findings(grouping.measures() | {"review": mean_of(np.array([key in output.waiting for key in keys]))})
 

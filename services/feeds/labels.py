@@ -1,7 +1,8 @@
-"""Label and pair files: a table with a header, or JSON lines."""
+"""Label, assignment and pair files: a table with a header, or JSON lines."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from offermatch.services.domain.errors import OffermatchError
 from offermatch.services.domain.offers import offer_key
@@ -12,14 +13,47 @@ from offermatch.services.feeds.rows import BadRow
 from offermatch.services.feeds.tables import find_table, plain_name
 
 PAIR_COLUMNS = ("left_shop", "left_offer_id", "right_shop", "right_offer_id")
+_OFFER, _PLACE = ("shop", "offer_id"), ("outcome", "placement")
+# How databases, frames and clustering libraries write "none". Taken as an id, it would make one product of them all.
+_NO_PRODUCT = {"", "null", "none", "nan", "na", "n/a", "<na>", "\\n", "-1", "-1.0"}
+
+
+class Assignment(NamedTuple):
+    product_id: str | None  # None where the matcher left the offer unassigned
+    waiting: bool  # its review is open
+    imported: bool
+
+
+def read_assignments(path: Path) -> dict[str, Assignment]:
+    """By offer key."""
+    found: dict[str, Assignment] = {}
+    for line, cells in _named_cells(path, _OFFER, _PLACE, one_of=("product_id",)):
+        key, assignment = offer_key(cells["shop"], cells["offer_id"]), _assignment(cells)
+        if found.setdefault(key, assignment).product_id != assignment.product_id:
+            raise OffermatchError(f"{path}, line {line}: {key} has a second product", "Keep one of the two.")
+    return found
+
+
+def _assignment(cells: Mapping[str, str]) -> Assignment:
+    product_id, places = cells.get("product_id", ""), {cells.get(name, "").lower() for name in _PLACE}
+    return Assignment(
+        None if product_id.lower() in _NO_PRODUCT else product_id, "review" in places, "confirmed" in places
+    )
 
 
 def read_labels(path: Path) -> dict[str, str]:
-    """Offer key to label. Offers with one label are one product."""
+    """Offer key to label. Offers with one label are one product. Assignments serve too, less the undecided ones."""
     labels: dict[str, str] = {}
-    for line, (shop, offer_id, label) in read_columns(path, ("shop", "offer_id", "label")):
-        if labels.setdefault(offer_key(shop, offer_id), label) != label:
-            raise OffermatchError(f"{path}, line {line}: {shop}/{offer_id} has a second label", "Keep one of the two.")
+    for line, cells in _named_cells(path, _OFFER, _PLACE, one_of=("label", "product_id")):
+        key, label = offer_key(cells["shop"], cells["offer_id"]), cells.get("label")
+        if label is None and "product_id" in cells:
+            label, waiting, _ = _assignment(cells)
+            if waiting or not label:
+                continue
+        if not label:
+            raise OffermatchError(f"{path}, line {line}: label is empty", "Fill it in.")
+        if labels.setdefault(key, label) != label:
+            raise OffermatchError(f"{path}, line {line}: {key} has a second label", "Keep one of the two.")
     return labels
 
 
@@ -53,22 +87,38 @@ def among(pairs: Sequence[tuple[str, str]], offers: Collection[str], path: Path)
 
 def read_columns(path: Path, columns: Sequence[str], optional: Sequence[str] = ()) -> Iterator[tuple[int, list[str]]]:
     """Each row's line, and its cells under these names. Every row must be sound, and fill each of `columns`."""
-    names = [plain_name(name) for name in (*columns, *optional)]
-    needed = set(names[: len(columns)])
+    for line, cells in _named_cells(path, columns, optional):
+        yield line, [cells.get(name, "") for name in (*columns, *optional)]
+
+
+def _named_cells(
+    path: Path, columns: Sequence[str], optional: Sequence[str], one_of: Sequence[str] = ()
+) -> Iterator[tuple[int, dict[str, str]]]:
+    """A table must also have `one_of` those columns, whose cells may be empty. A name that it lacks is left out."""
+    plain = {name: plain_name(name) for name in (*columns, *optional, *one_of)}
+
+    def fits(header: Collection[str]) -> bool:
+        present = {name for name in plain if plain[name] in header}
+        return present.issuperset(columns) and not (one_of and present.isdisjoint(one_of))
+
     with opened(path) as content:
         if content.head.lstrip().startswith("{"):
-            rows = json_rows(content)
-        elif table := find_table(content, needed.issubset):
-            rows = table.rows
+            rows, header = json_rows(content), dict[str, str]()
+        elif table := find_table(content, fits):
+            rows, header = table.rows, table.header
         else:
-            cause = f"{path} has no header with the columns {', '.join(columns)}"
-            raise OffermatchError(cause, "Add one as its first line.")
+            wanted = ", ".join(filter(None, (*columns, " or ".join(one_of))))
+            raise OffermatchError(f"{path} has no header with the columns {wanted}", "Add one as its first line.")
         for row in rows:
             if isinstance(row, BadRow):
                 raise OffermatchError(f"{path}, line {row.line}: {row.detail}", "Mend that line.")
-            cells = ["" if (value := row.cells.get(name)) is None else str(value) for name in names]
-            if not all(cells[: len(columns)]):
-                raise OffermatchError(f"{path}, line {row.line}: {columns[cells.index('')]} is empty", "Fill it in.")
-            if UNDECODED.search("".join(cells)):
+            cells = {
+                name: "" if (value := row.cells.get(key)) is None else str(value)
+                for name, key in plain.items()
+                if key in header or key in row.cells
+            }
+            if empty := [name for name in columns if not cells.get(name)]:
+                raise OffermatchError(f"{path}, line {row.line}: {empty[0]} is empty", "Fill it in.")
+            if UNDECODED.search("".join(cells.values())):
                 raise OffermatchError(f"{path}, line {row.line}: it is not UTF-8", "Save it as CSV in UTF-8.")
             yield row.line, cells

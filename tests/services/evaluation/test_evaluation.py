@@ -211,6 +211,28 @@ def test_assignments_that_do_not_fit_the_labels_are_refused(rows, named):
         evaluate_stream("old")
 
 
+@pytest.mark.parametrize(
+    "rest", ["", "c,1\nd,1,\n", "c,1,NULL\nd,1,NULL\n", "c,1,-1\nd,1,-1\n", "c,1,\\N\nd,1,\\N\n", "c,1,nan\n"]
+)
+def test_a_baselines_unassigned_offers_are_products_by_themselves(rest):
+    write_labels([("a", "x"), ("b", "x"), ("c", "x"), ("d", "y")])
+    Path("new").write_text("shop,offer_id,product_id\na,1,2\nb,1,2\nc,1,2\nd,1,\n")
+    Path("old").write_text("shop,offer_id,product_id\na,1,2\nb,1,2\n" + rest)
+    command = ("evaluate", "--labels", "labels", "--assignments", "new", "--baseline", "old")
+    scores = json.loads(invoke(*command, "--json").stdout)
+    assert [scores["baseline"][name]["value"] for name in ("precision", "recall")] == [1, 0.5]
+    assert (scores["measures"]["mean_f1"]["value"], scores["unassigned"]) == (1, {"run": 1, "baseline": 2})
+    assert "The baseline leaves 2 offers unassigned" in invoke(*command).stdout
+
+
+def test_a_baseline_of_other_offers_is_refused():
+    write_labels([("a", "x"), ("b", "x")])
+    Path("new").write_text("shop,offer_id,product_id\na,1,p\nb,1,p\n")
+    Path("old").write_text("shop,offer_id,product_id\nA,1,p\nB,1,p\n")
+    with pytest.raises(OffermatchError, match="No labelled offer has a product in old"):
+        Evaluator(Settings(), [], print, print).stream(Path("labels"), Path("new"), Path("old"))
+
+
 @pytest.mark.parametrize(("answers", "named"), [([], "0 answers for 1 pairs"), ([{"same": 1}], "line 1: .*`match`")])
 def test_answers_that_do_not_fit_the_pairs_are_refused(answers, named):
     Path("pairs").write_text(PAIRS_HEADER + "a,1,b,1,1\n")

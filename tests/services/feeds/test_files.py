@@ -64,6 +64,9 @@ def test_a_feed_argument_may_name_its_shop(tmp_path):
         "shop,offer_id,label\na,1,x\n",
         "My labels\n\nLabel;Shop;Offer ID\r\n;;\r\nx;a;1\r\n",
         'shop\toffer_id\tlabel\n"a"\t1\tx',
+        "shop,offer_id,product_id,label\na,1,p,x\n",
+        "shop,offer_id,product_id,outcome\na,1,x,match\nb,1,y,review\nc,1,,\nd,1,NULL,\ne,1\n",
+        '{"shop": "a", "offer_id": 1, "product_id": "x"}\n{"shop": "b", "offer_id": 1, "product_id": null}',
     ],
 )
 def test_labels_read_the_same_however_they_were_saved(tmp_path, text):
@@ -75,6 +78,8 @@ def test_labels_read_the_same_however_they_were_saved(tmp_path, text):
     ("reader", "text", "named"),
     [
         (read_labels, "shop,id\n", "no header"),
+        (read_labels, "shop,offer_id\na,1\n", "shop, offer_id, label or product_id"),
+        (read_labels, "shop,offer_id,product_id,label\na,1,p\n", "line 2: label is empty"),
         (read_labels, "shop,offer_id,label\na,1,\n", "line 2: label is empty"),
         (read_labels, "shop,offer_id,label\na,1,x\na,1,y\n", "line 3: a/1 has a second label"),
         (read_labelled_pairs, "left_shop,left_offer_id,right_shop,right_offer_id,match\na,1,b,1,maybe", "'maybe'"),
