@@ -43,6 +43,19 @@ def _check_inputs(settings: "Settings") -> str:
     return check_inputs(Cluster.of(settings), settings.catalog or WORKER_CATALOG)
 
 
+def _check_registry(settings: "Settings") -> str:
+    from offermatch.streams.producers import Producers
+
+    return Producers.of(settings).check_registry()
+
+
+def _check_mapped_topics(settings: "Settings") -> str:
+    from offermatch.streams.mapped_topics import check_mapped_topics
+    from offermatch.streams.topics import Cluster
+
+    return check_mapped_topics(Cluster.of(settings))
+
+
 def _passes(name: str, check: Callable[[], str]) -> bool:
     try:
         display.say(f"ok      {name:<8} {check()}")
@@ -86,11 +99,15 @@ def doctor(
     }
     if settings.images:
         every["pictures"] = partial(checks.check_pictures, settings)
+    if settings.schema_registry:
+        every["registry"] = partial(_check_registry, settings)
     passed |= {name: _passes(name, check) for name, check in every.items()}
     if settings.triton and passed["encoder"] and passed.get("pictures", True):
         passed["devices"] = _passes("devices", partial(checks.check_devices, settings))
     if settings.milvus and passed["model"] and passed["index"] and passed["catalog"]:
         passed["search"] = _passes("search", partial(checks.check_search, settings))
+    if settings.kafka and settings.topics and passed["kafka"] and passed.get("registry", True):
+        passed["topics"] = _passes("topics", partial(_check_mapped_topics, settings))
     if settings.kafka and passed["kafka"] and passed["catalog"]:
         passed["input"] = _passes("input", partial(_check_inputs, settings))
         if settings.catalog:

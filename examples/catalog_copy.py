@@ -36,7 +36,8 @@ class CatalogCopy:
             if record.error():
                 raise KafkaException(record.error())
             latest = self.latest[record.topic().removeprefix(self._prefix)]
-            key, event = record.key().decode(), json.loads(record.value())
+            value = record.value()
+            key, event = record.key().decode(), json.loads(value[5:] if value[0] == 0 else value)  # after a schema's id
             # The one rule: the highest sequence wins. It covers repeats, any order, and a republish.
             if key not in latest or event["sequence"] > latest[key]["sequence"]:
                 latest[key] = event

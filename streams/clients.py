@@ -24,7 +24,7 @@ _FIXED = {
     *("auto.offset.reset", "transactional.id", "enable.idempotence", "acks"),
     *("metadata.broker.list", "auto.commit.enable", "request.required.acks"),
 }
-_SECRET = re.compile(r"password|passphrase|secret|key\.pem|jaas|oauthbearer\.(config|extensions)")
+_SECRET = re.compile(r"password|passphrase|secret|key\.pem|jaas|auth\.(user|token)|oauthbearer\.(config|extensions)")
 _SECURITY = "Check kafka_options and kafka_password; see docs/security.md."
 _DENIALS = (
     KafkaError._AUTHENTICATION,
@@ -58,9 +58,7 @@ class Clients:
 
     def explain(self, error: object) -> OffermatchError:
         code, detail = (error.code(), error.str()) if isinstance(error, KafkaError) else (None, str(error))
-        for name, value in self.options.items():
-            if value and _SECRET.search(name):
-                detail = detail.replace(value, "***")
+        detail = without_secrets(detail, self.options)
         if code == KafkaError._INVALID_ARG:
             return OffermatchError(f"Kafka's client rejects its settings: {detail}", _SECURITY)
         if _is_denial(error):
@@ -92,6 +90,13 @@ class Clients:
         if causes and isinstance(error := request.exception(), KafkaException) and error.args[0].code() < 0:
             raise KafkaException(causes[-1])  # a code below zero is the client's own, not a broker's answer
         return request.result()
+
+
+def without_secrets(text: str, options: Mapping[str, str]) -> str:
+    for name, value in options.items():
+        if value and _SECRET.search(name):
+            text = text.replace(value, "***")
+    return text
 
 
 def _is_denial(error: object) -> bool:

@@ -45,7 +45,7 @@ class Member:
         self._consumer.subscribe(cluster.subscription, on_assign=self._on_assign, on_revoke=self._on_revoke)
 
     def _on_assign(self, consumer: kafka.Consumer, partitions: list[kafka.TopicPartition]) -> None:
-        self.assigned = [(each.topic, each.partition) for each in partitions]
+        self.assigned = [(each.topic, each.partition) for each in partitions if self._cluster.is_input(each.topic)]
         self._answered, self._complaint = False, ""
         self.end_runs()
 

@@ -12,6 +12,7 @@ from offermatch.services.domain.steps import Stopwatch
 from offermatch.services.maintenance.republishing import as_event
 from offermatch.services.relay import Relay
 from offermatch.streams.clients import TIMEOUT_SECONDS
+from offermatch.streams.registry.framing import without_prefix
 from offermatch.streams.sink import KafkaSink
 from offermatch.streams.topics import Cluster
 
@@ -44,7 +45,7 @@ def published(cluster: Cluster, newest: int | None = None) -> Iterator[Decision 
                 raise cluster.explain(error)
             if error or (record.offset() or 0) >= ends.get(place, 0):
                 ends.pop(place, None)
-            elif event := as_event(record.value(), kinds[place[0]]):
+            elif event := as_event(without_prefix(record.value()), kinds[place[0]]):
                 yield event
 
 

@@ -36,4 +36,5 @@ def as_message(record: kafka.Message, source: str | None, cluster: Cluster) -> M
         verdict=topic == cluster.topic("verdicts"),
         sent_at=max(record.timestamp()[1], 0) / 1000,
         epoch=epoch_of(record),
+        mapping=cluster.producers.mappings.get(topic),
     )

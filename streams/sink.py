@@ -9,6 +9,7 @@ from confluent_kafka import KafkaException, Producer
 from offermatch.services.domain.changes import Outgoing, Topic
 from offermatch.services.domain.errors import Unavailable
 from offermatch.streams.clients import TIMEOUT_SECONDS
+from offermatch.streams.registry.framing import prefix
 from offermatch.streams.topics import Cluster
 
 COMMIT_SECONDS = 30
@@ -24,9 +25,12 @@ class KafkaSink:
         self._cluster = cluster
         self._producer: Producer | None = None
         self._has_failed = False
+        self._prefixes: dict[Topic, bytes] | None = None
 
     def fence(self) -> None:
         """Makes this sink the one that may send, until it fails or closes. Read what to send only afterwards."""
+        if self._prefixes is None:
+            self._prefixes = self._register_schemas()
         if self._producer is None:
             if self._has_failed:
                 self._require_topics()
@@ -37,13 +41,22 @@ class KafkaSink:
         self._producer.poll(0)  # or its reports would pile up through an outage
 
     def send(self, events: Sequence[Outgoing]) -> None:
-        if self._producer is None:
+        if self._producer is None or self._prefixes is None:
             raise Unavailable("The relay", "it may have been fenced", "It reads the outbox again.")
         with self._closing_on_failure():
             self._producer.begin_transaction()
             for event in events:
-                self._producer.produce(self._cluster.topic(event.topic), event.value, event.key)
+                value = self._prefixes.get(event.topic, b"") + event.value
+                self._producer.produce(self._cluster.topic(event.topic), value, event.key)
             self._producer.commit_transaction(COMMIT_SECONDS)
+
+    def _register_schemas(self) -> dict[Topic, bytes]:
+        """Returns what goes before each topic's events."""
+        registry, wanted = self._cluster.producers.registry, self._cluster.producers.output_schemas
+        if not registry or wanted == "off":
+            return {}
+        prefixes = {kind: prefix(registry.register(self._cluster.topic(kind), kind)) for kind in get_args(Topic)}
+        return prefixes if wanted == "framed" else {}
 
     def _require_topics(self) -> None:
         """The client would only time out, and name no topic."""

@@ -13,7 +13,7 @@ from contextlib import closing, suppress
 
 import confluent_kafka as kafka
 
-from offermatch.services.domain.batches import BATCH_BYTES
+from offermatch.services.domain.batches import BATCH_BYTES, message_bytes
 from offermatch.services.domain.offers import Message
 from offermatch.services.domain.ports import Catalog
 from offermatch.streams.admission import admit
@@ -65,7 +65,7 @@ class KafkaSource:
             room = BATCH_BYTES
             while self._ready and len(batch) < size and room > 0:
                 batch.append(self._ready.popleft())
-                room -= len(batch[-1].value or b"")
+                room -= message_bytes(batch[-1])
             with self._acknowledging:
                 self._unsettled.update(each.source for each in batch)
             return batch
@@ -128,6 +128,7 @@ class KafkaSource:
             position = cursor.position
             if self._check(logs, partition_of(record))(position)[0] != position:
                 return False
+        message.unframed = self._cluster.producers.unframe(record)  # first, since it may have to be tried again
         if cursor.take(message):
             self._ready.append(message)
         return True

@@ -4,7 +4,7 @@ import logging
 import re
 import warnings
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Self
 
 from confluent_kafka import KafkaError, KafkaException, TopicCollection
@@ -13,6 +13,7 @@ from confluent_kafka.cimpl import NewTopic
 from offermatch.services.domain.errors import OffermatchError
 from offermatch.services.runtime.settings import Settings
 from offermatch.streams.clients import TIMEOUT_SECONDS, Clients
+from offermatch.streams.producers import Producers
 
 Partition = tuple[str, int]
 
@@ -26,6 +27,15 @@ log = logging.getLogger("offermatch.worker")
 @dataclass(frozen=True)
 class Cluster(Clients):
     prefix: str
+    producers: Producers = field(default_factory=Producers, kw_only=True)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        for topic in self.producers.mappings:
+            if topic in self.topics and topic != self.topic("offers"):
+                raise OffermatchError(f"The setting topics names {topic}, which holds no offers", "Remove it.")
+            if self.producers.ignores(topic):
+                raise OffermatchError(f"Both topics and ignored_topics name {topic}", "Remove it from one.")
 
     @classmethod
     def of(cls, settings: Settings) -> Self:
@@ -39,7 +49,7 @@ class Cluster(Clients):
                 "A Kafka password is set, but would not be used",
                 'Set security.protocol to "SASL_SSL" in kafka_options.',
             )
-        return cls(settings.kafka, settings.topic_prefix, options=options)
+        return cls(settings.kafka, settings.topic_prefix, options=options, producers=Producers.of(settings))
 
     @property
     def group(self) -> str:
@@ -56,10 +66,11 @@ class Cluster(Clients):
     def subscription(self) -> list[str]:
         """Patterns, so that a topic that is missing for a while is no error."""
         prefix = "^" + self.prefix.replace(".", r"\.")
-        return [prefix + r"offers(\..+)?$", prefix + "verdicts$"]
+        mapped = ["^" + topic.replace(".", r"\.") + "$" for topic in self.producers.mappings]
+        return [prefix + r"offers(\..+)?$", prefix + "verdicts$", *mapped]
 
     def is_input(self, topic: str) -> bool:
-        return any(re.match(pattern, topic) for pattern in self.subscription)
+        return any(re.match(pattern, topic) for pattern in self.subscription) and not self.producers.ignores(topic)
 
     def shop_topic(self, shop: str) -> str:
         topic = self.topic(f"offers.{shop}")
@@ -71,7 +82,7 @@ class Cluster(Clients):
 
     def shop_of(self, topic: str) -> str | None:
         start = self.topic("offers.")
-        return topic.removeprefix(start) if topic.startswith(start) else None
+        return self.producers.shops.get(topic) or (topic.removeprefix(start) if topic.startswith(start) else None)
 
     def topic_ids(self, topics: Collection[str]) -> dict[str, str]:
         """Of those that exist. A topic that is made again has another id."""

@@ -6,6 +6,7 @@ import secrets
 import signal
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack, closing
+from functools import partial
 
 from offermatch.services.catalog.databases import connect
 from offermatch.services.catalog.leader_roles import catalog_id
@@ -30,7 +31,7 @@ from offermatch.streams.watching.watch import Watch
 def run_worker(settings: Settings, cluster: Cluster, catalog: str, task: Callable[[], None] | None = None) -> None:
     """Until a signal comes, or `task`, which runs on a thread of its own, returns."""
     settings = with_own_model(settings, catalog)
-    _check_servers(settings)
+    _check_servers(settings, cluster)
     team = team_of(settings, cluster, catalog)
     with ExitStack() as stack:
         matcher = stack.enter_context(matcher_once_switched(settings, catalog, team))
@@ -54,14 +55,14 @@ def team_of(settings: Settings, cluster: Cluster, catalog: str) -> str | None:
     return f"{cluster.cluster_id()}/{cluster.prefix}" if settings.milvus and "://" in catalog else None
 
 
-def _check_servers(settings: Settings) -> None:
+def _check_servers(settings: Settings, cluster: Cluster) -> None:
     """A wrong token or model ends the start. A server that is only down is waited for, once it is needed."""
     served_pictures = settings.images and settings.triton
     checks = {check_encoder: settings.triton, check_pictures: served_pictures, check_index: settings.milvus}
-    for check, due in checks.items():
+    asks: list[Callable[[], str]] = [partial(each, settings) for each, due in checks.items() if due]
+    for check in (*asks, cluster.producers.check_registry):
         try:
-            if due:
-                check(settings)
+            check()
         except Refused:
             raise
         except Unavailable as error:

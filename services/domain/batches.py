@@ -27,4 +27,4 @@ def one_batch(items: Iterator[Item], size: int, bytes_of: Callable[[Item], int])
 
 
 def message_bytes(message: Message) -> int:
-    return len(message.value or b"")
+    return len(message.value or b"") + (len(message.unframed.content) if message.unframed else 0)

@@ -2,11 +2,12 @@
 
 from typing import Literal
 
-Server = Literal["kafka", "triton", "milvus", "postgres", "sqlite", "index", "other"]
+Server = Literal["kafka", "registry", "triton", "milvus", "postgres", "sqlite", "index", "other"]
 
 # By how a dependency's name starts. The rest of it is an address, which no label may hold.
 _SERVERS: dict[tuple[str, ...], Server] = {
     ("Kafka", "The relay"): "kafka",
+    ("The Schema Registry",): "registry",
     ("Triton", "The encoder"): "triton",
     ("Milvus",): "milvus",
     ("The catalog postgres://", "The catalog postgresql://", "The catalog postgresql+"): "postgres",

@@ -10,7 +10,7 @@ from msgspec import UNSET, Struct, UnsetType
 from msgspec.structs import replace
 from numpy.typing import NDArray
 
-from offermatch.schemas.events import Origin, PriceStatus
+from offermatch.schemas.events import DeadLetterCause, Origin, PriceStatus
 
 Vectors = NDArray[np.float32]
 Attributes = dict[str, tuple[str, ...]]
@@ -32,6 +32,21 @@ def split_key(key: str) -> tuple[str, str]:
     return unquote(shop), offer_id
 
 
+class Unframed(Struct, frozen=True, gc=False):
+    """A value that was framed for a Schema Registry, as JSON; for a tombstone, its key. Or why it cannot be read."""
+
+    content: bytes = b""
+    fault: tuple[DeadLetterCause, str] | None = None
+
+
+class FieldMapping(Struct, frozen=True):
+    """Where a topic's messages hold an offer's fields, if not under the fields' own names."""
+
+    columns: dict[str, str] = {}  # by field
+    currency: str | None = None  # of prices that name none
+    price_divisor: int = 1
+
+
 class Message(Struct, gc=False):
     """What a transport delivers. `offset` counts up within `source`, whose position commits with the work."""
 
@@ -46,6 +61,8 @@ class Message(Struct, gc=False):
     revisit: "Update | None" = None  # no message from outside, but a stored offer whose picture has come
     sent_at: float = 0.0  # in Unix seconds, if the transport knows
     epoch: int | None = None  # of the leader that wrote it to the log, if the transport knows
+    unframed: Unframed | None = None
+    mapping: FieldMapping | None = None
 
 
 class Offer(Struct, frozen=True, omit_defaults=True, gc=False):

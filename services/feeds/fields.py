@@ -118,9 +118,14 @@ def _kept(name: str, value: object, clean: Callable[[object], Any], warnings: li
         return None
 
 
+def truth_of(name: str, fields: dict[str, Any], warnings: list[str]) -> bool | None:
+    answer: bool | None = _kept(name, fields.get(name), _truth, warnings)
+    return answer
+
+
 def is_deleted(fields: dict[str, Any], warnings: list[str]) -> bool:
     """`__deleted` is Debezium's, and a row may have a column `deleted` beside it."""
-    return any(name in fields and _kept(name, fields[name], _truth, warnings) for name in ("deleted", "__deleted"))
+    return any(name in fields and truth_of(name, fields, warnings) for name in ("deleted", "__deleted"))
 
 
 def updated_at(fields: dict[str, Any], now: float, warnings: list[str]) -> float | None:

@@ -15,11 +15,12 @@ from offermatch.services.domain.errors import OffermatchError
 from offermatch.services.domain.offers import Message, Update, offer_key, split_key
 from offermatch.services.domain.ports import Catalog
 from offermatch.services.domain.read_limit import in_parts
+from offermatch.services.feeds.bad_messages import BadMessage
 from offermatch.services.feeds.converting import as_message
 from offermatch.services.feeds.feed import Feed
 from offermatch.services.feeds.files import Tallies, messages
 from offermatch.services.feeds.finishing import has_own_id
-from offermatch.services.feeds.validation import BadMessage, identify, validate
+from offermatch.services.feeds.validation import identify, validate
 
 MOST_CHANGED = 0.2  # of a shop's offers
 _AT_ONCE = 4_096

@@ -9,7 +9,10 @@ import orjson
 
 from offermatch.schemas.events import DeadLetter, DeadLetterCause
 from offermatch.services.domain.changes import Refusal
-from offermatch.services.domain.offers import Message, Offer, Update, offer_key, split_key
+from offermatch.services.domain.offers import FieldMapping, Message, Offer, Update, offer_key, split_key
+from offermatch.services.feeds.bad_messages import BadMessage, wrong_type
+from offermatch.services.feeds.envelopes import DELETED, row_in, without_schema
+from offermatch.services.feeds.field_mapping import offer_fields
 from offermatch.services.feeds.fields import is_deleted, optional_fields, updated_at
 
 LARGEST_MESSAGE = 1024 * 1024
@@ -23,20 +26,15 @@ KEPT_BYTES = 640 * 1024
 KEPT_KEY_BYTES = 16 * 1024
 LONGEST_DETAIL = 8_000
 _CONTROL = re.compile(r"[\x00-\x1f\x7f]")
-_JSON_TYPES = {dict: "an object", list: "a list", str: "text", bool: "true or false", type(None): "null"}
-
-
-class BadMessage(Exception):
-    def __init__(self, cause: DeadLetterCause, detail: str) -> None:
-        self.cause, self.detail = cause, detail
+_BY_OWN_NAMES = FieldMapping()
 
 
 def validate(message: Message, now: float) -> Update | Refusal:
     if message.revisit and not message.failure:
         return message.revisit
     try:
-        fields = read_fields(message)
-        return _update(_tombstone(message) if fields is None else fields, message.shop, now)
+        warnings: list[str] = []
+        return _update(_offer_fields(message, warnings), message.shop, now, warnings)
     except BadMessage as bad:
         return refuse(message, bad.cause, bad.detail)
 
@@ -58,7 +56,16 @@ def read_fields(message: Message) -> dict[str, Any] | None:
     """None for a tombstone."""
     if message.failure:
         raise BadMessage("failed", message.failure)
-    return None if message.value is None else _decode(message.value)
+    if message.unframed and message.unframed.fault:
+        raise BadMessage(*message.unframed.fault)
+    if message.value is None:
+        return None
+    try:
+        return _decode(message.unframed.content if message.unframed else message.value)
+    except BadMessage as bad:
+        if message.origin.topic and message.value.startswith(b"\0") and not message.unframed:
+            bad.detail += ". If it is framed for a Schema Registry, set schema_registry"
+        raise
 
 
 def _utf8(raw: bytes, what: str) -> str:
@@ -90,27 +97,38 @@ def _nests_too_deep(fields: dict[str, Any]) -> bool:
     return bool(level)
 
 
+def _offer_fields(message: Message, warnings: list[str]) -> dict[str, Any]:
+    if (fields := read_fields(message)) is None:
+        return _tombstone(message)
+    row = row_in(fields)
+    if row is fields and not (message.mapping or message.unframed or DELETED in row):
+        return fields
+    return offer_fields(row, message.mapping or _BY_OWN_NAMES, warnings)
+
+
 def _tombstone(message: Message) -> dict[str, Any]:
-    key = _utf8(message.key or b"", "key")
-    if columns := _key_columns(key):
+    if isinstance(key := _key(message), dict):
+        columns = offer_fields(key, message.mapping or _BY_OWN_NAMES, [])
         shop, offer_id = message.shop or columns.get("shop"), columns.get("offer_id")
     else:
-        shop, offer_id = (message.shop, key) if message.shop else split_key(key)
+        shop, offer_id = (message.shop, key) if message.shop else split_key(str(key))
     if not shop or offer_id in (None, ""):
         raise BadMessage("missing_field", "a tombstone's key does not name an offer")
     return {"shop": shop, "offer_id": offer_id, "deleted": True}
 
 
-def _key_columns(key: str) -> dict[str, Any] | None:
-    """Debezium keys a row by a JSON object of its primary key's columns, which may be wrapped with its schema."""
+def _key(message: Message) -> Any:
+    """Debezium keys a row by an object of its primary key's columns. Any other plain key is taken as it is spelled."""
+    text = _utf8(message.unframed.content if message.unframed else message.key or b"", "key")
     with suppress(orjson.JSONDecodeError):
-        if isinstance(columns := orjson.loads(key), dict):
-            return inner if isinstance(inner := columns.get("payload"), dict) else columns
-    return None
+        if isinstance(key := orjson.loads(text), dict):
+            return text if _nests_too_deep(key) else without_schema(key)
+        if message.unframed:
+            return key
+    return text
 
 
-def _update(fields: dict[str, Any], fixed_shop: str | None, now: float) -> Update:
-    warnings: list[str] = []
+def _update(fields: dict[str, Any], fixed_shop: str | None, now: float, warnings: list[str]) -> Update:
     if fixed_shop and fields.get("shop") not in (None, "", fixed_shop):
         warnings.append(f"shop was replaced: this input belongs to {fixed_shop}")
     shop, offer_id = identify(fixed_shop or fields.get("shop"), fields.get("offer_id"))
@@ -147,7 +165,3 @@ def identifier(name: str, value: object, longest: int) -> str:
     if len(text.encode()) > longest:
         raise BadMessage("too_large", f"{name} is longer than {longest:,} bytes")
     return text
-
-
-def wrong_type(name: str, value: object, wanted: str) -> BadMessage:
-    return BadMessage("wrong_type", f"{name} is {_JSON_TYPES.get(type(value), 'a number')}, not {wanted}")

@@ -5,7 +5,8 @@ from typing import Any
 from offermatch.schemas.inputs import OfferReference, Verdict
 from offermatch.services.domain.changes import ReceivedVerdict, Refusal
 from offermatch.services.domain.offers import REFERENCE_SHOP, Message, offer_key
-from offermatch.services.feeds.validation import BadMessage, identifier, identify, read_fields, refuse, wrong_type
+from offermatch.services.feeds.bad_messages import BadMessage, wrong_type
+from offermatch.services.feeds.validation import identifier, identify, read_fields, refuse
 
 LONGEST_REVIEWER = 256  # bytes
 

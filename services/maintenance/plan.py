@@ -11,10 +11,11 @@ import orjson
 from offermatch.schemas.events import PriceStatus
 from offermatch.services.domain.errors import OffermatchError
 from offermatch.services.domain.offers import Placement, Tenure, offer_key
+from offermatch.services.feeds.bad_messages import BadMessage
 from offermatch.services.feeds.feed import Feed
 from offermatch.services.feeds.finishing import is_rounded
 from offermatch.services.feeds.labels import read_columns
-from offermatch.services.feeds.validation import LONGEST_OFFER_ID, BadMessage, identifier
+from offermatch.services.feeds.validation import LONGEST_OFFER_ID, identifier
 from offermatch.services.maintenance.export_format import ProductState
 
 _state = msgspec.json.Decoder(ProductState).decode

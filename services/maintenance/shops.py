@@ -14,7 +14,8 @@ from offermatch.services.domain.batches import batched, message_bytes
 from offermatch.services.domain.errors import OffermatchError
 from offermatch.services.domain.offers import LastSeen
 from offermatch.services.domain.read_limit import in_parts
-from offermatch.services.feeds.validation import LONGEST_SHOP, BadMessage, identifier
+from offermatch.services.feeds.bad_messages import BadMessage
+from offermatch.services.feeds.validation import LONGEST_SHOP, identifier
 from offermatch.services.ingest.holding import Replayed
 from offermatch.services.maintenance.editing import Edit, edited
 from offermatch.services.maintenance.opening import shorten_tail

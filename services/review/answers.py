@@ -12,7 +12,8 @@ from offermatch.services.domain.errors import OffermatchError
 from offermatch.services.domain.offers import Message, StoredOffer, split_key
 from offermatch.services.domain.ports import Catalog
 from offermatch.services.domain.questions import Answer, Arrangement, OpenReview, Query
-from offermatch.services.feeds.validation import BadMessage, identifier
+from offermatch.services.feeds.bad_messages import BadMessage
+from offermatch.services.feeds.validation import identifier
 from offermatch.services.feeds.verdicts import LONGEST_REVIEWER
 
 Settle = Callable[[Sequence[Message]], object]  # `Matcher.prepare`, then `settle`

@@ -11,23 +11,14 @@ from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsConfigDic
 
 from offermatch.services.attributes.rules import Effect
 from offermatch.services.domain.errors import OffermatchError
+from offermatch.services.runtime.topic_settings import TopicSettings, flat
 
 DEFAULT_FILE = Path("offermatch.toml")
 _HOST_PORT = r"[^\s/,@]+:\d{1,5}"
 # Strict, because the pieces of a password with a stray / or @ would be shown as a host's name.
 _URL = r"^https?://([^\s/?#@]+@)?([^\s/?#@:]+|\[[\w:.]+\])(:\d{1,5})?(/[^\s@]*)?$"
-
-
-def _flat(table: object, start: str = "") -> object:
-    """TOML reads `sasl.username = ...` as a table within a table."""
-    if not isinstance(table, dict):
-        return table
-    flat: dict[str, object] = {}
-    for name, value in table.items():
-        inner = _flat(value, f"{start}{name}.")
-        text = str(value).lower() if isinstance(value, int | float) else value
-        flat |= inner if isinstance(inner, dict) else {start + name: text}
-    return flat
+_URLS = r"^https?://[^\s@,]+(,https?://[^\s@,]+)*$"
+_TOPIC = r"^[A-Za-z0-9._-]{1,249}$"
 
 
 class Settings(BaseSettings):
@@ -37,9 +28,16 @@ class Settings(BaseSettings):
     triton: Annotated[str | None, Field(pattern=rf"^{_HOST_PORT}$", description="HOST:PORT")] = None
     milvus: Annotated[str | None, Field(pattern=_URL, description="http://HOST:PORT", repr=False)] = None
     catalog: Annotated[str | None, Field(repr=False)] = None
-    kafka_options: Annotated[dict[str, SecretStr], BeforeValidator(_flat)] = {}
+    kafka_options: Annotated[dict[str, SecretStr], BeforeValidator(flat)] = {}
     kafka_password: SecretStr | None = None
     kafka_password_file: FilePath | None = None
+    schema_registry: Annotated[str | None, Field(pattern=_URLS, description="http://HOST:PORT, with no user")] = None
+    schema_registry_options: Annotated[dict[str, SecretStr], BeforeValidator(flat)] = {}
+    schema_registry_password: SecretStr | None = None
+    schema_registry_password_file: FilePath | None = None
+    output_schemas: Literal["off", "registered", "framed"] = "off"
+    topics: dict[Annotated[str, Field(pattern=_TOPIC)], TopicSettings] = {}
+    ignored_topics: list[str] = []
     milvus_token: SecretStr | None = None
     milvus_token_file: FilePath | None = None
     milvus_ca: FilePath | None = None
@@ -77,7 +75,7 @@ class Settings(BaseSettings):
     rules: dict[str, Effect] = {}
     category_rules: dict[str, dict[str, Effect]] = {}
 
-    def secret(self, name: Literal["kafka_password", "milvus_token"]) -> str:
+    def secret(self, name: Literal["kafka_password", "schema_registry_password", "milvus_token"]) -> str:
         """Given itself, or as the content of `NAME_file`; empty if neither."""
         given, file = getattr(self, name), getattr(self, f"{name}_file")
         if given and file:
@@ -103,6 +101,8 @@ def load_settings(config: Path | None = None, **flags: object) -> Settings:
         if name not in Settings.model_fields:
             raise OffermatchError(f"{path} has the unknown setting {name}", "See docs/settings.md.") from None
         form = Settings.model_fields[name].description
+        if name == "topics":
+            name = " > ".join(map(str, first["loc"]))
         raise OffermatchError(
             f"The setting {name} is not valid", f"Write it as {form}." if form else f"{first['msg']}."
         ) from None

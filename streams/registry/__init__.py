@@ -1,0 +1,1 @@
+"""A Schema Registry, and the formats that it serves. Only `framing` imports without the extra `registry`."""
