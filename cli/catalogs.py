@@ -1,7 +1,7 @@
 """Commands that work on a catalog as a whole."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 from typer import Option, Typer
 
@@ -67,14 +67,25 @@ def import_(
 
 @app.command()
 def export(
-    out: Annotated[Path, Option(metavar="DIR", help="For the files, which `catalog import --from` reads.")],
+    out: Annotated[Path, Option(metavar="DIR", help="For the files.")],
+    kind: Annotated[
+        Literal["jsonl", "csv", "parquet"],
+        Option("--format", help="`catalog import --from` reads jsonl. The others are tables, for analysis."),
+    ] = "jsonl",
     config: options.Config = None,
     catalog: options.Catalog = None,
 ) -> None:
-    """Write products, offers, assignments and verdicts as JSON lines."""
+    """Write the whole catalog as JSON lines, or its offers, products, questions and prices as tables."""
     from offermatch.services.maintenance import export_format
     from offermatch.services.maintenance.exporting import export_catalog
 
+    if kind != "jsonl":
+        from offermatch.services.maintenance.table_export import export_tables
+
+        with repairing.repairing(config, False, catalog=catalog) as repair, display.progress() as show:
+            rows = export_tables(repair.catalog.database, out, kind, show)
+        display.say(f"Wrote {', '.join(f'{count:,} {name}' for name, count in rows.items())} to {out}")
+        return
     with repairing.repairing(config, False, catalog=catalog) as repair, display.progress() as show:
         revision = repair.catalog.head().revision
         lines = export_catalog(repair.location, out, show)

@@ -11,13 +11,15 @@ from offermatch.services.domain.packing import pack
 
 LONGEST_HISTORY = 800  # characters, or about 10 decisions
 
-COLUMNS = ("history", "reasons")
-NO_TRACE = (None, None)
-# In both databases' words. A removed offer loses both.
+COLUMNS = ("history", "reasons", "probability")
+NO_TRACE = (None, None, None)
+# In both databases' words. A removed offer loses them all.
 ASSIGNMENTS = {
     "history": "CASE WHEN excluded.offer IS NOT NULL THEN "
     f"substr(coalesce(excluded.history, '') || coalesce(offers.history, ''), 1, {LONGEST_HISTORY}) END",
     "reasons": "CASE WHEN excluded.offer IS NOT NULL THEN coalesce(excluded.reasons, offers.reasons) END",
+    "probability": "CASE WHEN excluded.offer IS NULL THEN NULL "
+    "WHEN excluded.reasons IS NULL THEN offers.probability ELSE excluded.probability END",
 }
 
 
@@ -41,17 +43,17 @@ _happening = msgspec.json.Decoder(tuple[str, Outcome, float | None, str | None, 
 _grounds = msgspec.msgpack.Decoder(tuple[str, float | None, list[tuple[str, str]]]).decode
 
 
-def traces(decisions: Iterable[Decision]) -> dict[str, tuple[str, bytes | None]]:
+def traces(decisions: Iterable[Decision]) -> dict[str, tuple[str, bytes | None, float | None]]:
     """The values of `COLUMNS`, by offer key."""
-    found: dict[str, tuple[str, bytes | None]] = {}
+    found: dict[str, tuple[str, bytes | None, float | None]] = {}
     for each in decisions:
         key, at = offer_key(each.shop, each.offer_id), each.decided_at[:19]
-        earlier, grounds = found.get(key, ("", None))
+        earlier, grounds, probability = found.get(key, ("", None, None))
         if each.reasons:
             probability = None if each.probability is UNSET else each.probability
             grounds = pack((at, probability, [(reason.code, reason.text) for reason in each.reasons]))
         line = to_json((at, each.outcome, each.price, each.currency, each.previous_product_id)).decode()
-        found[key] = (f"{line}\n{earlier[:LONGEST_HISTORY]}", grounds)
+        found[key] = (f"{line}\n{earlier[:LONGEST_HISTORY]}", grounds, probability)
     return found
 
 

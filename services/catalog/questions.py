@@ -50,6 +50,7 @@ _LIVE = func.coalesce(
     ),
     False,
 )
+OPEN_FINDINGS = (_OPEN, _Q.kind != "review", _LIVE)
 
 
 @contextmanager

@@ -14,15 +14,16 @@ from offermatch.services.catalog.databases import Database, Rows, Values
 from offermatch.services.catalog.holding import write_holds
 from offermatch.services.catalog.overlap import log_commit, overlaps
 from offermatch.services.catalog.price_history import follow_prices, write_prices
+from offermatch.services.catalog.tables import plain
 from offermatch.services.catalog.unbuilt import note_unbuilt
 from offermatch.services.domain.changes import Changes, Footprint, Outgoing, Topic, place_of
 from offermatch.services.domain.errors import Overtaken
-from offermatch.services.domain.offers import UNNUMBERED, offer_key
+from offermatch.services.domain.offers import UNNUMBERED, StoredOffer, offer_key
 from offermatch.services.domain.packing import pack, pack_extraction
 from offermatch.services.domain.products import StandingVerdict
 from offermatch.services.domain.steps import lock_wait
 
-_PRICE = ("key", "offer", "price_status")
+_PRICE = ("key", "offer", "price_status", *plain.OF_OFFER)
 _PLACE = ("product_id", "placement", "review_id", "entry", "reading", "vector", "arrived_at")
 _REPRICED = (*_PRICE, *history.COLUMNS)
 _WHOLE: tuple[str, ...] = (*_PRICE, *_PLACE, *history.COLUMNS)
@@ -90,13 +91,13 @@ class Commit:
             columns, row = _WHOLE, (key, *_REMOVED)
             if stored and changes.as_read.get(key) == place_of(stored):
                 # Naming an indexed column would rewrite its index too, although it is the same.
-                columns, row = _REPRICED, (key, pack(stored.offer), stored.price_status)
+                columns, row = _REPRICED, (key, *_listing(stored))
             elif stored:
                 entry = stored.entry
                 if entry == UNNUMBERED:
                     entry = last_entry = last_entry + 1
                     keys += ((exact_key, entry) for exact_key in stored.extraction.keys)
-                row = (key, pack(stored.offer), stored.price_status, stored.product_id, stored.placement)
+                row = (key, *_listing(stored), stored.product_id, stored.placement)
                 row += (stored.review_id, entry, pack_extraction(stored.extraction), stored.vector, now)
             row += traces.get(key, history.NO_TRACE)
             if seen := changes.seen.get(key):
@@ -128,10 +129,11 @@ class Commit:
         for product, record in self._changes.products:
             if record:
                 born = product.born or record.sequence
-                announced.append((product.product_id, born, record.sequence, record.event_id, pack(product)))
+                row = (product.product_id, born, record.sequence, record.event_id, pack(product))
+                announced.append(row + plain.product_cells(record))
             else:
                 silent.append((product.product_id, 0, 0, "", pack(product)))
-        self._upsert(tables.products, columns, announced, keep=("born",))
+        self._upsert(tables.products, columns + plain.OF_PRODUCT, announced, keep=("born",))
         self._upsert(tables.products, columns, silent, keep=("born", "sequence", "event_id"))
 
     def _write_reviews(self) -> None:
@@ -164,6 +166,10 @@ class Commit:
         changed = (name for name in columns[1:] if name not in keep)
         assignments = ", ".join(f"{name} = {special.get(name, f'excluded.{name}')}" for name in changed)
         self._insert(table, columns, rows, f"ON CONFLICT ({columns[0]}) DO UPDATE SET {assignments}")
+
+
+def _listing(stored: StoredOffer) -> tuple[object, ...]:
+    return (pack(stored.offer), stored.price_status, *plain.offer_cells(stored.offer))
 
 
 def delete_rows(database: Database, connection: Connection, column: Column[object], values: Values) -> None:

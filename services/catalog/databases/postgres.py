@@ -106,9 +106,20 @@ class Postgres(Database):
     def insert(self, connection: Connection, table: Table, columns: Sequence[str], rows: Rows, suffix: str) -> None:
         arrays = ", ".join(f"%b::{table.c[name].type.compile(self.engine.dialect)}[]" for name in columns)
         statement = f"INSERT INTO {table} ({', '.join(columns)}) SELECT * FROM unnest({arrays}) {suffix}"
-        connection.exec_driver_sql(statement, tuple(map(list, zip(*rows, strict=True))))
+        cells = zip(columns, zip(*rows, strict=True), strict=True)
+        connection.exec_driver_sql(
+            statement,
+            tuple(_without_nul(each) if isinstance(table.c[name].type, Text) else list(each) for name, each in cells),
+        )
 
     def close(self) -> None:
         if self._owner:
             self._owner.invalidate()
         self.engine.dispose()
+
+
+def _without_nul(texts: Sequence[str | None]) -> list[str | None]:
+    """A shop's text may hold that character, which PostgreSQL refuses."""
+    if "\0" not in "".join(filter(None, texts)):
+        return list(texts)
+    return [text and text.replace("\0", "\ufffd") for text in texts]

@@ -30,6 +30,9 @@ def upgrade(connection: Connection) -> None:
         return
     from alembic import command, config  # slow to import, and seldom needed
 
+    from offermatch.services.catalog.views import create_views
+
     settings = config.Config(attributes={"connection": connection})
     settings.set_main_option("script_location", str(Path(__file__).parent).replace("%", "%%"))
     command.upgrade(settings, LATEST)
+    create_views(connection)  # last, since they read today's tables

@@ -1,6 +1,6 @@
 """The tables as they are today. A change here needs a migration; a test holds the two equal."""
 
-from offermatch.services.catalog.tables import model, pictures, prices, repair, review
+from offermatch.services.catalog.tables import model, pictures, plain, prices, repair, review
 from offermatch.services.catalog.tables.matching import (
     commits,
     exact_keys,
@@ -25,6 +25,7 @@ __all__ = [
     "offers",
     "outbox",
     "pictures",
+    "plain",
     "positions",
     "prices",
     "products",

@@ -1,7 +1,12 @@
 """From the first release's tables to the second's. Each feature has one step, and no step needs another."""
 
+from collections.abc import Callable, Sequence
+
+import msgspec
 from alembic import op
-from sqlalchemy import BigInteger, Boolean, Column, Double, LargeBinary, Text
+from sqlalchemy import BigInteger, Boolean, Column, Double, LargeBinary, Text, text
+
+from offermatch.services.domain.products import ProductSummary
 
 revision = "4"
 down_revision = "3"
@@ -10,6 +15,7 @@ down_revision = "3"
 def upgrade() -> None:
     _input_gaps()
     _price_history()
+    _plain_columns()
     _own_model()
     _index_timestamp()
 
@@ -28,6 +34,33 @@ def _input_gaps() -> None:
         *(Column(name, Text, nullable=False) for name in ("cause", "topic")),
         *(Column(name, BigInteger, nullable=False) for name in ("partition_number", "first_offset", "end_offset")),
     )
+
+
+def _plain_columns() -> None:
+    numbers = {"price": Double, "probability": Double, "offer_count": BigInteger, "shop_count": BigInteger}
+    decode, summary = msgspec.msgpack.decode, msgspec.msgpack.Decoder(ProductSummary).decode
+
+    def add(table: str, key: str, packed: str, names: Sequence[str], fields: Callable[..., dict[str, object]]) -> None:
+        for name in names:
+            op.add_column(table, Column(name, numbers.get(name, Text)))
+        read = text(f"SELECT {key}, {packed} FROM {table} WHERE {key} > :last ORDER BY {key} LIMIT 200")
+        write = text(f"UPDATE {table} SET {', '.join(f'{name} = :{name}' for name in names)} WHERE {key} = :last")
+        connection, last = op.get_bind(), ""
+        while page := connection.execute(read, {"last": last}).all():
+            found = [(row[0], fields(*row[1:]) if row[1] else {}) for row in page]
+            connection.execute(write, [{n: storable(each.get(n)) for n in names} | {"last": k} for k, each in found])
+            last = page[-1][0]
+
+    def storable(value: object) -> object:
+        return value.replace("\0", "\ufffd") if isinstance(value, str) else value
+
+    listing = ("title", "brand", "gtin", "mpn", "category", "condition", "price", "currency", "availability", "url")
+    add(
+        *("offers", "key", "offer, reasons", (*listing, "image_url", "probability")),
+        lambda offer, reasons: decode(offer) | {"probability": reasons and decode(reasons)[1]},
+    )
+    record = ("status", "merged_into", "title", "brand", "category", "image_url", "offer_count", "shop_count")
+    add("products", "product_id", "summary", record, lambda packed: msgspec.structs.asdict(summary(packed).record()))
 
 
 def _price_history() -> None:
