@@ -90,7 +90,8 @@ def _prices() -> View:
     past, rest = _PAST.c, _PAST.alias("rest").c
 
     def began(key: Value, *earlier: Value) -> Value:
-        return select(func.max(rest.ended_at)).where(rest.key == key, *earlier).scalar_subquery()
+        # The sum keeps PostgreSQL on the index by offer: by the time's, it would read the table for each row.
+        return select(func.max(rest.ended_at + 0)).where(rest.key == key, *earlier).scalar_subquery()
 
     def of_its_item(name: str) -> Value:
         """Only the row that ends an item names it."""
