@@ -3,16 +3,23 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Option
+from typer import BadParameter, Option
 
 from offermatch.cli import display, options
 from offermatch.cli.converting import print_offers, refuse_empty
 from offermatch.services.domain.errors import OffermatchError
 
+_POSITION = (
+    "Items with a cheaper rival: {undercut:,} of {items:,}, {newly_undercut:,} of them newly. "
+    "Changes: {changes:,}. Gaps: {gaps:,}."
+)
+
 
 def match(
-    out: Annotated[Path, Option(metavar="DIR", help="For the results and the catalog. A second run continues it.")],
     feeds: options.OptionalFeeds = None,
+    out: Annotated[
+        Path | None, Option(metavar="DIR", help="For the results and the catalog. A second run continues it.")
+    ] = None,
     verdicts: options.Verdicts = None,
     reference: Annotated[
         str | None, Option(metavar="SHOP", help="Also write comparison.xlsx: this shop's prices beside its rivals'.")
@@ -38,10 +45,12 @@ def match(
     triton: options.Triton = None,
     milvus: options.Milvus = None,
 ) -> None:
-    """Match the offers in files, in file order."""
+    """Match the offers in files, in file order. With no FEED, match those of the shops in offermatch.toml."""
     from offermatch.schemas.events import to_json
+    from offermatch.services.feeds.edited_files import is_edited
     from offermatch.services.feeds.files import Feed
     from offermatch.services.pipeline.file_run import COMPARISON_FILE, Extras, match_files
+    from offermatch.services.pipeline.project import project_feeds
     from offermatch.services.runtime.settings import load_settings
 
     servers = {"catalog": catalog, "triton": triton, "milvus": milvus}
@@ -49,14 +58,25 @@ def match(
     settings = load_settings(
         config, policy=policy, model=model, rates=rates, batch_size=batch_size, **servers, **pictures
     )
-    if not (feeds or verdicts or reference):
+    verdicts, partial = verdicts or [], list[str]()
+    if settings.shops and not feeds:
+        if columns or currency or encoding or dialect:
+            raise OffermatchError("The project file says how each shop's feed is read", "Put that in its [shops.NAME].")
+        out, reference, snapshot = out or settings.out, reference or settings.reference, True
+        parsed = project_feeds(settings.shops)
+        partial = [name for name, shop in settings.shops.items() if not shop.snapshot]
+        if reference and is_edited(workbook := out / COMPARISON_FILE) and workbook not in verdicts:
+            verdicts.append(workbook)
+    elif not out:
+        raise BadParameter("It is needed, unless no FEED is given and offermatch.toml names shops.", param_hint="--out")
+    else:
+        parsed = Feed.parse_all(feeds or [], columns, currency, encoding, dialect)
+    if not (parsed or verdicts or reference):
         raise OffermatchError("There is nothing to read", "Give a FEED, or --verdicts FILE.")
     if force and not snapshot:
         raise OffermatchError("--force applies only to --snapshot", "Give both, or neither.")
-    parsed = Feed.parse_all(feeds or [], columns, currency, encoding, dialect)
-    answers = list(map(Feed.at, verdicts or ()))
     with display.progress() as show:
-        extras = Extras(answers, snapshot, force, reference)
+        extras = Extras(list(map(Feed.at, verdicts)), snapshot, force, reference, partial)
         summary = match_files(settings, parsed, out, lambda count: show(f"{count:,} messages"), extras)
     display.show_tallies(summary.feeds)
     for warning in summary.warnings:
@@ -70,10 +90,12 @@ def match(
         if summary.comparison:
             rows = ", ".join(f"{count:,} {name}" for name, count in summary.comparison.items())
             display.say(f"The price comparison is {out / COMPARISON_FILE}: {rows}")
+        if summary.position:
+            display.say(_POSITION.format_map(summary.position))
     bad = summary.outcomes.get("dead_letter", 0)
     if bad:
         display.warn(f"{out / 'dead-letters.jsonl'} has the cause of each dead letter.")
-    if bad and bad == summary.messages and not feeds:
+    if bad and bad == summary.messages and not parsed:
         raise OffermatchError("No verdict could be used", "Each dead letter's detail says why.")
     if bad == summary.messages and not force:
         refuse_empty(summary.feeds)

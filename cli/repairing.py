@@ -33,7 +33,7 @@ def location_of(settings: "Settings") -> str:
     """The folder of a `match` stands for its catalog."""
     from offermatch.services.pipeline.folder import CATALOG_FILE
 
-    if not (given := settings.catalog):
+    if not (given := settings.catalog or (str(settings.out) if settings.shops else None)):
         remedy = "Give --catalog: DIR after `match --out DIR`, or offermatch.db in the folder of a worker without one."
         raise OffermatchError("No catalog is named", remedy)
     return str(Path(given) / CATALOG_FILE) if "://" not in given and Path(given).is_dir() else given

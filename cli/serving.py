@@ -49,7 +49,7 @@ def serve(
     triton: options.Triton = None,
     milvus: options.Milvus = None,
 ) -> None:
-    """Serve the review pages and the HTTP API. Without --out or --catalog, it uses offermatch.db in this folder."""
+    """Serve the review pages and the HTTP API. Without --out or --catalog, it uses the project's, or offermatch.db."""
     flags = {name: value for name, value in locals().items() if name != "out"}
     from offermatch.cli.logs import logged
     from offermatch.services.runtime.settings import load_settings
@@ -81,7 +81,7 @@ def _place(settings: "Settings", out: Path | None) -> tuple[str, Path | None]:
     from offermatch.services.pipeline.folder import CATALOG_FILE
 
     catalog = settings.catalog
-    if out:
+    if out := out or (settings.out if settings.shops and not catalog else None):
         out.mkdir(parents=True, exist_ok=True)
         return catalog or str(out / CATALOG_FILE), out
     if not catalog or "://" in catalog:

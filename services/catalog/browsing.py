@@ -9,6 +9,7 @@ from sqlalchemy import Select, func, select
 from offermatch.services.catalog import tables
 from offermatch.services.catalog.databases import Database
 from offermatch.services.catalog.history import Grounds, Happening, read_grounds, read_history
+from offermatch.services.catalog.market_reader import MarketReader
 from offermatch.services.catalog.opened import explained
 from offermatch.services.catalog.price_history import DAY, PastPrice
 
@@ -41,7 +42,7 @@ _listing = msgspec.msgpack.Decoder(Listing).decode
 
 class Browsing:
     def __init__(self, database: Database) -> None:
-        self._database = database
+        self._database, self.market = database, MarketReader(database)
 
     def listings_after(self, entry: int, count: int) -> list[tuple[int, Listing]]:
         """Of the offers that represent their products, by rising entry."""

@@ -41,6 +41,7 @@ class Grounds(msgspec.Struct):
 
 _happening = msgspec.json.Decoder(tuple[str, Outcome, float | None, str | None, str | None]).decode
 _grounds = msgspec.msgpack.Decoder(tuple[str, float | None, list[tuple[str, str]]]).decode
+_probability = msgspec.msgpack.Decoder(tuple[msgspec.Raw, float | None, msgspec.Raw]).decode
 
 
 def traces(decisions: Iterable[Decision]) -> dict[str, tuple[str, bytes | None, float | None]]:
@@ -67,3 +68,7 @@ def read_grounds(packed: bytes | None) -> Grounds | None:
         return None
     at, probability, reasons = _grounds(packed)
     return Grounds(at, probability, [Reason(*each) for each in reasons])
+
+
+def read_probability(packed: bytes | None) -> float | None:
+    return _probability(packed)[1] if packed else None

@@ -145,5 +145,8 @@ class OpenCatalog:
         self._revision = state.revision
         return Head(*state[2:])
 
+    def spare_memory(self) -> None:
+        self._database.spare_memory()
+
     def close(self) -> None:
         self._database.close()

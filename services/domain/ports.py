@@ -143,4 +143,7 @@ class Catalog(Protocol):
     def product_records(self) -> Iterator[Product]:
         """The latest event of every product."""
 
+    def spare_memory(self) -> None:
+        """Gives back the memory that makes batches fast, once the last has committed."""
+
     def close(self) -> None: ...

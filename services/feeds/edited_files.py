@@ -14,19 +14,28 @@ EDITED = "edited"  # the folder of the copies
 
 def replace_keeping_edits(path: Path, write: Callable[[BinaryIO], None]) -> Path | None:
     """Returns the copy, if one was made. Any change counts: a cell's colour or a chart is someone's work too."""
-    note, copy = path.with_name(f".{path.name}.written"), None
+    copy = None
     with replacing(path) as file:
         write(file)
         file.flush()
         written = _digest(Path(file.name))
         # As late as can be, since the person may save while a long run goes on.
-        if path.exists() and (found := _digest(path)) != (note.read_text() if note.exists() else None):
+        if is_edited(path):
+            found = _digest(path)
             copy = path.parent / EDITED / f"{path.stem}-{time.strftime('%Y-%m-%d-%H%M%S')}-{found[:6]}{path.suffix}"
             copy.parent.mkdir(exist_ok=True)
             with path.open("rb") as old, replacing(copy) as kept:
                 shutil.copyfileobj(old, kept)
-    note.write_text(written)
+    _note(path).write_text(written)
     return copy
+
+
+def is_edited(path: Path) -> bool:
+    return path.exists() and not (_note(path).exists() and _note(path).read_text() == _digest(path))
+
+
+def _note(path: Path) -> Path:
+    return path.with_name(f".{path.name}.written")
 
 
 def _digest(path: Path) -> str:

@@ -2,15 +2,16 @@
 
 import hashlib
 import time
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from itertools import chain, count, filterfalse
+from pathlib import Path
 
 from offermatch.schemas.events import DeadLetter, Origin
 from offermatch.services.domain.batches import message_bytes, one_batch
 from offermatch.services.domain.changes import Refusal
 from offermatch.services.domain.errors import OffermatchError
 from offermatch.services.domain.offers import Message, Offer, Update
-from offermatch.services.feeds.answers import verdict_lines
+from offermatch.services.feeds.answers import Answer, verdict_lines
 from offermatch.services.feeds.feed import Feed as Feed
 from offermatch.services.feeds.formats.recognising import MESSAGES, holds_messages
 from offermatch.services.feeds.junk import Junk
@@ -21,6 +22,7 @@ from offermatch.services.feeds.validation import validate
 from offermatch.services.feeds.verdicts import validate_verdict
 
 Tallies = dict[str, Tally]  # by file
+Typed = Mapping[Path, list[Answer]]  # the answers of the tables that have been read already
 
 
 class _Unreadable(Message, kw_only=True, gc=False):
@@ -49,13 +51,15 @@ def messages(feeds: Sequence[Feed], source: str | None = None, tallies: Tallies 
             yield message
 
 
-def verdict_messages(files: Sequence[Feed], source: str | None, tallies: Tallies) -> Iterator[Message]:
+def verdict_messages(
+    files: Sequence[Feed], source: str | None, tallies: Tallies, typed: Typed | None = None
+) -> Iterator[Message]:
     offsets = count(VERDICT_OFFSETS)
     for file in files:
         tally = tallies.setdefault(file.name, Tally(MESSAGES))
         tally.rows = 0  # it may be read twice
         junk = Junk(file.name, validate_verdict)
-        for line, value in verdict_lines(file.path):
+        for line, value in verdict_lines(file.path, (typed or {}).get(file.path)):
             tally.rows += 1
             message = Message(value, Origin(file=file.name, line=line), source, next(offsets), verdict=True)
             junk.watch(message)
@@ -78,6 +82,7 @@ class FileSource:
         verdicts: Sequence[Feed] = (),
         removals: Iterable[Message] = (),
         seen: Collection[str] = (),
+        typed: Typed | None = None,
     ) -> None:
         """Verdicts on the offers `seen` come before the feeds, which may make other items of them."""
         files = [*feeds, *verdicts]
@@ -85,14 +90,14 @@ class FileSource:
         self.name = _content_name(files) if all(file.path.is_file() for file in files) else None
         self.tallies: Tallies = {}
         rereadable = [file for file in verdicts if file.path.is_file()]
-        judged = {key for each in verdict_messages(rereadable, None, {}) for key in keys_of(each)}
+        judged = {key for each in verdict_messages(rereadable, None, {}, typed) for key in keys_of(each)}
 
         def is_early(verdict: Message) -> bool:
             return bool(seen and (keys := keys_of(verdict)) and all(key in seen for key in keys))
 
         # What is early depends on the catalog, so it has no position. Sent again, it is a repeat.
-        early = filter(is_early, verdict_messages(verdicts if seen else (), None, self.tallies))
-        late = filterfalse(is_early, verdict_messages(verdicts, self.name, self.tallies))
+        early = filter(is_early, verdict_messages(verdicts if seen else (), None, self.tallies, typed))
+        late = filterfalse(is_early, verdict_messages(verdicts, self.name, self.tallies, typed))
         offers = messages(feeds, self.name, self.tallies)
         self._messages: Iterator[Message] = chain(early, before_deletions(offers, late, judged), removals)
         self._error: OffermatchError | None = None

@@ -34,10 +34,10 @@ def plain_name(spelling: str) -> str:
     return _DECORATION.sub("", anyascii(spelling[:200]).strip().lower())
 
 
-def find_table(content: Content, fit: Fit, sheet: str | None = None) -> Table | None:
+def find_table(content: Content, fit: Fit) -> Table | None:
     """The table under the early row whose plain names fit best. A fit of 0 means that the row is no header.
 
-    In a workbook it is on the first sheet that has one, or on the sheet named.
+    In a workbook it is on the first sheet that has one.
     """
     if content.parquet:
         from offermatch.services.feeds.parquet import parquet_records
@@ -48,16 +48,8 @@ def find_table(content: Content, fit: Fit, sheet: str | None = None) -> Table | 
         from offermatch.services.feeds.workbooks import kind_of, sheets
 
         kind = kind_of(content.workbook)
-        for title, rest in sheets(content.workbook, content.path):
-            early = list(islice(rest, HEADER_WITHIN)) if sheet in (None, title) else []
-            if (at := _best([cells for _, cells, _ in early], fit)) is not None:
-                names, below = early[at][1], chain(early[at + 1 :], rest)
-                padded = (
-                    (line, cells + [""] * (min(len(names), MOST_COLUMNS) - len(cells)), None)
-                    for line, cells, _ in below
-                )
-                return _table(f"{kind}, sheet {title}", names, padded)
-        return None
+        tables = (table_on_sheet(kind, *each, fit) for each in sheets(content.workbook, content.path))
+        return next(filter(None, tables), None)
     lines = content.head.split("\n")
     starts = islice((at for at, line in enumerate(lines) if line.strip(DELIMITERS + ' "')), HEADER_WITHIN)
     choices = [(at, each, *_header_at(lines, at, each)) for at in starts for each in DELIMITERS]
@@ -66,6 +58,15 @@ def find_table(content: Content, fit: Fit, sheet: str | None = None) -> Table | 
     at, delimiter, length, header = choices[best]
     body = islice(content.lines(LARGEST_ROW), at + length, None)
     return _table("TSV" if delimiter == "\t" else "CSV", header, records(body, delimiter, len(header)))
+
+
+def table_on_sheet(kind: str, title: str, rows: Iterator[Record], fit: Fit) -> Table | None:
+    early = list(islice(rows, HEADER_WITHIN))
+    if (at := _best([cells for _, cells, _ in early], fit)) is None:
+        return None
+    names, below = early[at][1], chain(early[at + 1 :], rows)
+    padded = ((line, cells + [""] * (min(len(names), MOST_COLUMNS) - len(cells)), None) for line, cells, _ in below)
+    return _table(f"{kind}, sheet {title}", names, padded)
 
 
 def _header_at(lines: list[str], at: int, delimiter: str) -> tuple[int, list[str]]:

@@ -14,8 +14,7 @@ from offermatch.services.feeds.cells import cell_text
 from offermatch.services.feeds.delimited import Record
 from offermatch.services.feeds.opening import XLS
 from offermatch.services.feeds.rows import Number
-
-MOST_ROWS = 1_048_576  # Excel's own limit
+from offermatch.services.feeds.xlsx import MOST_ROWS
 
 
 def kind_of(file: IO[bytes]) -> str:

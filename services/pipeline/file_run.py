@@ -2,7 +2,7 @@
 
 import time
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,15 +13,17 @@ from offermatch.services.domain.changes import Changes
 from offermatch.services.domain.ports import Catalog
 from offermatch.services.domain.positions import Position
 from offermatch.services.domain.steps import Step
-from offermatch.services.feeds.answers import Answer, answers_in
-from offermatch.services.feeds.files import Feed, FileSource, Tallies
+from offermatch.services.feeds.files import Feed, FileSource, Tallies, Typed
 from offermatch.services.feeds.snapshots import Snapshot, take_snapshot
 from offermatch.services.indexer import Indexer
 from offermatch.services.matcher import Matcher
 from offermatch.services.pipeline.folder import catalog_of, matcher_in, results_in, settings_for
+from offermatch.services.pipeline.price_comparison import compare_prices
 from offermatch.services.pipeline.stages import Pipeline, growing_batches
 from offermatch.services.pipeline.two_cores import using_two_cores
+from offermatch.services.pipeline.typed_answers import protect_answers, typed_answers
 from offermatch.services.pipeline.worker_process import WorkerProcess
+from offermatch.services.pricing.currencies import Rates
 from offermatch.services.relay import Relay
 from offermatch.services.runtime.pictures.optional import pictures_for_files
 from offermatch.services.runtime.settings import Settings
@@ -37,6 +39,7 @@ class Extras:
     snapshot: bool = False
     force: bool = False
     reference: str | None = None  # the shop whose prices are compared
+    partial: Collection[str] = ()  # shops whose feeds are no part of the snapshot
 
 
 @dataclass
@@ -48,7 +51,8 @@ class Summary:
     steps: dict[Step, float]
     feeds: Tallies
     warnings: list[str]
-    comparison: dict[str, int] | None  # the rows of each sheet
+    comparison: dict[str, int] | None  # the rows of the sheets of pairs
+    position: dict[str, int] | None  # items, those undercut and newly so, changes and gaps
 
 
 def match_files(
@@ -58,21 +62,18 @@ def match_files(
     progress: Callable[[int], None] = lambda _: None,
     extras: Extras | None = None,
 ) -> Summary:
-    settings, extras, comparison = settings_for(folder, settings), extras or Extras(), None
-    ahead = catalog_of(folder, settings) if _are_large(feeds) else None
+    settings, extras, compared = settings_for(folder, settings), extras or Extras(), None
+    location, workbook = catalog_of(folder, settings), folder / COMPARISON_FILE
+    ahead = location if _are_large(feeds) else None
     with matcher_in(folder, settings) as matcher, using_two_cores(matcher, settings, ahead) as second:
         started, catalog = time.perf_counter(), matcher.catalog
         # Whatever can refuse the run comes before its first commit.
-        typed = [answers_in(file.path) for file in extras.verdicts]
-        answers = [answer for some in typed for answer in some]
+        typed = typed_answers([file.path for file in extras.verdicts], location)
         if extras.reference:
-            from offermatch.services.pipeline import price_comparison  # openpyxl is slow to import
-
-            price_comparison.protect_answers(folder / COMPARISON_FILE, catalog, answers)
-        snapshot = take_snapshot(feeds, catalog, extras.force) if extras.snapshot else Snapshot(list(feeds))
-        source = FileSource(
-            snapshot.feeds, extras.verdicts, snapshot.removals(), _live(answers, catalog) if all(typed) else ()
-        )
+            protect_answers(workbook, typed, catalog, location)
+        snapshot = _snapshot(feeds, extras, catalog)
+        seen = _live(typed, catalog) if all(file.path in typed for file in extras.verdicts) else ()
+        source = FileSource(snapshot.feeds, extras.verdicts, snapshot.removals(), seen, typed)
         with closing(source), results_in(folder, matcher) as sink:
             _rewind_if_outdated(catalog, source.name)
             followers = (Indexer(catalog, matcher.index, matcher.step), Relay(catalog, sink, matcher.step))
@@ -84,22 +85,30 @@ def match_files(
                 outcomes += _run(matcher, second, again, followers, size, lambda more: progress(messages + more))[1]
             decided = time.perf_counter()
         if extras.reference:
-            comparison, kept = price_comparison.compare_prices(matcher, extras.reference, folder / COMPARISON_FILE)
-            if kept:
-                snapshot.warnings.append(f"{COMPARISON_FILE} had been edited. It is kept, as you saved it, in {kept}")
-    ended, steps = time.perf_counter(), matcher.step.seconds
-    return Summary(
-        messages, dict(outcomes), ended - started, ended - decided, steps, source.tallies, snapshot.warnings, comparison
-    )
+            rates = Rates.load(settings.rates)
+            compared = compare_prices(matcher, location, extras.reference, rates, workbook, bool(feeds))
+            if compared.kept:
+                kept = f"It is kept, as you saved it, in {compared.kept}"
+                snapshot.warnings.append(f"{COMPARISON_FILE} had been edited. {kept}")
+    ended, counts = time.perf_counter(), (compared.pairs, compared.position) if compared else (None, None)
+    spent = (ended - started, ended - decided, matcher.step.seconds)
+    return Summary(messages, dict(outcomes), *spent, source.tallies, snapshot.warnings, *counts)
+
+
+def _snapshot(feeds: Sequence[Feed], extras: Extras, catalog: Catalog) -> Snapshot:
+    whole = [feed for feed in feeds if extras.snapshot and feed.shop not in extras.partial]
+    snapshot = take_snapshot(whole, catalog, extras.force) if whole else Snapshot([])
+    snapshot.feeds += (feed for feed in feeds if feed not in whole)
+    return snapshot
 
 
 def _are_large(feeds: Sequence[Feed]) -> bool:
     return sum(feed.path.stat().st_size for feed in feeds) >= LARGE_BYTES
 
 
-def _live(answers: Sequence[Answer], catalog: Catalog) -> set[str]:
+def _live(typed: Typed, catalog: Catalog) -> set[str]:
     """A workbook shows offers as they were before this run. Verdicts in JSON lines may be on what the feeds bring."""
-    named = {key for answer in answers for key in (answer.left, answer.right)}
+    named = {key for answers in typed.values() for answer in answers for key in (answer.left, answer.right)}
     return {key for some in batched(named, LOOKED_UP_AT_ONCE) for key in catalog.offers(some)}
 
 

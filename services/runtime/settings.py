@@ -11,6 +11,7 @@ from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsConfigDic
 
 from offermatch.services.attributes.rules import Effect
 from offermatch.services.domain.errors import OffermatchError
+from offermatch.services.runtime.project_settings import Shop, anchored
 from offermatch.services.runtime.topic_settings import TopicSettings, flat
 
 DEFAULT_FILE = Path("offermatch.toml")
@@ -74,6 +75,9 @@ class Settings(BaseSettings):
     price_history_days: Annotated[int | None, Field(ge=0, le=36_500)] = None
     rules: dict[str, Effect] = {}
     category_rules: dict[str, dict[str, Effect]] = {}
+    shops: dict[str, Shop] = {}
+    out: Path = Path("results")  # this and the next are a project's
+    reference: str | None = None
 
     def secret(self, name: Literal["kafka_password", "schema_registry_password", "milvus_token"]) -> str:
         """Given itself, or as the content of `NAME_file`; empty if neither."""
@@ -84,6 +88,9 @@ class Settings(BaseSettings):
             return str(file.read_text("utf-8-sig").rstrip("\n") if file else given.get_secret_value() if given else "")
         except (OSError, UnicodeError):
             raise OffermatchError(f"{name}_file cannot be read as text", "Check it, and its permissions.") from None
+
+
+_PATHS = {"catalog", *(name for name, each in Settings.model_fields.items() if "Path" in str(each.annotation))}
 
 
 def load_settings(config: Path | None = None, **flags: object) -> Settings:
@@ -100,6 +107,9 @@ def load_settings(config: Path | None = None, **flags: object) -> Settings:
         name = str(first["loc"][0])
         if name not in Settings.model_fields:
             raise OffermatchError(f"{path} has the unknown setting {name}", "See docs/settings.md.") from None
+        if name == "shops":
+            cause = f"The setting {'.'.join(map(str, first['loc']))} is not valid"
+            raise OffermatchError(cause, f"{first['msg']}. See docs/project.md.") from None
         form = Settings.model_fields[name].description
         if name == "topics":
             name = " > ".join(map(str, first["loc"]))
@@ -119,6 +129,7 @@ def _refuse_misspelled_variables() -> None:
 
 def _read(path: Path) -> dict[str, Any]:
     try:
-        return {name.replace("-", "_"): value for name, value in tomllib.loads(path.read_text("utf-8-sig")).items()}
+        table = {name.replace("-", "_"): value for name, value in tomllib.loads(path.read_text("utf-8-sig")).items()}
     except (OSError, ValueError) as error:
         raise OffermatchError(f"The settings file {path} cannot be read: {error}", "Give a TOML file.") from None
+    return anchored({"out": "results"} | table, path.parent, _PATHS) if "shops" in table else table

@@ -16,6 +16,7 @@ from offermatch.services.review.answers import Unknown
 from offermatch.services.web import (
     browse_pages,
     catalog_api,
+    comparison_pages,
     lookup_pages,
     picture_files,
     review_api,
@@ -68,7 +69,7 @@ def create_app(site: Site, accounts: Accounts | None) -> FastAPI:
     # FastAPI's own documentation pages load their scripts from a CDN.
     app = FastAPI(title="offermatch", version=version("offermatch"), docs_url=None, redoc_url=None)
     app.state.site, app.state.accounts = site, accounts
-    for pages in (review_pages, browse_pages, lookup_pages, sign_in_pages, picture_files):
+    for pages in (review_pages, browse_pages, comparison_pages, lookup_pages, sign_in_pages, picture_files):
         app.include_router(pages.router, include_in_schema=False)
     for api in (catalog_api.router, review_api.router, router):
         app.include_router(api)

@@ -1,18 +1,9 @@
-"""Two offers side by side, with what differs marked."""
+"""Two offers side by side, attribute by attribute."""
 
-import re
 from typing import NamedTuple
 
 from offermatch.services.attributes.differences import Contrast
 from offermatch.services.domain.offers import Profile
-from offermatch.services.web.search import terms
-
-_SEPARATOR = re.compile(r"([\s,;()\[\]|/]+)")
-
-
-class Piece(NamedTuple):
-    text: str
-    differs: bool
 
 
 class Row(NamedTuple):
@@ -20,14 +11,6 @@ class Row(NamedTuple):
     left: str | None
     right: str | None
     state: str  # "differs", "agrees" or "one-sided"
-
-
-def marked(title: str, other: str) -> list[Piece]:
-    """The title in pieces. A word differs if the other has it in no spelling: "128GB" is "128 gb"."""
-    theirs = terms(other)
-    known = {"".join(theirs[at : at + length]) for length in (1, 2) for at in range(len(theirs))}
-    pieces = _SEPARATOR.split(title)
-    return [Piece(each, not known.issuperset(own := terms(each)) and "".join(own) not in known) for each in pieces]
 
 
 def attribute_rows(contrast: Contrast, left: Profile, right: Profile) -> list[Row]:

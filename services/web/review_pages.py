@@ -4,10 +4,11 @@ from typing import Annotated, Literal
 
 from fastapi import APIRouter, Form, Request, Response
 
+from offermatch.services.attributes.marking import marked
 from offermatch.services.review.progress import progress
 from offermatch.services.review.queue import Question, Refused
 from offermatch.services.web.doubts import doubts
-from offermatch.services.web.marking import attribute_rows, marked
+from offermatch.services.web.marking import attribute_rows
 from offermatch.services.web.rendering import link, page, see
 from offermatch.services.web.site import Reviewer, Served, Site
 

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from offermatch.services.attributes.text import normal_text
+from offermatch.services.attributes.marking import terms
 from offermatch.services.catalog.browsing import Browsing, Listing
 from offermatch.services.domain.offers import offer_key
 from offermatch.services.domain.ports import Catalog, Entries
@@ -25,13 +25,7 @@ MOST_TERMS = 12
 MOST_HITS = 2_000  # offers, the best first
 MOST_SHOPS = 1_000  # in which a bare offer id is tried
 SHORTEST_PREFIX = 3
-_TERM = re.compile(r"[a-z]+|[1-9]\d*|(?<!\d)0(?!\d)")
 _BARCODE = re.compile(r"\d[\d\s-]{7,}")
-
-
-def terms(text: str) -> list[str]:
-    """Letters and digits part, so that "DX-540T" is "dx540 t", and a number has no leading zeros."""
-    return _TERM.findall(normal_text(text))
 
 
 def _barcode(text: str) -> str:

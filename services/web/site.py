@@ -18,12 +18,14 @@ from offermatch.services.indexer import Indexer
 from offermatch.services.matcher import Matcher
 from offermatch.services.pipeline.folder import results_in
 from offermatch.services.pipeline.synchronous import Results, SynchronousDriver
+from offermatch.services.pricing.currencies import Rates
 from offermatch.services.relay import Relay
 from offermatch.services.review.queue import Facets, ReviewQueue
 from offermatch.services.runtime.own_model import with_own_model
 from offermatch.services.runtime.settings import Settings
 from offermatch.services.runtime.wiring import open_matcher
 from offermatch.services.web.chores import Chore, running
+from offermatch.services.web.comparisons import Comparisons
 from offermatch.services.web.problems import Problem
 from offermatch.services.web.search import Search
 from offermatch.services.web.tokens import NAME_RULE
@@ -45,6 +47,7 @@ class Site:
     def __init__(self, settings: Settings, matcher: Matcher, browsing: Browsing, owner: bool) -> None:
         self.settings, self.matcher, self.browsing, self.owner = settings, matcher, browsing, owner
         self.search = Search(matcher.catalog, browsing)
+        self.comparisons = Comparisons(browsing.market, matcher.catalog, Rates.load(settings.rates))
         self.review_queue = ReviewQueue(matcher.catalog, self._settle, settings.opinions, settings.lease_seconds)
         self._facets = Facets({}, {})
         self.chores = {"search": Chore("search", self.search.advance), "queue": Chore("queue", self._tidy, QUEUE_REST)}

@@ -7,7 +7,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-import openpyxl
+from comparison_support import answer, rows
 from support import OFFERMATCH, ROOT, read_lines
 
 
@@ -33,15 +33,31 @@ def test_the_shop():
     assert f"18V match {products('results')['v-1']}" in printed
 
 
+def tables(page):
+    """Each as its header and its rows, with numbers as numbers."""
+
+    def cells(line):
+        return tuple(
+            float(each) if each[:1].isdigit() else each or None for each in map(str.strip, line.split("|")[1:-1])
+        )
+
+    for table in re.findall(r"(?m)(?:^\|.*\n)+", (ROOT / "docs" / page).read_text()):
+        header, _, *body = map(cells, table.splitlines())
+        yield header, body
+
+
 def test_the_retailer():
-    guide = steps("guides/retailer.md")
-    assert "1 matched, 1 doubtful, 2 unmatched" in next(guide)
-    book = openpyxl.load_workbook("results/comparison.xlsx")
-    assert dict(zip(*book["Prices"].values, strict=True))["Difference"] == -10
-    book["Doubtful pairs"]["A2"] = "yes"
-    book.save("results/comparison.xlsx")
-    [answered] = guide
-    assert "2 matched, 0 doubtful, 1 unmatched" in answered
+    guide, book = steps("guides/retailer.md"), "results/comparison.xlsx"
+    (position, dearest), (changes, changed) = tables("guides/retailer.md")
+    next(guide)
+    assert "Items with a cheaper rival: 2 of 3" in next(guide)
+    assert rows("Position", *position, path=book) == dearest
+    assert rows("Gaps", "Sold by", "Lowest", path=book) == [("gizmo, volt", 57)]
+    answer("Doubtful pairs", "yes", book)
+    [second_day] = guide
+    assert ("1 verdict" in second_day, "3 of 3, 1 of them newly" in second_day) == (True, True)
+    assert rows("Changes", *changes, path=book) == changed
+    assert rows("Doubtful pairs", "Rival", path=book) == []
 
 
 def test_the_comparison_site():

@@ -31,6 +31,10 @@ class Database(Protocol):
     def own(self) -> None:
         """Until `close`. Raises OffermatchError if a process outside the team does."""
 
+    def spare_memory(self) -> None:
+        """From now on it maps no file into memory, which makes scattered reads slower."""
+        return
+
     def begin_schema_change(self, connection: Connection) -> None:
         """Makes a migration all or nothing."""
 

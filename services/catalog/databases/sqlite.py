@@ -24,6 +24,7 @@ from offermatch.services.catalog.dry_run import allow_dry_runs
 
 class Sqlite(Database):
     fetches_whole = False
+    _mapped_bytes = 256 * 1024 * 1024  # of the file, by each new connection
 
     def __init__(self, path: Path, team: str | None = None) -> None:
         self.name, self.team = str(path), team
@@ -34,12 +35,15 @@ class Sqlite(Database):
         event.listen(self.engine, "connect", self._configure)
         allow_dry_runs(self.engine, has_written=lambda connection: connection.in_transaction)
 
-    @staticmethod
-    def _configure(connection: Any, _: object) -> None:
+    def _configure(self, connection: Any, _: object) -> None:
         for pragma in ("page_size=4096", "journal_mode=WAL", "synchronous=FULL", "wal_autocheckpoint=16000"):
             connection.execute(f"PRAGMA {pragma}")
         connection.execute("PRAGMA cache_size=-32000")
-        connection.execute("PRAGMA mmap_size=268435456")
+        connection.execute(f"PRAGMA mmap_size={self._mapped_bytes}")
+
+    def spare_memory(self) -> None:
+        self._mapped_bytes = 0
+        self.engine.dispose()
 
     def own(self) -> None:
         try:

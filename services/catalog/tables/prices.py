@@ -22,3 +22,12 @@ past_prices = Table(
     Index("past_prices_by_offer", "key"),
     sqlite_with_rowid=False,
 )
+
+# For each shop that `match --reference` has named: the period of the changes in its latest comparison.
+comparisons = Table(
+    "comparisons",
+    metadata,
+    Column("shop", Text, primary_key=True),
+    Column("since", Double, nullable=False),
+    Column("made_at", Double, nullable=False),
+)

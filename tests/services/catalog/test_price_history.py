@@ -1,23 +1,13 @@
 import re
-import time
 from contextlib import closing
 
 import pytest
+from comparison_support import pass_days
 from support import DRILL, KETTLE, deletion, offer
 from web_support import served
 
 from offermatch.services.catalog.browsing import Browsing
 from offermatch.services.catalog.databases import connect
-from offermatch.services.catalog.price_history import DAY
-
-
-@pytest.fixture
-def pass_days(monkeypatch):
-    def move(days):
-        real = time.time
-        monkeypatch.setattr(time, "time", lambda: real() + days * DAY)
-
-    return move
 
 
 def past(location, *names):
@@ -59,9 +49,9 @@ def test_prices_stock_and_absences_are_kept(harness, location):
     ]
 
 
-def test_the_catalog_remembers_how_long_to_keep_them(open_harness, location, pass_days):
+def test_the_catalog_remembers_how_long_to_keep_them(open_harness, location, monkeypatch):
     open_harness(price_history_days=365).send(offer("a", DRILL, price=100), offer("a", DRILL, price=90))
-    pass_days(200)
+    pass_days(monkeypatch, 200)
     open_harness().send(offer("a", DRILL, price=80))
     assert past(location, "price") == [(None,), (100,), (90,)]
     open_harness(price_history_days=30).send(offer("b", KETTLE))
@@ -70,11 +60,11 @@ def test_the_catalog_remembers_how_long_to_keep_them(open_harness, location, pas
     assert past(location, "price") == []
 
 
-def test_the_product_page_plots_the_prices_of_the_item_that_an_offer_is_now(pass_days):
+def test_the_product_page_plots_the_prices_of_the_item_that_an_offer_is_now(monkeypatch):
     with served("catalog.db") as client:
         for title, price in ((KETTLE, 7), (DRILL, 100), (DRILL, 90), (DRILL, 95)):
             client.call("offers", [offer("a", title, price=price), offer("b", DRILL, price=110)])
-            pass_days(10)
+            pass_days(monkeypatch, 10)
         page = client.get("/offers/a/1", follow_redirects=True).text
     timeline = page[page.index("Prices over time") :].partition("</figure>")[0]
     lines = [list(map(float, re.findall(r"[\d.]+", path))) for path in re.findall(r' d="(.*?)"', timeline)]

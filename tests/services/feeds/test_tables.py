@@ -202,12 +202,6 @@ def test_labels_may_be_a_workbook():
     assert read_labels(Path("labels")) == {"a/1": "7"}
 
 
-def test_a_sheet_may_be_asked_for_by_name():
-    Path("book").write_bytes(workbook([["x"], ["first"]], [["x"], ["second"]]))
-    with opened(Path("book")) as content:
-        assert [row.cells for row in find_table(content, bool, "Sheet2").rows] == [{"x": "second"}]
-
-
 def test_parquet_keeps_its_types_and_missing_values():
     columns = {
         "id": [4012345000788, 2],

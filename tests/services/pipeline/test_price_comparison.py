@@ -1,47 +1,20 @@
 import shutil
-import zipfile
 from pathlib import Path
 
 import openpyxl
 import pytest
+from comparison_support import BOOK, OFFERS, answer, compare, rows
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from support import DRILL, KETTLE, PHONE, ROOT, deletion, offer, write_feed
 
+from offermatch.services.catalog.market_reader import Listed
+from offermatch.services.comparison.pair_sheets import doubtful_sheet
+from offermatch.services.comparison.pairs import Pair
 from offermatch.services.domain.errors import OffermatchError
-from offermatch.services.domain.offers import Offer, offer_key
+from offermatch.services.domain.offers import offer_key
 from offermatch.services.feeds.answers import answers_in
-from offermatch.services.feeds.comparison_book import Comparison, write_comparison
-from offermatch.services.feeds.files import Feed
-from offermatch.services.pipeline.file_run import Extras, match_files
-from offermatch.services.runtime.settings import Settings
-
-BOOK = Path("out/comparison.xlsx")
-OFFERS = [
-    offer("mine", DRILL, "007", price=100, currency="EUR"),
-    offer("mine", KETTLE, "1e3", price=40, currency="EUR"),
-    offer("mine", PHONE, "3", price=500, currency="EUR"),
-    offer("volt", DRILL, price=90, currency="EUR", url="https://volt.example/drill?a=1&b=2"),
-    offer("alza", DRILL, price=2750, currency="CZK"),
-    offer("volt", KETTLE, "2", price=4, currency="EUR"),
-]
-
-
-def compare(offers=(), verdicts=(), reference="mine", snapshot=False, **settings):
-    extras = Extras(list(map(Feed.at, verdicts)), snapshot, snapshot, reference=reference)
-    return match_files(Settings(**settings), [Feed(write_feed("feed", offers))], Path("out"), extras=extras)
-
-
-def rows(sheet, *names):
-    header, *body = openpyxl.load_workbook(BOOK)[sheet].values
-    return [tuple(row[header.index(name)] for name in names) for row in body]
-
-
-def answer(sheet, text, path=BOOK):
-    book = openpyxl.load_workbook(path)
-    book[sheet]["A2"] = text
-    book[sheet].append(["Total", None, None, 12])
-    book.save(path)
+from offermatch.services.feeds.xlsx import write_workbook
 
 
 def test_prices_are_subtracted_only_in_one_currency_or_at_a_rate():
@@ -125,10 +98,11 @@ def test_a_workbook_serves_a_new_catalog_too():
     assert compare(OFFERS, [answered]).comparison == {"matched": 3, "doubtful": 0, "unmatched": 1}
 
 
-def test_a_workbook_that_a_spreadsheet_saved_is_read():
-    """Gnumeric 1.12 saved it, with one answer."""
+@pytest.mark.parametrize("name", ["answered.xlsx", "answered-libreoffice.xlsx", "answered-libreoffice.ods"])
+def test_a_workbook_that_a_spreadsheet_saved_is_read(name):
+    """Each has one answer. Gnumeric 1.12 saved the first, from a workbook of release 0.1.0."""
     compare(OFFERS)
-    summary = compare(verdicts=[Path(shutil.copy(ROOT / "tests/data/answered.xlsx", "."))])
+    summary = compare(verdicts=[Path(shutil.copy(ROOT / "tests/data" / name, "."))])
     assert summary.comparison == {"matched": 3, "doubtful": 0, "unmatched": 1}
     assert (KETTLE, 1) in rows("Prices", "My item", "Confidence")
 
@@ -142,20 +116,6 @@ def test_what_cannot_be_used_is_named():
         compare(verdicts=[BOOK])
 
 
-@pytest.mark.parametrize(
-    "text", ['=HYPERLINK("x")', "+1", "@A1", "#N/A", "javascript:alert(1)", "file:///x", "\\\\a\\b", "\x0b=1\uffff"]
-)
-def test_a_shops_text_is_no_formula_and_no_link(text):
-    odd = Offer(text, text, text, availability=text, url=text)
-    pair = Comparison(odd, Offer("b", "1", "x", url="HTTPS://b.example/1"), 0.5, None, "")
-    write_comparison(Path("book.xlsx"), [pair], [pair._replace(theirs=odd)], [odd])
-    cells = [cell for sheet in openpyxl.load_workbook("book.xlsx") for row in sheet for cell in row]
-    assert {cell.data_type for cell in cells} == {"s", "n"}
-    assert [cell.hyperlink.target for cell in cells if cell.hyperlink] == ["HTTPS://b.example/1"]
-    with zipfile.ZipFile("book.xlsx") as archive:
-        assert not any(b"<f>" in archive.read(name) for name in archive.namelist())
-
-
 NAMES = st.text(min_size=1, max_size=9) | st.sampled_from([" 1 ", "_x0041_", "a:b", "50%/x"])
 
 
@@ -163,6 +123,8 @@ NAMES = st.text(min_size=1, max_size=9) | st.sampled_from([" 1 ", "_x0041_", "a:
 @given(NAMES, NAMES)
 def test_any_ids_come_back(tmp_path_factory, shop, offer_id):
     path = tmp_path_factory.mktemp("book") / "book.xlsx"
-    write_comparison(path, [], [Comparison(Offer(shop, offer_id, "a"), Offer("b", "1", "b"), 0.5, None, "")], [])
+    with path.open("wb") as file:
+        pair = Pair(Listed(shop, offer_id, "a"), Listed("b", "1", "b"), 0.5, None, "", None)
+        write_workbook(file, [doubtful_sheet([pair])])
     answer("Doubtful pairs", "no", path)
-    assert answers_in(path) == [(2, offer_key(shop, offer_id), "b/1", False)]
+    assert answers_in(path) == [(2, offer_key(shop, offer_id), "b/1", False, False)]

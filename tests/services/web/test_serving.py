@@ -13,11 +13,11 @@ from hypothesis import strategies as st
 from support import DRILL, KETTLE, PHONE, deletion, eventually, offer, read_lines, verdict
 from web_support import command, doubt, question_on, served
 
+from offermatch.services.attributes.marking import marked
 from offermatch.services.domain.errors import OffermatchError
 from offermatch.services.review.audit import audit_catalog
 from offermatch.services.runtime.settings import Settings
 from offermatch.services.web import chores, search
-from offermatch.services.web.marking import marked
 
 TITLES = st.text("aB01 ,-/+<é%")
 

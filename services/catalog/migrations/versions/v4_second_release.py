@@ -76,6 +76,8 @@ def _price_history() -> None:
         sqlite_with_rowid=False,
     )
     op.create_index("past_prices_by_offer", "past_prices", ["key"])
+    times = (Column(name, Double, nullable=False) for name in ("since", "made_at"))
+    op.create_table("comparisons", Column("shop", Text, primary_key=True), *times)
 
 
 def _own_model() -> None:

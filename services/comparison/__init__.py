@@ -1,0 +1,1 @@
+"""One shop's prices beside its rivals', from what the catalog stores."""
