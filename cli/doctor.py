@@ -16,10 +16,10 @@ if TYPE_CHECKING:
 
 
 def _check_kafka(settings: "Settings") -> str:
-    from offermatch.streams.topics import Cluster
-
     if not settings.kafka:
         return "not set; `match` reads files"
+    from offermatch.streams.topics import Cluster
+
     cluster = Cluster.of(settings)
     missing = cluster.missing(cluster.topics)
     if missing and cluster.members():

@@ -1,5 +1,6 @@
 """Commands that work on files: match and extract."""
 
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated
 
@@ -28,6 +29,10 @@ def match(
         bool, Option("--snapshot", help="The feeds are whole: remove their shops' offers that they lack.")
     ] = False,
     force: Annotated[bool, Option("--force", help="Take a snapshot that is empty, cut off or much changed.")] = False,
+    shadow: Annotated[
+        str | None,
+        Option(metavar="CATALOG", help="Start from this folder's or URL's catalog, and leave it as it is."),
+    ] = None,
     policy: options.Policy = None,
     model: options.Model = None,
     images: options.Images = None,
@@ -75,8 +80,14 @@ def match(
         raise OffermatchError("There is nothing to read", "Give a FEED, or --verdicts FILE.")
     if force and not snapshot:
         raise OffermatchError("--force applies only to --snapshot", "Give both, or neither.")
-    with display.progress() as show:
+    if shadow and catalog:
+        raise OffermatchError("A shadow run writes to no --catalog", "Give that catalog to --shadow.")
+    with display.progress() as show, ExitStack() as stack:
         extras = Extras(list(map(Feed.at, verdicts)), snapshot, force, reference, partial)
+        if shadow:
+            from offermatch.services.maintenance.shadowing import shadow_of
+
+            settings = stack.enter_context(shadow_of(shadow, out, settings, show))
         summary = match_files(settings, parsed, out, lambda count: show(f"{count:,} messages"), extras)
     display.show_tallies(summary.feeds)
     for warning in summary.warnings:
@@ -86,7 +97,7 @@ def match(
     else:
         counts = ", ".join(f"{count:,} {name.replace('_', ' ')}" for name, count in sorted(summary.outcomes.items()))
         display.say(f"Read {summary.messages:,} in {summary.seconds:.1f} s: {counts or 'nothing to do'}")
-        display.say(f"The results are in {out}")
+        display.say(f"The results are in {out}" + (". The shadowed catalog is as it was" if shadow else ""))
         if summary.comparison:
             rows = ", ".join(f"{count:,} {name}" for name, count in summary.comparison.items())
             display.say(f"The price comparison is {out / COMPARISON_FILE}: {rows}")

@@ -26,6 +26,7 @@ class Logged(Struct, gc=False):
     outcome: str
     product_id: str | None
     title: str
+    previous_product_id: str | None = None
     candidates: list[CandidateProduct] | None = None
     reasons: list[Reason] = []
 

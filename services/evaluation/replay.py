@@ -24,8 +24,15 @@ class Replay:
 
 
 def replay(output: Output, labels: Mapping[str, str]) -> Replay:
-    found = Replay()
-    placed: dict[str, str] = {}
+    """A shadow run's log starts with offers in the catalog. A first pass tells which, and they are counted too."""
+    found, began = _replay(output, labels, {})
+    earlier = {key: product_id for key, product_id in (output.products | began).items() if product_id}
+    return _replay(output, labels, earlier)[0] if earlier and found.arrivals else found
+
+
+def _replay(output: Output, labels: Mapping[str, str], placed: dict[str, str]) -> tuple[Replay, dict[str, str | None]]:
+    """Also returns the product that each logged offer had before its first decision."""
+    found, began = Replay(), dict[str, str | None]()
     held, sizes, present = Counter[tuple[str, str]](), Counter[str](), Counter[str | None]()
 
     def count(key: str, product_id: str, change: int) -> None:
@@ -34,8 +41,11 @@ def replay(output: Output, labels: Mapping[str, str]) -> Replay:
             held[product_id, labels[key]] += change
             present[labels[key]] += change
 
+    for key, product_id in placed.items():
+        count(key, product_id, 1)
     for decision in output.decisions():
         key = offer_key(decision.shop, decision.offer_id)
+        began.setdefault(key, decision.product_id if decision.outcome == "updated" else decision.previous_product_id)
         if key in placed:
             count(key, placed.pop(key), -1)
         if key in labels and decision.candidates is not None:
@@ -49,4 +59,4 @@ def replay(output: Output, labels: Mapping[str, str]) -> Replay:
         if decision.product_id:
             placed[key] = decision.product_id
             count(key, decision.product_id, 1)
-    return found
+    return found, began

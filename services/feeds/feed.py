@@ -1,6 +1,7 @@
 """One feed file, in any format, as messages."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Self
@@ -12,7 +13,7 @@ from offermatch.services.feeds.finishing import finished
 from offermatch.services.feeds.formats.json_lines import byte_lines
 from offermatch.services.feeds.formats.recognising import JSON_LINES, MESSAGES, feed_rows
 from offermatch.services.feeds.hints import hints_for
-from offermatch.services.feeds.opening import opened
+from offermatch.services.feeds.opening import Content, opened
 from offermatch.services.feeds.rows import NOT_TEXT, BadRow, Hints, NotUnderstood, Tally, in_runs
 from offermatch.services.feeds.settling import with_settled_prices
 
@@ -61,6 +62,9 @@ class Feed:
         name = Path(self.name)
         return self.shop or (Path(name.stem) if name.suffix.lower() in (".gz", ".bz2", ".zip") else name).stem
 
+    def open(self) -> AbstractContextManager[Content]:
+        return opened(self.path, self.hints.encoding)
+
     def lines(self) -> Iterator[tuple[int, bytes]]:
         """The file as it is, for JSON lines that are no offers."""
         with opened(self.path) as content:
@@ -76,7 +80,7 @@ class Feed:
 
     def _read(self, tally: Tally) -> Iterator[tuple[int, bytes] | BadRow]:
         cut_off = None
-        with opened(self.path, self.hints.encoding) as content:
+        with self.open() as content:
             rows = with_settled_prices(feed_rows(content, self.hints, tally), self.hints.currency, tally)
             if tally.format != MESSAGES:
                 shop = None if self.shop else self.default_shop

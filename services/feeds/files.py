@@ -73,6 +73,13 @@ def explained(message: Message, refusal: Refusal) -> DeadLetter:
     return refusal.letter
 
 
+def explain(validated: Iterable[tuple[Message, object]]) -> None:
+    """Gives a batch's refusals the reader's causes, before they are committed."""
+    for message, checked in validated:
+        if isinstance(checked, Refusal):
+            explained(message, checked)
+
+
 class FileSource:
     """Several feeds as one input. Its name is a hash of their content, so a second run knows the same input."""
 
@@ -112,12 +119,6 @@ class FileSource:
         if self._error and not batch:
             raise self._error
         return batch or None
-
-    def explain(self, validated: Iterable[tuple[Message, object]]) -> None:
-        """Gives a batch's refusals the reader's causes, before they are committed."""
-        for message, checked in validated:
-            if isinstance(checked, Refusal):
-                explained(message, checked)
 
     def account(self, validated: Iterable[tuple[Message, object]]) -> None:
         for message, checked in validated:

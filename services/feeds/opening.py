@@ -40,6 +40,7 @@ class Content:
     text: IO[str]  # bytes that the encoding lacks come as surrogate escapes
     workbook: IO[bytes] | None = None  # an XLSX, XLS or ODS file, which has no text
     parquet: IO[bytes] | None = None
+    frame: tuple[list[str], Iterator[Any]] | None = None  # the column names and records of a table in memory
 
     def lines(self, longest: int) -> Iterator[tuple[int, str]]:
         """Numbered, with their endings. One that is too long is cut just past the limit."""

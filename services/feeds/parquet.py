@@ -33,14 +33,16 @@ def parquet_records(file: IO[bytes], path: Path) -> tuple[list[str], Iterator[Re
 def _records(source: Any, path: Path) -> Iterator[Record]:
     with _explained(path):
         batches = source.iter_batches(_ROWS, use_threads=False)
-        rows = (cells for batch in batches for cells in zip(*map(_cells, batch.columns), strict=True))
+        rows = (cells for batch in batches for cells in zip(*map(arrow_cells, batch.columns), strict=True))
         for number, cells in enumerate(rows, 1):
             yield number, list(cells), None
 
 
-def _cells(column: Any) -> list[Any]:
+def arrow_cells(column: Any) -> list[Any]:
     """Lists and structures stay as they are, for a dialect's paths."""
-    column = column.dictionary_decode() if types.is_dictionary(column.type) else column
+    if types.is_dictionary(column.type):  # Arrow cannot pick from string views, which Polars gives
+        values = column.dictionary
+        column = (values.cast(pa.large_string()) if types.is_string_view(values.type) else values).take(column.indices)
     if types.is_nested(column.type):
         return [each or "" for each in column.to_pylist(maps_as_pydicts="lossy")]
     if types.is_timestamp(column.type):

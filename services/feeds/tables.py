@@ -39,6 +39,8 @@ def find_table(content: Content, fit: Fit) -> Table | None:
 
     In a workbook it is on the first sheet that has one.
     """
+    if content.frame:
+        return _table("frame", *content.frame) if _best([content.frame[0]], fit) is not None else None
     if content.parquet:
         from offermatch.services.feeds.parquet import parquet_records
 

@@ -13,7 +13,7 @@ from offermatch.services.domain.changes import Changes
 from offermatch.services.domain.ports import Catalog
 from offermatch.services.domain.positions import Position
 from offermatch.services.domain.steps import Step
-from offermatch.services.feeds.files import Feed, FileSource, Tallies, Typed
+from offermatch.services.feeds.files import Feed, FileSource, Tallies, Typed, explain
 from offermatch.services.feeds.snapshots import Snapshot, take_snapshot
 from offermatch.services.indexer import Indexer
 from offermatch.services.matcher import Matcher
@@ -133,7 +133,7 @@ def _run(
                 pass
 
     messages, outcomes = 0, Counter[str]()
-    bisector = Bisector(matcher, lambda prepared: source.explain(prepared.batch))
+    bisector = Bisector(matcher, lambda prepared: explain(prepared.batch))
 
     for batch in Pipeline(bisector, second, growing_batches(source, batch_size)).settled(follow):
         source.account(each for part in batch.settled for each in part.batch)

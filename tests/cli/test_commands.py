@@ -140,9 +140,18 @@ def test_a_flag_outranks_a_variable_which_outranks_the_file(monkeypatch):
 
 def test_the_embedded_path_imports_no_servers_client():
     write_feed("feed", [offer("a", DRILL)])
+    commands = [
+        "match feed --out out",
+        "catalog rematch --all --catalog out",
+        "catalog export --catalog out --out export",
+        "evaluate --labels out/assignments.jsonl --assignments out",
+        "doctor --catalog out/catalog.db",
+    ]
+    unused = {"torch", "faust", "aiokafka", "confluent_kafka", "pymilvus", "tritonclient", "grpc", "psycopg", "pandas"}
     script = (
         "import sys; from offermatch.cli.main import app;"
-        "app(['match', 'feed', '--out', 'out'], standalone_mode=False);"
-        "print({'torch', 'faust', 'confluent_kafka', 'pymilvus', 'tritonclient', 'psycopg'} & set(sys.modules))"
+        f"[app(each.split(), standalone_mode=False) for each in {commands}];"
+        "import offermatch.services.api, offermatch.services.web.server;"
+        f"print({unused} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True).endswith("set()\n")

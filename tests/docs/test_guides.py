@@ -69,5 +69,7 @@ def test_the_comparison_site():
 
 
 def test_the_api_page():
-    [printed] = steps("api.md")
+    printed, framed = steps("api.md")
+    assert "dead_letter" in framed
+    assert re.search(r"115\.0 +p_\w+ +(match|review)", framed)
     assert [line.split()[:2] for line in printed.splitlines()] == [["volt", "new"], ["gizmo", "match"]]

@@ -48,3 +48,22 @@ def test_a_bad_row_is_raised_unless_it_is_asked_for():
     assert [each.origin.line for each in bad] == [3]
     with pytest.raises(OffermatchError, match="line 3"):
         list(read_feed("feed.csv", "volt", **hints))
+
+
+def test_a_look_up_writes_nothing_and_a_question_can_be_answered():
+    with Matcher("out") as matcher:
+        matcher.match([offer(shop, DRILL, price=price) for shop, price in (("a", 100), ("b", 105), ("c", 9))])
+        logged = Path("out/decisions.jsonl").read_bytes()
+        for sought in (DRILL, {"title": DRILL, "price": np.float32(101), "brand": np.nan}):
+            found = matcher.look_up(sought)
+            assert (found.products[0].product.title, found.warnings) == (DRILL, [])
+            assert matcher.product_of("a", "1") in [each.product.product_id for each in found.products]
+        with pytest.raises(OffermatchError, match="title is missing"):
+            matcher.look_up({"price": 1})
+        [question] = matcher.questions()
+        assert (question.kind, question.left, question.right, question.right_title) == (
+            ("review", ("c", "1"), ("a", "1"), DRILL)
+        )
+        assert (matcher.questions(0), Path("out/decisions.jsonl").read_bytes()) == ([], logged)
+        matcher.judge(question.left, question.right, False, "ann")
+        assert matcher.questions() == []

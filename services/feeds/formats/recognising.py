@@ -48,7 +48,7 @@ def feed_rows(content: Content, hints: Hints, tally: Tally) -> Rows:
     if not head.startswith("{") and (rows := file.table()):
         return rows
     if not head.startswith(("{", "[")) and not _OBJECT_LINE.search(head):
-        if content.workbook or content.parquet or any(each in head for each in DELIMITERS):
+        if content.workbook or content.parquet or content.frame or any(each in head for each in DELIMITERS):
             raise file.unknown_table()
     elif hints.columns or (hints.dialects and not hints.shared) or not holds_messages(head):
         return file.json_lines()
