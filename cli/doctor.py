@@ -43,6 +43,13 @@ def _check_inputs(settings: "Settings") -> str:
     return check_inputs(Cluster.of(settings), settings.catalog or WORKER_CATALOG)
 
 
+def _check_rights(settings: "Settings") -> str:
+    from offermatch.streams.rights import check_rights
+    from offermatch.streams.topics import Cluster
+
+    return check_rights(Cluster.of(settings))
+
+
 def _check_registry(settings: "Settings") -> str:
     from offermatch.streams.producers import Producers
 
@@ -76,7 +83,7 @@ def doctor(
     triton: options.Triton = None,
     milvus: options.Milvus = None,
 ) -> None:
-    """Check the model and each dependency. It writes nothing, and is safe beside a running worker."""
+    """Check the model and each dependency. It changes nothing, and is safe beside a running worker."""
     flags = dict(locals())
     from offermatch.services.operations import checks
     from offermatch.services.runtime.own_model import with_own_model
@@ -106,6 +113,8 @@ def doctor(
         passed["devices"] = _passes("devices", partial(checks.check_devices, settings))
     if settings.milvus and passed["model"] and passed["index"] and passed["catalog"]:
         passed["search"] = _passes("search", partial(checks.check_search, settings))
+    if settings.kafka and passed["kafka"]:
+        passed["rights"] = _passes("rights", partial(_check_rights, settings))
     if settings.kafka and settings.topics and passed["kafka"] and passed.get("registry", True):
         passed["topics"] = _passes("topics", partial(_check_mapped_topics, settings))
     if settings.kafka and passed["kafka"] and passed["catalog"]:

@@ -1,7 +1,7 @@
 """What every Kafka client shares: its settings, and errors that name their cause and hold no secret."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import Future, wait
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -39,6 +39,7 @@ _DENIALS = (
 class Clients:
     address: str
     options: Mapping[str, str] = field(default_factory=dict, repr=False, kw_only=True)  # the user's, for librdkafka
+    tokens: Callable[[str], tuple[str, float]] | None = field(default=None, repr=False, kw_only=True)
     _reported: list[KafkaError] = field(default_factory=list, init=False, repr=False, compare=False)
 
     def __post_init__(self) -> None:
@@ -47,7 +48,8 @@ class Clients:
 
     def client_config(self, defaults: Mapping[str, object] | None = None) -> dict[str, Any]:
         verbose = {"log_level": 7} if "debug" in self.options else {}
-        return {**_DEFAULTS, **verbose, **(defaults or {}), **self.options, "bootstrap.servers": self.address}
+        own = {"bootstrap.servers": self.address} | ({"oauth_cb": self.tokens} if self.tokens else {})
+        return {**_DEFAULTS, **verbose, **(defaults or {}), **self.options, **own}
 
     @contextmanager
     def explained(self) -> Iterator[None]:
@@ -72,6 +74,9 @@ class Clients:
     @contextmanager
     def _asking(self) -> Iterator[AdminClient]:
         with self.explained():
+            if "_admin" in vars(self):  # what a new client reports, such as a token that it cannot get, is kept
+                self._admin.poll(0)
+            self._reported.clear()
             try:
                 yield self._admin
             except KafkaException:
@@ -80,8 +85,6 @@ class Clients:
 
     def _answer(self, admin: AdminClient, request: "Future[Answer]") -> Answer:
         """A request only ever times out. Why it does is reported on the side."""
-        admin.poll(0)
-        self._reported.clear()
         while wait([request], 0.1).not_done:
             admin.poll(0)
             if denial := next(filter(_is_denial, self._reported), None):

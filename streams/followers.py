@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
+from functools import partial
 
 from offermatch.services.catalog.databases import Database
 from offermatch.services.catalog.leader_roles import LeaderRole
@@ -10,6 +11,7 @@ from offermatch.services.indexer import Indexer
 from offermatch.services.matcher import Matcher
 from offermatch.services.relay import Relay
 from offermatch.streams.app import Round
+from offermatch.streams.output import highest_sent
 from offermatch.streams.sink import KafkaSink
 from offermatch.streams.topics import Cluster, log
 
@@ -49,7 +51,7 @@ def open_followers(
         relaying = stack.enter_context(closing(LeaderRole(shared, "relay"))) if shared else None
         indexing = stack.enter_context(closing(LeaderRole(shared, "index"))) if shared else None
         sink = stack.enter_context(closing(KafkaSink(cluster)))
-        relay = Relay(matcher.catalog, sink, matcher.step, sink.fence)
+        relay = Relay(matcher.catalog, sink, matcher.step, sink.fence, partial(highest_sent, cluster))
         indexer = Indexer(matcher.catalog, matcher.index, matcher.step)
         yield {
             "relay": Follower("relay", relay.advance, relaying, admitted, roles, sink.close),

@@ -71,6 +71,7 @@ class Metrics:
         self.outbox = self._gauge("outbox_events", "Events not yet on Kafka, counted up to a million")
         self.outbox_age = self._gauge("outbox_age_seconds", "Since the census first saw the oldest of them")
         self.tail = self._gauge("tail_entries", "Vectors that the index does not show yet. Matching waits at 20,000")
+        self.restored = self._gauge("awaits_republishing", "1 after a restore, or a failover that lost commits")
         self.queue = self._gauge("review_queue_size", "Questions that wait for a person", "kind")
         self.queue_age = self._gauge("review_queue_age_seconds", "Of the oldest of them; 0 with none")
         self.sampled = self._gauge("precision_samples", "Sampled matches that a person has judged")

@@ -5,7 +5,7 @@ import re
 import warnings
 from collections.abc import Collection
 from dataclasses import dataclass, field
-from typing import Self
+from typing import Any, Self
 
 from confluent_kafka import KafkaError, KafkaException, TopicCollection
 from confluent_kafka.cimpl import NewTopic
@@ -13,6 +13,7 @@ from confluent_kafka.cimpl import NewTopic
 from offermatch.services.domain.errors import OffermatchError
 from offermatch.services.runtime.settings import Settings
 from offermatch.streams.clients import TIMEOUT_SECONDS, Clients
+from offermatch.streams.oauth import tokens_of
 from offermatch.streams.producers import Producers
 
 Partition = tuple[str, int]
@@ -49,7 +50,15 @@ class Cluster(Clients):
                 "A Kafka password is set, but would not be used",
                 'Set security.protocol to "SASL_SSL" in kafka_options.',
             )
-        return cls(settings.kafka, settings.topic_prefix, options=options, producers=Producers.of(settings))
+        if tokens := tokens_of(settings):
+            options = {"security.protocol": "SASL_SSL", "sasl.mechanism": "OAUTHBEARER"} | options
+            mechanism = options.get("sasl.mechanisms", options["sasl.mechanism"])
+            if mechanism != "OAUTHBEARER" or not options["security.protocol"].lower().startswith("sasl"):
+                remedy = "Remove security.protocol and sasl.mechanism from kafka_options."
+                raise OffermatchError("A Kafka token is set, but would not be used", remedy)
+        return cls(
+            settings.kafka, settings.topic_prefix, options=options, tokens=tokens, producers=Producers.of(settings)
+        )
 
     @property
     def group(self) -> str:
@@ -86,18 +95,27 @@ class Cluster(Clients):
 
     def topic_ids(self, topics: Collection[str]) -> dict[str, str]:
         """Of those that exist. A topic that is made again has another id."""
+        return {topic: str(each.topic_id) for topic, each in self._described(topics).items()}
+
+    def allowed_operations(self, topics: Collection[str]) -> dict[str, set[str]]:
+        """On those that exist, where the broker tells. As "Read" and "Write"."""
+        found = {topic: each.authorized_operations for topic, each in self._described(topics, True).items()}
+        return {topic: {each.name.title() for each in allowed} for topic, allowed in found.items() if allowed}
+
+    def _described(self, topics: Collection[str], rights: bool = False) -> dict[str, Any]:
         if not topics:
             return {}
-        ids = {}
+        found = {}
         with self._asking() as admin:
-            asked = admin.describe_topics(TopicCollection(list(topics)), request_timeout=TIMEOUT_SECONDS)
+            names = TopicCollection(list(topics))
+            asked = admin.describe_topics(names, include_authorized_operations=rights, request_timeout=TIMEOUT_SECONDS)
             for topic, request in asked.items():
                 try:
-                    ids[topic] = str(self._answer(admin, request).topic_id)
+                    found[topic] = self._answer(admin, request)
                 except KafkaException as error:
                     if error.args[0].code() != KafkaError.UNKNOWN_TOPIC_OR_PART:
                         raise
-        return ids
+        return found
 
     def cluster_id(self) -> str:
         with self._asking() as admin:

@@ -7,7 +7,7 @@ COPY services services
 COPY streams streams
 COPY cli cli
 RUN python -m venv /opt/offermatch \
-    && /opt/offermatch/bin/pip install --no-cache-dir --constraint constraints.txt '.[registry,tokenizers]'
+    && /opt/offermatch/bin/pip install --no-cache-dir --constraint constraints.txt '.[msk,registry,tokenizers]'
 
 FROM python:3.11.14-slim-bookworm
 # LightGBM needs OpenMP. Debian drops old versions, so a pin would soon fail the build.

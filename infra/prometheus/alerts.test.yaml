@@ -136,6 +136,19 @@ tests:
         eval_time: 160m
         exp_samples: []
 
+  - name: a failover loses commits, and the catalog is republished
+    interval: 1m
+    input_series:
+      - {series: 'up{job="offermatch", instance="a"}', values: 1x30}
+      - {series: 'offermatch_awaits_republishing', values: 0x4 1x9 0x15}
+    promql_expr_test:
+      - expr: count by (alertname) (ALERTS{alertstate="firing"})
+        eval_time: 6m
+        exp_samples: [{labels: '{alertname="OffermatchCommitsLost"}', value: 1}]
+      - expr: ALERTS
+        eval_time: 20m
+        exp_samples: []
+
   - name: workers queue for the lock
     interval: 1m
     input_series:

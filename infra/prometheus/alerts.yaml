@@ -60,6 +60,13 @@ groups:
           summary: Kafka has lost input ({{ $labels.cause }})
           runbook_url: docs/runbook.md#input-was-lost
 
+      - alert: OffermatchCommitsLost
+        expr: max(offermatch_awaits_republishing) > 0
+        labels: {severity: page}
+        annotations:
+          summary: Consumers hold a state that the catalog has lost
+          runbook_url: docs/runbook.md#commits-were-lost
+
       - alert: OffermatchLockContended
         expr: avg(rate(offermatch_lock_wait_seconds_total[5m])) > 0.5
         for: 15m

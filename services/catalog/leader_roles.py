@@ -27,6 +27,7 @@ class LeaderRole:
         self._database, self._lock = database, _LOCKS[name]
         self._connection: Connection | None = None
         self._held = False
+        database.require_primary()  # a standby would grant the lock a second time
 
     def claim(self) -> bool:
         """Takes the duty if it is free, or renews the lease. Returns whether this worker has it."""

@@ -10,7 +10,8 @@ from sqlalchemy import Column, Connection, Row, func, select, update
 from sqlalchemy.exc import DBAPIError, InterfaceError, OperationalError
 
 from offermatch.services.catalog import fence, migrations, queries, tables
-from offermatch.services.catalog.databases import GUEST, Database, Values, are_numbers
+from offermatch.services.catalog.databases import GUEST, Database, Sqlite, Values, are_numbers
+from offermatch.services.catalog.failovers import FailoverGuard
 from offermatch.services.catalog.queries import Query
 from offermatch.services.catalog.stored_model import write_model
 from offermatch.services.domain import read_limit
@@ -53,6 +54,7 @@ def inspect_catalog(database: Database, encoder: str) -> str:
 class OpenCatalog:
     _encoder: str | None = None
     _revision = 0  # the latest that this process has seen
+    _guard: FailoverGuard | None = None
 
     def __init__(self, database: Database, encoder: str | None) -> None:
         """Takes the catalog for this process, migrates it, and checks that its vectors are any encoder's given."""
@@ -71,6 +73,9 @@ class OpenCatalog:
                 self.catalog_id: str = checked_state(database, connection, encoder).catalog_id
                 if self._owner:
                     connection.execute(update(tables.state).values(owner=self._owner))
+            if not isinstance(database, Sqlite):
+                with explained(database):
+                    self._guard = FailoverGuard(database, lambda: self._revision)
         except BaseException:
             database.close()
             raise
@@ -142,11 +147,14 @@ class OpenCatalog:
         known = self._revision
         [state] = self._rows(queries.HEAD)
         fence.check_unchanged(self._database.name, state, self._owner, self._encoder, known)
-        self._revision = state.revision
+        self._has_seen(state.revision)
         return Head(*state[2:])
 
     def spare_memory(self) -> None:
         self._database.spare_memory()
+
+    def _has_seen(self, revision: int) -> None:
+        self._revision = max(self._revision, revision)
 
     def close(self) -> None:
         self._database.close()

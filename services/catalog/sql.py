@@ -1,6 +1,6 @@
 """The `Catalog` port, written once for both databases."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
 from typing import Any
 
@@ -10,7 +10,7 @@ from sqlalchemy import delete, select, update
 
 from offermatch.schemas.events import Product
 from offermatch.services.catalog import queries, tables
-from offermatch.services.catalog.holding import read_holds
+from offermatch.services.catalog.holding import read_holds, write_holds
 from offermatch.services.catalog.opened import OpenCatalog, explained
 from offermatch.services.catalog.writing import Commit, delete_rows
 from offermatch.services.domain.changes import Changes, Footprint, Holds, Outgoing
@@ -50,6 +50,7 @@ def _stored(row: Sequence[Any]) -> StoredOffer:
 
 class SqlCatalog(OpenCatalog):
     _latest_events: Sequence[Outgoing] = ()  # of this process's last commit
+    _checked_timeline = 0
 
     def holds(self, keys: Collection[str]) -> Holds:
         with self._transaction() as connection:
@@ -57,7 +58,9 @@ class SqlCatalog(OpenCatalog):
 
     def positions(self, sources: Collection[str]) -> dict[str, Position]:
         rows = self._among(queries.POSITIONS, tables.positions.c.source, sources)
-        return {source: Position(*rest) for source, *rest in rows}
+        found = {source: Position(*rest) for source, *rest in rows}
+        self._has_seen(max((each.revision for each in found.values()), default=0))
+        return found
 
     def has_read(self, source_prefix: str) -> bool:
         return bool(self._rows(select(tables.positions).where(tables.positions.c.source.startswith(source_prefix))))
@@ -124,6 +127,24 @@ class SqlCatalog(OpenCatalog):
             (commit := Commit(self._database, connection, changes)).write(revision, footprint)
             connection.commit()
         self._latest_events = commit.events
+        self._has_seen(commit.revision)
+
+    def lost_in_failover(self, highest_sent: Callable[[], int]) -> bool:
+        if not self._guard or (timeline := self._guard.timeline) == self._checked_timeline:
+            return False
+        known, lost = tables.repair.failovers.c, False
+        unchecked = ~known.checked & (known.timeline <= timeline)
+        if self._rows(select(known.timeline).where(unchecked)):
+            highest = highest_sent()
+            with self._transaction() as connection:
+                connection.execute(update(tables.state).values(revision=_STATE.revision))  # the locks' usual order
+                was_skipped = (known.sequence < highest) & (known.sequence + known.skipped >= highest)
+                found = update(tables.repair.failovers).where(unchecked, ~known.lost, was_skipped).values(lost=True)
+                if lost := bool(connection.execute(found).rowcount):
+                    write_holds(self._database, connection, Changes(restored=True))
+                connection.execute(update(tables.repair.failovers).where(unchecked).values(checked=True))
+        self._checked_timeline = timeline
+        return lost
 
     @contextmanager
     def turn(self) -> Iterator[None]:

@@ -35,6 +35,7 @@ class Commit:
         self._database, self._connection, self._changes = database, connection, changes
         self._rearranged = False
         self.events: list[Outgoing] = []
+        self.revision = 0
 
     def write(self, read_at: int, footprint: Footprint | None) -> None:
         state = tables.state
@@ -42,7 +43,7 @@ class Commit:
         with lock_wait():
             locked = self._connection.execute(lock.returning(state))
         counters = locked.one()
-        revision = counters.revision - 1
+        self.revision, revision = counters.revision, counters.revision - 1
         if revision != read_at and (
             not footprint or overlaps(self._connection, read_at, revision, self._changes, footprint)
         ):

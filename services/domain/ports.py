@@ -3,7 +3,7 @@
 Every method blocks, may be called from any thread, and raises `Unavailable` when its server cannot be reached.
 """
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from typing import Protocol
 
@@ -132,6 +132,12 @@ class Catalog(Protocol):
 
     def outbox(self, count: int) -> list[Outgoing]:
         """The oldest events that no sink has acknowledged."""
+
+    def lost_in_failover(self, highest_sent: Callable[[], int]) -> bool:
+        """Whether consumers have events of commits that a failover lost, which nobody has noticed yet.
+
+        If so, the catalog is marked as restored. Call it before anything is sent. It asks only after a failover.
+        """
 
     def mark_sent(self, sequence: int) -> None: ...
 

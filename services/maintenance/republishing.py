@@ -47,6 +47,7 @@ def republish(
 ) -> Counter[str]:
     """Each part is read and sent in one commit, so it can run beside workers, and again."""
     highest, strangers = _survey(catalog, published, force)
+    catalog.lost_in_failover(lambda: highest)
     # Products are never deleted, so one that the catalog lacks tells of a restore that no worker has noticed.
     if not move_past(catalog, highest) and strangers and not catalog.state().restored:
         catalog.set_state(index_id=OUTDATED_INDEX, watermark=0, restored=True)

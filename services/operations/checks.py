@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from offermatch.services.catalog.databases import connect
 from offermatch.services.catalog.fence import Standby
 from offermatch.services.catalog.opened import inspect_catalog
+from offermatch.services.catalog.rights import try_writing
 from offermatch.services.catalog.statistics import standing
 from offermatch.services.domain.changes import Head
 from offermatch.services.domain.errors import OffermatchError
@@ -106,11 +107,12 @@ def check_catalog(settings: Settings) -> str:
             found = "a worker with this model stands by"
         state = standing(database)
         if state.awaits_republishing:
-            cause = f"The catalog {database.name} was restored, and Kafka's consumers hold a later state"
+            cause = f"The catalog {database.name} was restored or lost commits, and consumers hold a later state"
             raise OffermatchError(cause, "Run `offermatch catalog republish`.")
         if state.next_encoder:
             found += f"; `catalog reindex` has not switched to the encoder {state.next_encoder} yet"
-        return f"{database.name}; {found}"
+        try_writing(database)
+        return f"{database.name}; {found}; a write was rolled back"
 
 
 def check_consumers(location: str, highest_sent: int) -> str:

@@ -21,6 +21,8 @@ _URL = r"^https?://([^\s/?#@]+@)?([^\s/?#@:]+|\[[\w:.]+\])(:\d{1,5})?(/[^\s@]*)?
 _URLS = r"^https?://[^\s@,]+(,https?://[^\s@,]+)*$"
 _TOPIC = r"^[A-Za-z0-9._-]{1,249}$"
 
+Secret = Literal["kafka_password", "kafka_token", "schema_registry_password", "milvus_token"]
+
 
 class Settings(BaseSettings):
     model_config = SettingsConfigDict(env_prefix="OFFERMATCH_", env_ignore_empty=True, frozen=True)
@@ -32,6 +34,10 @@ class Settings(BaseSettings):
     kafka_options: Annotated[dict[str, SecretStr], BeforeValidator(flat)] = {}
     kafka_password: SecretStr | None = None
     kafka_password_file: FilePath | None = None
+    kafka_token_file: FilePath | None = None
+    kafka_aws_region: Annotated[
+        str | None, Field(pattern=r"^[a-z0-9-]+$", description="a region, such as eu-west-1")
+    ] = None
     schema_registry: Annotated[str | None, Field(pattern=_URLS, description="http://HOST:PORT, with no user")] = None
     schema_registry_options: Annotated[dict[str, SecretStr], BeforeValidator(flat)] = {}
     schema_registry_password: SecretStr | None = None
@@ -79,9 +85,9 @@ class Settings(BaseSettings):
     out: Path = Path("results")  # this and the next are a project's
     reference: str | None = None
 
-    def secret(self, name: Literal["kafka_password", "schema_registry_password", "milvus_token"]) -> str:
+    def secret(self, name: Secret) -> str:
         """Given itself, or as the content of `NAME_file`; empty if neither."""
-        given, file = getattr(self, name), getattr(self, f"{name}_file")
+        given, file = getattr(self, name, None), getattr(self, f"{name}_file")
         if given and file:
             raise OffermatchError(f"Both {name} and {name}_file are set", "Keep one.")
         try:

@@ -10,7 +10,7 @@ from msgspec import to_builtins
 
 from offermatch.services.catalog.databases import Database
 from offermatch.services.catalog.gaps import gaps_by_cause
-from offermatch.services.catalog.statistics import Backlog, backlog, largest_shops
+from offermatch.services.catalog.statistics import Backlog, backlog, largest_shops, standing
 from offermatch.services.domain.ports import Catalog
 from offermatch.services.domain.positions import GapCause
 from offermatch.services.review.progress import progress
@@ -73,6 +73,7 @@ class CatalogStatistics:
         metrics.outbox.set(waiting.unsent)
         metrics.outbox_age.set(self._outbox_age(waiting, time.monotonic()))
         metrics.tail.set(waiting.tail)
+        metrics.restored.set(standing(self._database).awaits_republishing)
         metrics.queue.set_each(review.waiting)
         metrics.queue_age.set(review.oldest_seconds or 0)
         metrics.sampled.set(review.sampled)

@@ -2,7 +2,7 @@
 
 import base64
 from collections import Counter, defaultdict
-from itertools import groupby, pairwise
+from itertools import chain, groupby, pairwise
 
 from chaos.evidence import named
 from chaos.expecting import as_offer, as_verdict, shown, versions
@@ -88,7 +88,8 @@ def nothing_twice(evidence):
             if first.setdefault((name, event[name]), content) != content:
                 yield f"two different events have the {name} {event[name]}"
     arrived = {event["sequence"] for _, event in evidence.delivered}
-    if odd := arrived ^ set(range(1, evidence.catalog.sequence + 1)):
+    bounds = [1, *chain(*evidence.catalog.skipped), evidence.catalog.sequence + 1]
+    if odd := arrived ^ set(chain(*map(range, bounds[::2], bounds[1::2]))):
         yield f"{len(odd)} events were committed but never arrived, or the reverse; the first is {min(odd)}"
 
 

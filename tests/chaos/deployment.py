@@ -11,6 +11,7 @@ from pathlib import Path
 import psycopg
 from confluent_kafka import Producer
 from kafka_support import read_records
+from standbys import STANDBY_PORT
 from support import OFFERMATCH, eventually, server
 from watch_support import free_address
 
@@ -37,7 +38,7 @@ class Deployment:
         self._folder, self._batch_size = folder, batch_size
         self.cluster, self.catalog = (
             Cluster(server("KAFKA"), f"{name}."),
-            server("POSTGRES").rpartition("/")[0] + f"/{name}",
+            server("POSTGRES").rpartition("/")[0] + f",127.0.0.1:{STANDBY_PORT}/{name}",
         )
         self.workers, self._started, self.ends, self.deleted_inputs = [], [], {}, []
         folder.mkdir(parents=True, exist_ok=True)

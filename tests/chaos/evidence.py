@@ -8,6 +8,7 @@ from typing import NamedTuple
 from urllib.parse import unquote
 
 import msgspec
+import psycopg
 import sqlalchemy
 
 
@@ -37,11 +38,14 @@ class CatalogState:
     offers: dict  # live ones, by (shop, offer_id)
     products: dict  # the sequence of each one's latest event
     verdicts: dict  # by the set of their two offers
+    skipped: list  # the ranges of sequences that failovers left out
 
 
 def read_catalog(location):
-    url = location.replace("postgresql:", "postgresql+psycopg:") if "://" in location else f"sqlite:///{location}"
-    with sqlalchemy.create_engine(url, poolclass=sqlalchemy.NullPool).connect() as connection:
+    url, driver = f"sqlite:///{location}", {}
+    if "://" in location:
+        url, driver = "postgresql+psycopg://", {"creator": lambda: psycopg.connect(location)}
+    with sqlalchemy.create_engine(url, poolclass=sqlalchemy.NullPool, **driver).connect() as connection:
         rows = connection.exec_driver_sql
         live = rows("select key, offer, product_id, review_id from offers where offer is not null").all()
         has_verdicts = sqlalchemy.inspect(connection).has_table("verdicts")
@@ -56,6 +60,7 @@ def read_catalog(location):
             },
             dict(rows("select product_id, sequence from products").all()),
             {frozenset(map(split, pair)): bool(same) for *pair, same in verdicts},
+            rows("select sequence + 1, sequence + skipped + 1 from failovers order by timeline").all(),
         )
 
 

@@ -1,14 +1,17 @@
 """Each fault is a block: it has struck when the block begins, and is mended when the block ends."""
 
 import json
+import shutil
 import signal
 import subprocess
 from contextlib import contextmanager
 from functools import partial
+from pathlib import Path
 
 import psycopg
 from kafka_support import cut_log, make_again, open_transaction
 from pymilvus import MilvusClient
+from standbys import STACK_PORT, STANDBY_PORT, configure, promote, started, wait_for_standby
 from support import OFFERMATCH, ROOT, server
 from watch_support import scrape, troubles
 
@@ -143,6 +146,33 @@ def _total(site, metric):
 
 
 @contextmanager
+def fail_over(run):
+    """To a standby, by a planned switch that leaves the old primary read-only. Then back, after a crash."""
+    site, data = run.site, Path(server("DATA"), "postgres/cluster")
+    with started(STANDBY_PORT, standby_of=STACK_PORT) as standby:
+        try:
+            wait_for_standby(STACK_PORT)
+            configure(STACK_PORT, "primary_conninfo", f"host=127.0.0.1 port={STANDBY_PORT} user=postgres")
+            run.load()
+            stack("stop", "postgres")
+            (data / "standby.signal").touch()
+            shutil.chown(data / "standby.signal", data.owner())
+            stack("start", "postgres")
+            promote(STANDBY_PORT)
+            configure(STANDBY_PORT, "synchronous_standby_names", "*")
+            wait_for_standby(STANDBY_PORT, "sync")
+            site.wait(lambda: not any(map(_down, site.workers)))
+            run.load()
+            standby.crash()
+            yield
+        finally:
+            stack("start", "postgres")
+            promote(STACK_PORT)
+            configure(STACK_PORT, "primary_conninfo", "")
+    site.wait(lambda: not any(map(_down, site.workers)))
+
+
+@contextmanager
 def wipe_index(run):
     with psycopg.connect(run.site.catalog) as connection:
         [catalog_id] = connection.execute("select catalog_id from state").fetchone()
@@ -165,5 +195,6 @@ FAULTS = {
     "topic made again": (make_topic_again, 2),
     "log cut": (cut_a_log, 1),
     "open transaction": (hold_a_transaction_open, 2),
+    "failover": (fail_over, 1),
     "index wiped": (wipe_index, 2),
 }

@@ -35,6 +35,9 @@ class Database(Protocol):
         """From now on it maps no file into memory, which makes scattered reads slower."""
         return
 
+    def require_primary(self) -> None:
+        """From now on, a server that cannot be written counts as down."""
+
     def begin_schema_change(self, connection: Connection) -> None:
         """Makes a migration all or nothing."""
 

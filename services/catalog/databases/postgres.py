@@ -10,6 +10,7 @@ from sqlalchemy import (
     BigInteger,
     BindParameter,
     Connection,
+    ExceptionContext,
     Table,
     TableValuedAlias,
     Text,
@@ -28,6 +29,8 @@ _SCHEMA_LOCK = _OWNER_LOCK + 1
 _TEAM_LOCKS = 0x6F666674  # the first half of each team's key
 _OTHER_TEAMS = """SELECT count(*) FROM pg_locks JOIN pg_database ON database = oid AND datname = current_database()
     WHERE locktype = 'advisory' AND objsubid = 2 AND classid = %s AND objid <> %s"""
+_READ_ONLY = "25006"
+PRIMARY = {"target_session_attrs": "read-write"}
 # Both ends give up on a silent peer within about half a minute.
 _CLIENT = {
     "connect_timeout": "10",
@@ -48,16 +51,33 @@ _SESSION = {
 class Postgres(Database):
     fetches_whole = True
 
-    def __init__(self, url: URL, team: str | None) -> None:
-        self.team = team
-        self.name = url.set(query={}).render_as_string(hide_password=True)
+    def __init__(self, url: URL, team: str | None, name: str) -> None:
+        self.team, self.name = team, name
+        self._needs_primary = False
         url = url.set(drivername="postgresql+psycopg", query={**_CLIENT, **url.query})
         # A prepared statement would keep the plan made while a table was still empty.
         self.engine = create_engine(url, connect_args={"prepare_threshold": None})
         event.listen(self.engine, "connect", self._configure)
+        event.listen(self.engine, "do_connect", self._choose_host)
+        event.listen(self.engine, "handle_error", self._leave_if_demoted)
         self.reader = self.engine.execution_options(isolation_level="AUTOCOMMIT")  # one round trip, not three
         allow_dry_runs(self.engine, self._has_written)
         self._owner: Connection | None = None
+
+    def _choose_host(self, _: object, __: object, ___: object, parameters: dict[str, Any]) -> None:
+        if self._needs_primary:
+            parameters |= PRIMARY
+
+    @staticmethod
+    def _leave_if_demoted(context: ExceptionContext) -> None:
+        """That drops every pooled connection, so the next call looks for the primary again."""
+        if getattr(context.original_exception, "sqlstate", None) == _READ_ONLY:
+            context.is_disconnect = True
+
+    def require_primary(self) -> None:
+        if not self._needs_primary:
+            self._needs_primary = True
+            self.engine.dispose()
 
     def _configure(self, connection: Any, _: object) -> None:
         connection.execute("; ".join(f"SET {name} = '{value}'" for name, value in _SESSION.items()))
@@ -79,6 +99,8 @@ class Postgres(Database):
         return connection.execute("SELECT txid_current_if_assigned()").fetchone()[0] is not None
 
     def own(self) -> None:
+        if self.team != GUEST:
+            self.require_primary()
         if self.team:
             self.engine.connect().close()  # the pool keeps it open
             return

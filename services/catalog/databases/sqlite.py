@@ -52,6 +52,9 @@ class Sqlite(Database):
         except filelock.Timeout:
             raise Taken(self.name) from None
 
+    def require_primary(self) -> None:
+        """A file has no standby."""
+
     def begin_schema_change(self, connection: Connection) -> None:
         connection.exec_driver_sql("BEGIN IMMEDIATE")  # the driver begins only before INSERT, UPDATE and DELETE
 

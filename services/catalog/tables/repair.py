@@ -39,3 +39,16 @@ unbuilt_offers = Table(
     "unbuilt_offers", metadata, Column("key", Text, primary_key=True), Column("revision", BigInteger, nullable=False)
 )
 unbuilt_entries = Table("unbuilt_entries", metadata, Column("entry", BigInteger, primary_key=True, autoincrement=False))
+
+# Where the catalog stood when each of PostgreSQL's timelines began; see failovers.py.
+failovers = Table(
+    "failovers",
+    metadata,
+    Column("timeline", BigInteger, primary_key=True, autoincrement=False),
+    Column("noticed_at", Double, nullable=False),
+    Column("revision", BigInteger, nullable=False),
+    Column("sequence", BigInteger, nullable=False),
+    Column("skipped", BigInteger, nullable=False),  # sequences after that one
+    Column("checked", Boolean, nullable=False),  # against what consumers were sent
+    Column("lost", Boolean, nullable=False),
+)

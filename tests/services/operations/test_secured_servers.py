@@ -10,7 +10,7 @@ import tempfile
 from pathlib import Path
 
 import pytest
-from kafka_rights import SHOP, UNABLE_TO_READ_BACK
+from kafka_rights import SHOP, UNABLE_TO_READ_BACK, unsigned_token
 from support import DRILL, OFFERMATCH, ROOT, eventually, offer, server, write_feed
 
 pytestmark = pytest.mark.servers
@@ -27,6 +27,18 @@ import kafka_support
 from offermatch.services.runtime.settings import load_settings
 from offermatch.streams.topics import Cluster
 print(*(each["outcome"] for each in kafka_support.read_topic(Cluster.of(load_settings()), "decisions")))
+"""
+BESIDE_A_TOKEN_SERVER = """
+import http.server, json, pathlib, subprocess, sys, threading
+class Request(http.server.BaseHTTPRequestHandler):
+    def do_POST(self):
+        self.rfile.read(int(self.headers["Content-Length"]))
+        self.send_response(200)
+        self.send_header("Content-Type", "application/json")
+        self.end_headers()
+        self.wfile.write(json.dumps({"access_token": pathlib.Path("jwt").read_text()}).encode())
+threading.Thread(target=http.server.HTTPServer(("127.0.0.1", 21080), Request).serve_forever, daemon=True).start()
+sys.exit(subprocess.call(sys.argv[1:]))
 """
 
 
@@ -131,6 +143,27 @@ def test_a_worker_with_the_documented_rights_matches_through_four_secured_server
 def test_a_worker_that_cannot_read_the_output_topics_refuses_to_start(secured):
     output = secured.run(secured.settings(kafka_user=UNABLE_TO_READ_BACK), "worker", "--catalog", "new.db", status=1)
     assert "Give this user Read on offermatch.decisions and offermatch.products" in output
+    output = secured.run(secured.settings(kafka_user=UNABLE_TO_READ_BACK), "doctor", status=1)
+    assert "lacks Read on offermatch.decisions, Read on offermatch.products." in failures(output)["rights"]
+
+
+def test_a_token_from_a_file_or_from_openid_connect_logs_in(secured):
+    trust = {"ssl.ca.location": str(secured.keys / "ca.pem")}
+    settings = {"OFFERMATCH_KAFKA": "127.0.0.1:9094", "OFFERMATCH_KAFKA_OPTIONS": json.dumps(trust)}
+    feed, from_file = write_feed("feed", [offer("a", DRILL)]), settings | {"OFFERMATCH_KAFKA_TOKEN_FILE": "jwt"}
+    Path("jwt").write_text(expired := unsigned_token(SHOP, -60))
+    refusal = secured.run(from_file, "publish", f"{SHOP}={feed}", "--shop-topic", status=1)
+    assert ("invalid_token" in refusal, expired in refusal) == (True, False)
+    Path("jwt").write_text(unsigned_token(SHOP, 600))
+    secured.run(from_file, "publish", f"{SHOP}={feed}", "--shop-topic")
+
+    oidc = {"method": "oidc", "client.id": SHOP, "client.secret": WRONG, "token.endpoint.url": "http://127.0.0.1:21080"}
+    options = {"security.protocol": "SASL_SSL", "sasl.mechanism": "OAUTHBEARER", "sasl": {"oauthbearer": oidc}}
+    settings["OFFERMATCH_KAFKA_OPTIONS"] = json.dumps(trust | options)
+    command = sys.executable, "-c", BESIDE_A_TOKEN_SERVER, OFFERMATCH, "publish", f"{SHOP}={feed}", "--shop-topic"
+    secured.finish(secured.start(settings, *command))
+    Path("jwt").write_text("no token")
+    assert "OAUTHBEARER token" in secured.finish(secured.start(settings, *command), status=1)
 
 
 def test_doctor_names_each_wrong_password(secured):

@@ -14,6 +14,7 @@ down_revision = "3"
 
 def upgrade() -> None:
     _input_gaps()
+    _failovers()
     _price_history()
     _plain_columns()
     _own_model()
@@ -61,6 +62,16 @@ def _plain_columns() -> None:
     )
     record = ("status", "merged_into", "title", "brand", "category", "image_url", "offer_count", "shop_count")
     add("products", "product_id", "summary", record, lambda packed: msgspec.structs.asdict(summary(packed).record()))
+
+
+def _failovers() -> None:
+    op.create_table(
+        "failovers",
+        Column("timeline", BigInteger, primary_key=True, autoincrement=False),
+        Column("noticed_at", Double, nullable=False),
+        *(Column(name, BigInteger, nullable=False) for name in ("revision", "sequence", "skipped")),
+        *(Column(name, Boolean, nullable=False) for name in ("checked", "lost")),
+    )
 
 
 def _price_history() -> None:
