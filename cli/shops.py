@@ -1,6 +1,8 @@
 """Commands that stop, undo or replay one shop's offers. They run beside the workers."""
 
+from collections import Counter
 from datetime import UTC, datetime
+from itertools import chain
 from typing import Annotated
 
 from typer import Argument, Option, Typer
@@ -8,7 +10,7 @@ from typer import Argument, Option, Typer
 from offermatch.cli import display, options
 from offermatch.cli.repairing import Policy, Repair, Time, period, repairing, warn_of_unknown
 
-app = Typer(no_args_is_help=True, help="Block a shop, remove its offers, or replay its dead letters.")
+app = Typer(no_args_is_help=True, help="Block a shop, undo its changes, remove its offers, or replay its dead letters.")
 
 Shop = Annotated[str, Argument(metavar="SHOP", help="As its offers name it.")]
 
@@ -47,6 +49,42 @@ def remove(shop: Shop, config: options.Config = None, catalog: options.Catalog =
     display.say(f"Removed {count:,} offers of {shop}")
     if count and not blocked:
         display.warn(f"{shop} is not blocked, so what it sends next is matched again.")
+
+
+@app.command()
+def undo(
+    shop: Shop,
+    since: Annotated[str, Option(metavar="TIME", help="Its offers go back to how they stood then, in ISO 8601.")],
+    until: Annotated[Time, Option(metavar="TIME", help="Leave the offers that have changed from then on.")] = None,
+    dry_run: Annotated[bool, Option("--dry-run", help="Show each step, and write nothing.")] = False,
+    policy: Policy = None,
+    model: options.Model = None,
+    rates: options.Rates = None,
+    config: options.Config = None,
+    catalog: options.Catalog = None,
+    triton: options.Triton = None,
+    milvus: options.Milvus = None,
+) -> None:
+    """Undo the shop's changes since a time: its prices, edits, new offers and deletions."""
+    from offermatch.services.maintenance import shops, undoing
+    from offermatch.services.maintenance.opening import guest_matcher
+
+    shop, (start, end), counts = shops.checked_shop(shop), period(since, until), Counter[str]()
+    flags = {"policy": policy, "model": model, "rates": rates, "triton": triton, "milvus": milvus}
+    with repairing(config, not dry_run, catalog=catalog, **flags) as repair:
+        batches = undoing.undoings(repair.catalog, shop, start or 0, end)
+        if dry_run:
+            for update in chain.from_iterable(batches):
+                step, details = undoing.described(update)
+                display.say(f"{step} {update.key}: {details}")
+                counts[step] += 1
+        else:
+            with guest_matcher(repair.settings, repair.location) as matcher, display.progress() as show:
+                counts = undoing.undo(matcher, batches, show)
+        if not counts:
+            warn_of_unknown(repair.catalog, shop)
+    listed = ", ".join(f"{count:,} {name}" for name, count in counts.items())
+    display.say(f"{'Would undo' if dry_run else 'Undid'} {counts.total():,} offers of {shop}{listed and ': '}{listed}")
 
 
 @app.command()

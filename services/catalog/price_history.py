@@ -1,10 +1,11 @@
 """Each change of an offer's price or availability, kept for the catalog's number of days."""
 
 from collections.abc import Mapping, Sequence
+from functools import cache
 from typing import NamedTuple
 
 from msgspec import UNSET
-from sqlalchemy import Connection, bindparam, delete, select, tuple_
+from sqlalchemy import Connection, Delete, Table, bindparam, delete, select, tuple_
 
 from offermatch.schemas.events import Decision
 from offermatch.services.catalog.databases import Database
@@ -13,10 +14,6 @@ from offermatch.services.domain.offers import LastSeen, Offer, offer_key
 
 DAY = 86_400
 _EXPIRED_AT_ONCE = 10_000  # beyond a commit's own rows; it holds the catalog lock meanwhile
-
-_PAST = past_prices.c
-_OLDEST = select(_PAST.ended_at, _PAST.sequence).where(_PAST.ended_at < bindparam("cutoff")).order_by(_PAST.ended_at)
-_EXPIRE = delete(past_prices).where(tuple_(_PAST.ended_at, _PAST.sequence).in_(_OLDEST.limit(bindparam("most"))))
 
 
 class PastPrice(NamedTuple):
@@ -59,7 +56,18 @@ def write_prices(database: Database, connection: Connection, steps: Sequence[Ste
     """The decisions must have their sequences by now."""
     if steps and days:
         database.insert(connection, past_prices, PastPrice._fields, [_row(now, *step) for step in steps], "")
-    connection.execute(_EXPIRE, {"cutoff": now - days * DAY, "most": len(steps) + _EXPIRED_AT_ONCE})
+    expire(connection, past_prices, now - days * DAY, len(steps))
+
+
+def expire(connection: Connection, table: Table, cutoff: float, added: int) -> None:
+    connection.execute(_expiry(table), {"cutoff": cutoff, "most": added + _EXPIRED_AT_ONCE})
+
+
+@cache
+def _expiry(table: Table) -> Delete:
+    past = table.c
+    oldest = select(past.ended_at, past.sequence).where(past.ended_at < bindparam("cutoff")).order_by(past.ended_at)
+    return delete(table).where(tuple_(past.ended_at, past.sequence).in_(oldest.limit(bindparam("most"))))
 
 
 def _ends(before: Offer | Decision, decision: Decision) -> bool:

@@ -13,6 +13,7 @@ from offermatch.services.catalog import history, tables
 from offermatch.services.catalog.databases import Database, Rows, Values
 from offermatch.services.catalog.holding import write_holds
 from offermatch.services.catalog.overlap import log_commit, overlaps
+from offermatch.services.catalog.past_offers import write_past_offers
 from offermatch.services.catalog.price_history import follow_prices, write_prices
 from offermatch.services.catalog.tables import plain
 from offermatch.services.catalog.unbuilt import note_unbuilt
@@ -55,7 +56,9 @@ class Commit:
         write_holds(self._database, self._connection, self._changes)
         steps = follow_prices(self._changes.decisions, self._changes.seen)
         sequence = self._write_events(max(counters.sequence, self._changes.after_sequence))
-        write_prices(self._database, self._connection, steps, time.time(), counters.price_history_days)
+        now, days = time.time(), counters.price_history_days
+        write_prices(self._database, self._connection, steps, now, days)
+        kept_from = write_past_offers(self._database, self._connection, self._changes, now, days)
         last_entry = self._write_offers(counters.last_entry)
         self._write_products()
         self._write_reviews()
@@ -66,7 +69,8 @@ class Commit:
         counts = {name: state.c[name] + getattr(self._changes, name) for name in ("links", "relistings")}
         rearranged = self._rearranged or any(record for _, record in self._changes.products)
         stamp = {"arrangement": secrets.token_hex(8)} if rearranged else {}
-        self._connection.execute(update(state).values(sequence=sequence, last_entry=last_entry, **counts, **stamp))
+        ends = {"sequence": sequence, "last_entry": last_entry, "history_from": max(counters.history_from, kept_from)}
+        self._connection.execute(update(state).values(**ends, **counts, **stamp))
 
     def _write_events(self, sequence: int) -> int:
         changes = self._changes

@@ -58,7 +58,7 @@ class Message(Struct, gc=False):
     shop: str | None = None  # set by the topic or the command line; it outranks the message's own
     verdict: bool = False  # it came as a verdict, not as an offer
     failure: str | None = None  # how it made the matcher fail; it is then refused unread
-    revisit: "Update | None" = None  # no message from outside, but a stored offer whose picture has come
+    revisit: "Update | None" = None  # no message from outside, but an undo, or an offer whose picture has come
     sent_at: float = 0.0  # in Unix seconds, if the transport knows
     epoch: int | None = None  # of the leader that wrote it to the log, if the transport knows
     unframed: Unframed | None = None
@@ -100,6 +100,7 @@ class Update(Struct, gc=False):
     updated_at: float | None
     warnings: list[str]
     again: bool = False  # it is read and matched once more, if it is still the offer's state
+    undoes: Offer | UnsetType | None = UNSET  # an operator's step back from this state, if it is still the offer's
 
 
 class Scale(Struct, frozen=True, array_like=True, gc=False):

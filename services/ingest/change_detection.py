@@ -4,6 +4,8 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from msgspec import UNSET
+
 from offermatch.services.domain.changes import Held, Holds, ReceivedVerdict, Refusal
 from offermatch.services.domain.offers import LastSeen, Message, Offer, Update
 from offermatch.services.domain.positions import Position, was_read
@@ -57,7 +59,8 @@ def detect_changes(
         else:
             work.keys.add(checked.key)
             last = work.seen.get(checked.key) or last_seen.get(checked.key, _NEVER)
-            unhindered = not (holds or work.held or type(message) is not Message) or checked.again
+            from_within = checked.again or checked.undoes is not UNSET
+            unhindered = from_within or not (holds or work.held or type(message) is not Message)
             if unhindered or _gets_past(holder, work, message, checked, last):
                 _sort_update(work, at, checked, last)
     work.positions = {source: Position.after(message) for source, message in last_read.items()}
@@ -81,7 +84,10 @@ def _sort_update(work: Work, at: int, update: Update, last: LastSeen) -> None:
             work.updates[at], work.to_match[at] = update, update.offer
         return
     time = last.updated_at if update.updated_at is None else update.updated_at
-    if time is not None and last.updated_at is not None and time < last.updated_at:
+    is_stale = time is not None and last.updated_at is not None and time < last.updated_at
+    if update.undoes is not UNSET:
+        is_stale, time = update.undoes != last.offer, None  # with no time, or the shop's good feed would be stale
+    if is_stale:
         work.skipped["stale"] += 1
         return
     if update.offer == last.offer:

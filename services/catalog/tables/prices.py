@@ -1,10 +1,11 @@
-"""Prices over time."""
+"""Prices and offers over time."""
 
-from sqlalchemy import BigInteger, Boolean, Column, Double, Index, Table, Text
+from sqlalchemy import BigInteger, Boolean, Column, Double, Index, LargeBinary, Table, Text
 
 from offermatch.services.catalog.tables.matching import metadata, state
 
 state.append_column(Column("price_history_days", BigInteger, nullable=False, server_default="90"))
+state.append_column(Column("history_from", Double, nullable=False, server_default="0"))  # both tables are whole since
 
 # How an offer stood until it changed. The present is in `offers`, so an old row can go with nothing in its place.
 past_prices = Table(
@@ -30,4 +31,15 @@ comparisons = Table(
     Column("shop", Text, primary_key=True),
     Column("since", Double, nullable=False),
     Column("made_at", Double, nullable=False),
+)
+
+# The whole offer, until it was removed or changed in more than its price and availability.
+past_offers = Table(
+    "past_offers",
+    metadata,
+    Column("ended_at", Double, primary_key=True),
+    Column("sequence", BigInteger, primary_key=True, autoincrement=False),
+    Column("key", Text, nullable=False),
+    Column("offer", LargeBinary, nullable=False),
+    Index("past_offers_by_offer", "key"),
 )

@@ -1,5 +1,6 @@
 """From the first release's tables to the second's. Each feature has one step, and no step needs another."""
 
+import time
 from collections.abc import Callable, Sequence
 
 import msgspec
@@ -15,6 +16,7 @@ down_revision = "3"
 def upgrade() -> None:
     _input_gaps()
     _failovers()
+    _past_offers()
     _price_history()
     _plain_columns()
     _own_model()
@@ -72,6 +74,19 @@ def _failovers() -> None:
         *(Column(name, BigInteger, nullable=False) for name in ("revision", "sequence", "skipped")),
         *(Column(name, Boolean, nullable=False) for name in ("checked", "lost")),
     )
+
+
+def _past_offers() -> None:
+    op.add_column("state", Column("history_from", Double, nullable=False, server_default="0"))
+    op.execute(text("UPDATE state SET history_from = :now WHERE sequence > 0").bindparams(now=time.time()))
+    op.create_table(
+        "past_offers",
+        Column("ended_at", Double, primary_key=True),
+        Column("sequence", BigInteger, primary_key=True, autoincrement=False),
+        Column("key", Text, nullable=False),
+        Column("offer", LargeBinary, nullable=False),
+    )
+    op.create_index("past_offers_by_offer", "past_offers", ["key"])
 
 
 def _price_history() -> None:
