@@ -24,15 +24,12 @@ from offermatch.services.feeds.files import Feed, read_offers
 from offermatch.services.feeds.labels import read_labels
 from offermatch.services.indexer import Indexer
 from offermatch.services.review.audit import audit_catalog
-from offermatch.services.review.auditor import auditing
-from offermatch.services.review.misplaced_offers import Misfit, MisplacedOffers
 from offermatch.services.review.progress import progress
 from offermatch.services.review.queue import Refused, ReviewQueue
 from offermatch.services.runtime.model import SHIPPED
 from offermatch.services.runtime.settings import Settings
 from offermatch.services.runtime.wiring import LoadedModel, open_matcher, warm_up
 from offermatch.services.training.datasets import earlier_candidates
-from offermatch.services.training.logistic import fit_logistic
 
 MOVED = 0.03
 NEIGHBOURS = (1, 5)  # a stray goes to its nearest other product, or to one of its five nearest
@@ -111,20 +108,6 @@ def audit(given: argparse.Namespace, scratch: Path) -> list[dict]:
             figures = {"flags": len(flags), "right": len(right) / max(len(flags), 1), "found": len(found) / len(moved)}
             rows.append(run | {"findings": name} | figures)
     return rows
-
-
-def weights(given: argparse.Namespace, scratch: Path) -> list[dict]:
-    """Of the strays' model, always from the train split."""
-    rows, moved_away = [], []
-    for seed, among in enumerate(2 * NEIGHBOURS, start=100):
-        catalog, moved = with_misplaced(Stream(given.data, "pricerunner", "train"), among, seed, scratch)
-        with auditing(AS_LABELLED, str(catalog)) as auditor:
-            for survey, product_ids in auditor.surveys():
-                members = [own for each in product_ids for own in survey.members[each] if survey.mates(own)]
-                rows += [MisplacedOffers(survey, auditor.judge).misfit(own, survey.mates(own)) for own in members]
-                moved_away += [own.key in moved for own in members]
-    fitted = fit_logistic(np.array(rows), np.array(moved_away), np.zeros(len(Misfit._fields)), pull=1)
-    return [{"sign": name, "weight": f"{each:.2f}"} for name, each in zip(Misfit._fields, fitted, strict=True)]
 
 
 def lookalikes(given: argparse.Namespace, scratch: Path) -> list[dict]:
@@ -227,7 +210,7 @@ def speed(given: argparse.Namespace, scratch: Path) -> list[dict]:
 
 
 def main() -> None:
-    parts = {each.__name__: each for each in (audit, answers, learning, speed, lookalikes, weights)}
+    parts = {each.__name__: each for each in (audit, answers, learning, speed, lookalikes)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("parts", nargs="*", default=[*parts][:4], help=", ".join(parts))

@@ -22,6 +22,9 @@ def train(
         list[Path] | None,
         Option(metavar="FILE", help="CSV: left_shop, left_offer_id, right_shop, right_offer_id, match."),
     ] = None,
+    families: Annotated[
+        Path | None, Option(metavar="DIR", help="Files of near-identical products, whose labels are all right.")
+    ] = None,
     valid: Annotated[
         list[Path] | None, Option(metavar="FILE", help="More pairs of the same catalog. They join those of --pairs.")
     ] = None,
@@ -61,12 +64,15 @@ def train(
     from offermatch.services.runtime.settings import load_settings
     from offermatch.services.training.categories import copy_with_taxonomy
     from offermatch.services.training.datasets import Dataset, dataset_from_labels, dataset_from_pairs
-    from offermatch.services.training.recipe import Recipe
+    from offermatch.services.training.families import datasets_from_families
+    from offermatch.services.training.recipe import USUAL_PRECISION, Recipe
     from offermatch.services.training.trainer import Trainer
     from offermatch.services.training.verdicts import continue_on_verdicts, dataset_from_catalog
 
     if not (offers or catalog or taxonomy):
         raise OffermatchError("There is nothing to learn from", "Give --offers, or --catalog for its verdicts.")
+    if families and not offers:
+        raise OffermatchError("Families only add to other labels", "Give --offers with --labels or --pairs too.")
     if valid and not (labels or pairs):
         raise OffermatchError("--valid comes with nothing to train on", "Add --pairs or --labels.")
     if cross_encoder and not (labels or pairs):
@@ -74,13 +80,14 @@ def train(
     if taxonomy and catalog and not offers:
         raise OffermatchError("Verdicts teach no categories", "Give --taxonomy with --offers, or in a run of its own.")
     listed = read_taxonomy(taxonomy) if taxonomy else None
-    recipe = Recipe(precision, base, encoder, cross_encoder, general, keep_encoder, listed)
+    recipe = Recipe(precision or USUAL_PRECISION, base, encoder, cross_encoder, general, keep_encoder, listed)
     settings = load_settings(config, images=images, image_network=image_network, image_allow=image_allow)
     with display.progress() as show:
         known = read_offers(feeds := list(map(Feed.at, offers or ())), display.BadLines())
         datasets = [dataset_from_labels(known, path) for path in labels or ()]
         files = [[path for path in both if path] for both in zip_longest(pairs or (), valid or ())]
         datasets += [dataset_from_pairs(known, *paths) for paths in files]
+        datasets += datasets_from_families(families) if families else []
         catalog = catalog and location_of(load_settings(config, catalog=catalog))
         if catalog and not offers:
             card = continue_on_verdicts(settings, catalog, recipe, out)

@@ -5,25 +5,28 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
+import numpy as np
+
 from offermatch.services.attributes.brands import with_catalog_brand
 from offermatch.services.attributes.extractor import Reader
 from offermatch.services.candidates.finder import Searched, find_candidates, find_latecomers, search
-from offermatch.services.deciding.batch import decide
-from offermatch.services.deciding.excerpt import Excerpts
-from offermatch.services.deciding.judge import Judge
-from offermatch.services.deciding.ranking import Ranking, worth_deciding
+from offermatch.services.clustering.judge import Judge
+from offermatch.services.deciding.batch import Decided, decide
+from offermatch.services.deciding.ranking import Ranking
 from offermatch.services.deciding.sameness import with_stored_pictures
+from offermatch.services.deciding.statistics import CatalogStatistics
 from offermatch.services.domain.changes import Changes, Footprint, Head
 from offermatch.services.domain.errors import OffermatchError, Overtaken
 from offermatch.services.domain.offers import Message, Profile, Update
 from offermatch.services.domain.ports import Catalog, VectorIndex
+from offermatch.services.domain.statistics import no_increments
 from offermatch.services.domain.steps import Stopwatch
 from offermatch.services.encoding.encoder import Encoder
 from offermatch.services.feeds.validation import validate
 from offermatch.services.feeds.verdicts import read_verdict
 from offermatch.services.ingest.change_detection import Checked, Work, detect_changes
-from offermatch.services.scoring.scorer import Scorer
-from offermatch.services.scoring.words import WordWeights
+from offermatch.services.scoring.scorer import HOPELESS, Scorer
+from offermatch.services.scoring.statistics import count_found
 
 
 @dataclass
@@ -32,7 +35,7 @@ class Prepared:
     work: Work
     profiles: dict[int, Profile] = field(default_factory=dict)
     searched: Searched | None = None
-    ranking: Ranking | None = None  # from a scout, or kept from an attempt that was overtaken
+    ranking: Ranking | None = None  # from the worker process, or kept from an attempt that was overtaken
     before_commit: Callable[[], object] = lambda: None
     committed: Changes | None = field(default=None, init=False)
 
@@ -44,9 +47,8 @@ class Matcher:
     extractor: Reader
     encode: Encoder
     scorer: Scorer
-    weights: WordWeights
+    statistics: CatalogStatistics
     judge: Judge
-    model_name: str
     step: Stopwatch
     late: Callable[[Changes, Work], None] | None = None  # notes the offers that still wait for a picture
 
@@ -93,33 +95,48 @@ class Matcher:
         with self.catalog.turn():
             return self._attempt(prepared, self.catalog.head())
 
-    def rank(self, profiles: Sequence[Profile], head: Head, searched: Searched | None = None) -> Ranking:
-        """Steps 5 and 6, read-only: each profile's candidates, best first."""
-        weights = self.weights.including([profile.extraction for profile in profiles])
+    def rank(
+        self, profiles: Sequence[Profile], head: Head, searched: Searched | None = None, new: bool = True
+    ) -> Ranking:
+        """Steps 5 and 6, read-only: each profile's candidates, best first. `new` offers add to the word counts."""
+        if not profiles:
+            return Ranking([], [], np.empty(0, np.float32), head, self.statistics.current(), no_increments())
         with self.step("find", len(profiles)):
             found = find_candidates(profiles, self.catalog, self.index, searched)
         with self.step("score", len(profiles)):
-            rows = self.scorer.rank(profiles, found.candidates, weights, found.placeholders)
-            return Ranking(profiles, rows, found.floors, head, weights)
+            increments = count_found(profiles, found.candidates) if new else no_increments()
+            statistics = self.statistics.current().plus(increments)
+            rows = self.scorer.rank(profiles, found.candidates, statistics)
+            return Ranking(profiles, rows, found.floors, head, statistics, increments)
 
-    def _attempt(self, prepared: Prepared, head: Head) -> Counter[str]:
+    def rank_early(self, prepared: Prepared) -> None:
+        """In this batch's turn, before `settle`."""
+        self._ranking_of(prepared, self.catalog.head())
+
+    def rehearse(self, prepared: Prepared) -> Decided:
+        """What `settle` would commit now."""
+        return self._decide(prepared, self.catalog.head())[0]
+
+    def _decide(self, prepared: Prepared, head: Head) -> tuple[Decided, Ranking]:
         if prepared.work.revision != head.revision:
             prepared.work = self._work_in(prepared.batch)
         self.understand(prepared)
-        work, ranking = prepared.work, self._ranking_of(prepared, head)
+        ranking = self._ranking_of(prepared, head)
         for profile, row in zip(ranking.profiles, ranking.rows, strict=True):
-            alike = (each.profile.extraction for each in worth_deciding(row))
+            alike = (each.profile.extraction for each in row if each is row[0] or each.log_odds > HOPELESS)
             profile.extraction = with_catalog_brand(profile.extraction, alike)
-        with self.step("decide", len(work.updates)):
-            judge = self.judge.following(head.relisted_share)
-            decided = decide(work, ranking, Excerpts(self.catalog), judge, self.scorer, self.model_name)
+        with self.step("decide", len(prepared.work.updates)):
+            return decide(prepared.work, ranking, self.catalog, head, self.judge, self.scorer), ranking
+
+    def _attempt(self, prepared: Prepared, head: Head) -> Counter[str]:
+        decided, ranking = self._decide(prepared, head)
         prepared.before_commit()
         with self.step("commit", len(prepared.batch)):
             if self.late:
-                self.late(decided.changes, work)
+                self.late(decided.changes, prepared.work)
             footprint = Footprint(head.last_entry, decided.consulted, ranking.profiles, ranking.floors)
             self.catalog.commit(decided.changes, head.revision, footprint)
-        self.weights, prepared.committed = ranking.weights, decided.changes
+        prepared.committed = decided.changes
         return decided.ends
 
     def _ranking_of(self, prepared: Prepared, head: Head) -> Ranking:
@@ -138,7 +155,7 @@ class Matcher:
             found = find_latecomers(ranking.profiles, ranking.floors, self.catalog, self.index, ranking.head.last_entry)
             current = self.catalog.offers(ranking.stored_keys())
         with self.step("score"):
-            rows = self.scorer.rank(ranking.profiles, found.candidates, ranking.weights, found.placeholders)
+            rows = self.scorer.rank(ranking.profiles, found.candidates, ranking.statistics)
             return ranking.joined(rows, current)
 
     def _work_in(self, batch: Sequence[tuple[Message, Checked]]) -> Work:

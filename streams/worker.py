@@ -89,7 +89,7 @@ async def _serve(
 
     for each in (signal.SIGTERM, signal.SIGINT):
         loop.add_signal_handler(each, drain, each)
-    log.info("ready: policy %s, model %s, metrics %s", settings.policy, matcher.model_name, settings.metrics)
+    log.info("ready: policy %s, model %s, metrics %s", settings.policy, matcher.judge.model, settings.metrics)
     if task:
         running = loop.run_in_executor(None, task)
         running.add_done_callback(lambda _: pipeline.stopping.set())

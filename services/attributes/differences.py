@@ -71,7 +71,7 @@ class Contrast:
         amount = self._amount(value) or 0.0
         return any(abs(amount - other) <= tolerance * other for other in map(self._amount, known) if other)
 
-    def between(self, left: Extraction, right: Extraction) -> tuple[list[str], list[Difference]]:
+    def between(self, left: Extraction, right: Extraction, wording: bool = True) -> tuple[list[str], list[Difference]]:
         """The attributes on which they agree, and their differences."""
         ours = left.hints | left.attributes if left.hints else left.attributes
         theirs = right.hints | right.attributes if right.hints else right.attributes
@@ -99,7 +99,7 @@ class Contrast:
             spoken_for = spoken_for.union(echoed, " ".join(named).lower().split())
         if left.serves or right.serves:
             differences += _purposes(left, right)
-        if odd := transposed(left, right) or odd_words(left, right, spoken_for):
+        if wording and (odd := transposed(left, right) or odd_words(left, right, spoken_for)):
             said, unsaid = ((" ".join(words)[:LONGEST_PHRASE],) if words else () for words in odd)
             differences.append(Difference("wording", said, unsaid, "stated" if said and unsaid else "one-sided"))
         return agreed, differences

@@ -17,6 +17,7 @@ from offermatch.services.attributes.quantities import Found, Quantities
 from offermatch.services.attributes.respelling import Respelling
 from offermatch.services.attributes.tagging.tagger import Span, Tagger
 from offermatch.services.attributes.text import WORD, normal_text, squash
+from offermatch.services.attributes.tokenizer import tokenize
 from offermatch.services.attributes.vocabulary import Vocabulary
 from offermatch.services.domain.offers import Attributes, Extraction, Offer
 
@@ -106,6 +107,7 @@ class Extractor:
             ),
             keys=_exact_keys(gtin, picture, codes),
             warnings=tuple(warnings),
+            tokens=tokenize(offer),
         )
 
     def _read_fields(self, offer: Offer, found: Found) -> Found:

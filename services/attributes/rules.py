@@ -11,6 +11,8 @@ from offermatch.services.attributes.vocabulary import Vocabulary
 
 Effect = Literal["separates", "doubts", "ignored"]
 
+VARIANTS = ("colour", "size", "gender", "flavour", "scent", "variant")
+
 
 class Rules(Struct, forbid_unknown_fields=True, dict=True):
     """The effect of each difference, by its rule's name."""
@@ -29,6 +31,9 @@ class Rules(Struct, forbid_unknown_fields=True, dict=True):
 
     def of(self, category: str | None) -> Mapping[str, Effect]:
         return self._merged.get(category.casefold(), self.general) if category and self.by_category else self.general
+
+    def joins_colours(self, category: str | None) -> bool:
+        return self.of(category).get("colour") == "ignored"
 
     @cached_property
     def _merged(self) -> dict[str, dict[str, Effect]]:
@@ -57,16 +62,16 @@ def _with_weaker_forms(effects: Mapping[str, Effect]) -> dict[str, Effect]:
 
 
 def default_rules(measures: Iterable[str]) -> dict[str, Effect]:
-    """What a buyer would not accept as the same, until labels show otherwise."""
-    variants = ("colour", "size", "gender", "flavour", "scent", "variant")
-    stated = (*sorted(measures), *variants, "condition", "model", "edition", "signed number")
-    doubted = (
+    """The few differences that no score may overrule. All others are evidence for the pair model."""
+    vetoes = (*sorted(measures), *VARIANTS, "condition", "model", "edition", "signed number")
+    weighed = (
         # One title gives the width and the other the height; one the base clock and the other the boost.
         *("length", "frequency", "data rate", "percentage"),
-        *("accessory", "bundle", "brand", "material", "pattern", "wording", "made for", OPTION),
-        *(f"{name} by hint" for name in ("storage", "volume", "weight", "count", "inch size", *variants)),
+        *("accessory", "bundle", "brand", "material", "pattern", "wording", "made for"),
+        *(f"{name} by hint" for name in ("storage", "volume", "weight", "count", "inch size", *VARIANTS)),
         *(f"{mark} on one side" for mark in (*MARKS, "wording")),
     )
-    rules: dict[str, Effect] = dict.fromkeys(stated, "separates")
-    rules |= dict.fromkeys(doubted, "doubts")
-    return rules | dict.fromkeys(("condition on one side", "compatible on one side", "part on one side"), "separates")
+    rules: dict[str, Effect] = dict.fromkeys(vetoes, "separates")
+    rules |= dict.fromkeys(weighed, "ignored")
+    rules |= dict.fromkeys(("condition on one side", "compatible on one side", "part on one side"), "separates")
+    return rules | {OPTION: "doubts"}

@@ -57,8 +57,13 @@ def within_reach(
     return names
 
 
-def nearest_earlier(vectors: Vectors, hidden: Sequence[int] = (), first: int = 0) -> tuple[Vectors, Entries]:
-    """For each row from `first` on, the positions of the nearest rows before it. None finds those at `hidden`."""
+def nearest_earlier(
+    vectors: Vectors, hidden: Sequence[int] = (), first: int = 0, until: Mapping[int, int] | None = None
+) -> tuple[Vectors, Entries]:
+    """For each row from `first` on, the positions of the nearest rows before it. None finds those at `hidden`.
+
+    A position in `until` is hidden from the row that it names on.
+    """
     findable = vectors.copy()
     findable[list(hidden)] = 0
     cosines = np.full((len(vectors), NEAREST), -1, np.float32)
@@ -67,15 +72,32 @@ def nearest_earlier(vectors: Vectors, hidden: Sequence[int] = (), first: int = 0
         end = min(start + _ROWS_AT_ONCE, len(vectors))
         block = vectors[start:end] @ findable[:end].T
         block[:, start:][~np.tri(end - start, k=-1, dtype=bool)] = -1
+        for position, row in (until or {}).items():
+            if row < end:
+                block[max(row - start, 0) :, position] = -1
         cosines[start:end], positions[start:end] = best(block, np.arange(end))
     return cosines[first:], positions[first:]
+
+
+def superseded_at(profiles: Sequence[Profile]) -> dict[int, int]:
+    """Where each offer's next version stands. Its old ones must not crowd out other candidates."""
+    latest: dict[str, int] = {}
+    superseded = {}
+    for at, profile in enumerate(profiles):
+        if profile.key in latest:
+            superseded[latest[profile.key]] = at
+        latest[profile.key] = at
+    return superseded
 
 
 def sharing_a_key(profiles: Sequence[Profile]) -> list[list[int]]:
     """For each profile, the positions of the latest ones before it that share an exact key."""
     holders: dict[int, list[int]] = {}
+    before = {later: earlier for earlier, later in superseded_at(profiles).items()}
     sharers = []
     for at, profile in enumerate(profiles):
+        for key in profiles[before[at]].extraction.keys if at in before else ():
+            holders[key].remove(before[at])
         lists = [holders.setdefault(key, []) for key in profile.extraction.keys]
         sharers.append([earlier for each in lists for earlier in each[-PER_KEY:]])
         for each in lists:

@@ -1,6 +1,6 @@
 """Candidates from the index, the tail, the batch itself, and the catalog's exact keys."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from itertools import chain
 from typing import NamedTuple
 
@@ -13,9 +13,10 @@ from offermatch.services.candidates.exact import (
     best,
     nearest_earlier,
     sharing_a_key,
+    superseded_at,
     within_reach,
 )
-from offermatch.services.candidates.lookalikes import joined, lookalikes, placeholders
+from offermatch.services.candidates.lookalikes import joined, lookalikes
 from offermatch.services.candidates.pictured_index import PicturedIndex
 from offermatch.services.domain.errors import Unavailable
 from offermatch.services.domain.offers import Profile, Vectors, unpack_vectors
@@ -27,7 +28,6 @@ LONGEST_TAIL = 20_000
 class Found(NamedTuple):
     candidates: list[list[Profile]]  # for each profile; never another version of itself
     floors: Vectors  # for each, the cosine that a further offer would need to be among them
-    placeholders: Collection[object] = ()  # hashes of their pictures that say nothing
 
 
 class Searched(NamedTuple):
@@ -51,7 +51,7 @@ def search(
     vectors = every[len(earlier) :]
     # The watermark is read before the search, so whatever the index hides is in the tail.
     _, watermark = index.reach(catalog.head())
-    cosines, positions = nearest_earlier(every, first=len(earlier))
+    cosines, positions = nearest_earlier(every, first=len(earlier), until=superseded_at([*earlier, *profiles]))
     names = np.where(positions == NO_ENTRY, NO_ENTRY, _name(0) - positions)
     if watermark:
         indexed, entries = index.search(vectors, NEAREST)
@@ -73,12 +73,12 @@ def find_candidates(
     if len(tail):
         recent, entries = best(vectors @ tail_vectors.T, tail)
         cosines, names = np.hstack([cosines, recent]), np.hstack([names, entries])
-    rows, floors, _ = candidates_near(profiles, cosines, names, catalog)
+    rows, floors = candidates_near(profiles, cosines, names, catalog)
     if not (isinstance(index, PicturedIndex) and any(pictured := [bool(each.extraction.picture) for each in profiles])):
         return Found(rows, floors)
     rows = joined(rows, lookalikes(profiles, index, tail, watermark))
     floors[pictured] = -1  # whatever its title, an offer that another worker adds meanwhile may look like these
-    return Found(rows, floors, placeholders(profiles, rows, catalog))
+    return Found(rows, floors)
 
 
 def candidates_near(
@@ -106,7 +106,7 @@ def find_latecomers(
     if not isinstance(index, PicturedIndex):
         return Found(rows, floors)
     rows = joined(rows, lookalikes(profiles, index, entries, 0, in_batch=False))
-    return Found(rows, floors, placeholders(profiles, rows, catalog))
+    return Found(rows, floors)
 
 
 def _entries_after(catalog: Catalog, entry: int) -> tuple[Entries, Vectors]:

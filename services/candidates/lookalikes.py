@@ -1,20 +1,16 @@
 """Candidates by picture: near hashes and near looks, in the index, the tail and the batch."""
 
-from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
 from offermatch.services.candidates.density import densities, nearest_later, note_densities
-from offermatch.services.candidates.exact import LEAST_COSINE, NEAREST, best, nearest_earlier
+from offermatch.services.candidates.exact import LEAST_COSINE, NEAREST, best, nearest_earlier, superseded_at
 from offermatch.services.candidates.pictured_index import HASH_BITS, PicturedIndex
-from offermatch.services.domain.offers import Profile, StoredOffer, Vectors, picture_key, unpack_vectors
-from offermatch.services.domain.ports import NO_ENTRY, Catalog, Entries
+from offermatch.services.domain.offers import Profile, StoredOffer, Vectors
+from offermatch.services.domain.ports import NO_ENTRY, Entries
 
 NEAR_HASH = 1 - 2 * 10.5 / HASH_BITS  # up to 10 bits apart
-PLACEHOLDER_HOLDERS = 4
-HOLDERS_READ = 32
-SAME_BITS = 4
 
 
 def lookalikes(
@@ -41,7 +37,7 @@ def lookalikes(
     for side, vectors, recent_vectors, least in sides:
         found: list[tuple[Vectors, Entries]] = [best(vectors @ recent_vectors.T, np.array(list(recent), np.int64))]
         if in_batch:  # named by numbers below NO_ENTRY
-            cosines, positions = nearest_earlier(vectors)
+            cosines, positions = nearest_earlier(vectors, until=superseded_at(own))
             found.append((cosines, np.where(positions == NO_ENTRY, NO_ENTRY, NO_ENTRY - 1 - positions)))
         if watermark:
             cosines, entries = side.search(vectors, NEAREST)
@@ -66,34 +62,3 @@ def joined(by_text: Sequence[list[Profile]], by_picture: Sequence[list[Profile]]
         else row
         for row, more in zip(by_text, by_picture, strict=True)
     ]
-
-
-def placeholders(profiles: Sequence[Profile], candidates: Sequence[Sequence[Profile]], catalog: Catalog) -> set[object]:
-    """The hashes, among these offers', of pictures that say nothing of an item."""
-    everyone = {each.key: each for row in (*candidates, profiles) for each in row if each.extraction.picture}
-    keys = {picture_key(each.extraction.picture or 0) for each in everyone.values()}
-    shared = [entries for entries in catalog.entries_with(keys, HOLDERS_READ).values() if len(entries) > 1]
-    stored = catalog.representatives({entry for entries in shared for entry in entries}).values()
-    holders: dict[int, list[Profile]] = defaultdict(list)
-    for each in ({each.key: each for each in stored} | everyone).values():
-        holders[each.extraction.picture or 0].append(each)
-    return set(_with_copies([phash for phash, group in holders.items() if _is_placeholder(group)], holders))
-
-
-def _is_placeholder(holders: Sequence[Profile]) -> bool:
-    """Several products hold it, or several offers of one shop, or several whose titles have nothing in common."""
-    if len(holders) < PLACEHOLDER_HOLDERS:
-        return False
-    products = {each.product_id for each in holders if isinstance(each, StoredOffer)}
-    shops = Counter(shop for shop, _ in {(each.offer.shop, each.extraction.text) for each in holders})
-    return max(len(products), *shops.values()) >= PLACEHOLDER_HOLDERS or are_unrelated(holders)
-
-
-def are_unrelated(holders: Sequence[Profile]) -> bool:
-    """Several have a title with nothing in common with any before it."""
-    vectors = unpack_vectors([each.vector for each in holders[:HOLDERS_READ]])
-    return bool(np.sum(np.tril(vectors @ vectors.T, -1).max(axis=1) < LEAST_COSINE) >= PLACEHOLDER_HOLDERS)
-
-
-def _with_copies(found: Sequence[int], holders: Mapping[int, object]) -> list[int]:
-    return [phash for phash in holders if any((phash ^ each).bit_count() <= SAME_BITS for each in found)]

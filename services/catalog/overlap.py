@@ -21,6 +21,8 @@ def log_commit(connection: Connection, revision: int, changes: Changes) -> None:
         *changes.seen,
         *changes.offers,
         *changes.positions,
+        *changes.vertices,
+        *(vertex.node for vertex in changes.vertices.values()),
         *(product.product_id for product, _ in changes.products),
         *(review.other_product_id for review in changes.reviews.values() if review),
         *(key for keys in changes.verdicts for key in keys),
@@ -33,7 +35,7 @@ def log_commit(connection: Connection, revision: int, changes: Changes) -> None:
 def overlaps(connection: Connection, since: int, now: int, changes: Changes, footprint: Footprint) -> bool:
     logged = connection.scalars(select(_COMMITS.touched).where(_COMMITS.revision > since)).all()
     exact_keys = (key for profile in footprint.profiles for key in profile.extraction.keys)
-    own = {*footprint.consulted, *changes.positions, *exact_keys}
+    own = {*footprint.consulted, *changes.positions, *exact_keys, *(each.node for each in changes.vertices.values())}
     if len(logged) != now - since or not all(own.isdisjoint(_touched(each)) for each in logged):
         return True
     if not footprint.profiles:

@@ -24,6 +24,7 @@ REPRESENTATIVES = LIVE.where(_O.entry.is_not(None)).order_by(_O.product_id, _O.e
 SUMMARIES = select(_P.product_id, _P.summary, _P.born)
 OLDEST_EVENT = select(tables.outbox).order_by(tables.outbox.c.sequence).limit(1)
 ANY_VERDICT = select(tables.verdicts.c.same).limit(1)
+VERTICES, SHOP_COUNTS = select(tables.vertices), select(tables.shop_counts)
 POSITIONS, REVIEWS, VERDICTS = map(select, (tables.positions, tables.reviews, tables.verdicts))
 
 
@@ -36,7 +37,9 @@ def among(kind: type[Database], query: Query, column: Column[Any], numbers: bool
 def large_columns(query: Query) -> list[int]:
     """The places of those whose size a shop decides."""
     columns = enumerate(query.selected_columns)
-    return [at for at, each in columns if isinstance(each.type, LargeBinary) and not each.name.endswith("vector")]
+    return [
+        at for at, each in columns if isinstance(each.type, LargeBinary) and not each.name.endswith(("vector", "edges"))
+    ]
 
 
 @lru_cache(maxsize=64)

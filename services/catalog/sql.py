@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
+from itertools import starmap
 from typing import Any
 
 import msgspec
@@ -12,6 +13,7 @@ from offermatch.schemas.events import Product
 from offermatch.services.catalog import queries, tables
 from offermatch.services.catalog.holding import read_holds, write_holds
 from offermatch.services.catalog.opened import OpenCatalog, explained
+from offermatch.services.catalog.word_counts import counts_after
 from offermatch.services.catalog.writing import Commit, delete_rows
 from offermatch.services.domain.changes import Changes, Footprint, Holds, Outgoing
 from offermatch.services.domain.offers import (
@@ -27,7 +29,9 @@ from offermatch.services.domain.packing import unpack_extraction, unpack_offer
 from offermatch.services.domain.ports import Entries
 from offermatch.services.domain.positions import Position
 from offermatch.services.domain.products import ProductSummary, Review, StandingVerdict
+from offermatch.services.domain.statistics import LoggedCounts, ShopCounts
 from offermatch.services.domain.steps import lock_wait
+from offermatch.services.domain.vertices import Vertex
 
 _summary = msgspec.msgpack.Decoder(ProductSummary).decode
 _O, _P, _STATE = tables.offers.c, tables.products.c, tables.state.c
@@ -119,7 +123,23 @@ class SqlCatalog(OpenCatalog):
             return []
         sides = (tables.verdicts.c.left_key, tables.verdicts.c.right_key)
         rows = {row[:2]: row for side in sides for row in self._among(queries.VERDICTS, side, keys)}
-        return [StandingVerdict(*row[:4], *map(unpack_extraction, row[4:])) for _, row in sorted(rows.items())]
+        return [
+            StandingVerdict(*row[:4], *map(unpack_extraction, row[4:6]), *row[6:]) for _, row in sorted(rows.items())
+        ]
+
+    def vertices(self, keys: Collection[str]) -> list[Vertex]:
+        return list(starmap(Vertex, self._among(queries.VERTICES, tables.vertices.c.key, keys)))
+
+    def vertices_numbered(self, nodes: Collection[int]) -> list[Vertex]:
+        return list(starmap(Vertex, self._among(queries.VERTICES, tables.vertices.c.node, nodes)))
+
+    def counts_after(self, revision: int) -> LoggedCounts | None:
+        with explained(self._database), self._database.reader.connect() as connection:
+            return counts_after(connection, revision)
+
+    def shop_counts(self, shops: Collection[str]) -> dict[str, ShopCounts]:
+        rows = self._among(queries.SHOP_COUNTS, tables.shop_counts.c.shop, shops)
+        return {shop: ShopCounts(*counts) for shop, *counts in rows}
 
     def commit(self, changes: Changes, revision: int, footprint: Footprint | None = None) -> None:
         turn = self._turn.get()

@@ -17,12 +17,15 @@ from offermatch.services.catalog.past_offers import write_past_offers
 from offermatch.services.catalog.price_history import follow_prices, write_prices
 from offermatch.services.catalog.tables import plain
 from offermatch.services.catalog.unbuilt import note_unbuilt
+from offermatch.services.catalog.word_counts import log_counts
 from offermatch.services.domain.changes import Changes, Footprint, Outgoing, Topic, place_of
 from offermatch.services.domain.errors import Overtaken
 from offermatch.services.domain.offers import UNNUMBERED, StoredOffer, offer_key
 from offermatch.services.domain.packing import pack, pack_extraction
 from offermatch.services.domain.products import StandingVerdict
+from offermatch.services.domain.statistics import ShopCounts
 from offermatch.services.domain.steps import lock_wait
+from offermatch.services.domain.vertices import Vertex
 
 _PRICE = ("key", "offer", "price_status", *plain.OF_OFFER)
 _PLACE = ("product_id", "placement", "review_id", "entry", "reading", "vector", "arrived_at")
@@ -63,14 +66,14 @@ class Commit:
         self._write_products()
         self._write_reviews()
         self._write_verdicts()
+        self._write_graph(revision + 1)
         moved = [(source, *each._replace(revision=revision + 1)) for source, each in self._changes.positions.items()]
         self._upsert(tables.positions, tables.positions.c.keys(), moved)
         self._insert(tables.gaps, tables.gaps.c.keys(), self._changes.gaps)
-        counts = {name: state.c[name] + getattr(self._changes, name) for name in ("links", "relistings")}
         rearranged = self._rearranged or any(record for _, record in self._changes.products)
         stamp = {"arrangement": secrets.token_hex(8)} if rearranged else {}
         ends = {"sequence": sequence, "last_entry": last_entry, "history_from": max(counters.history_from, kept_from)}
-        self._connection.execute(update(state).values(**ends, **counts, **stamp))
+        self._connection.execute(update(state).values(**ends, **stamp))
 
     def _write_events(self, sequence: int) -> int:
         changes = self._changes
@@ -156,10 +159,31 @@ class Commit:
                 delete(tables.verdicts).where(named), [{"left": a, "right": b} for a, b in changed]
             )
             standing = [
-                (*each.keys, each.same, each.reviewer, pack(each.left_item), pack(each.right_item))
+                (
+                    *each.keys,
+                    each.same,
+                    each.reviewer,
+                    pack(each.left_item),
+                    pack(each.right_item),
+                    each.leaver,
+                    each.stamp,
+                )
                 for each in filter(None, changed.values())
             ]
             self._insert(tables.verdicts, names, standing)
+
+    def _write_graph(self, revision: int) -> None:
+        changes = self._changes
+        delete_rows(self._database, self._connection, tables.vertices.c.key, changes.dropped_vertices)
+        vertices = sorted(map(msgspec.structs.astuple, changes.vertices.values()))
+        self._upsert(tables.vertices, Vertex.__struct_fields__, vertices, keep=("key", "stamp"))
+        added = ", ".join(f"{name} = shop_counts.{name} + excluded.{name}" for name in ShopCounts._fields)
+        shops = [(shop, *counts) for shop, counts in changes.shops.items()]
+        self._insert(
+            tables.shop_counts, ("shop", *ShopCounts._fields), shops, f"ON CONFLICT (shop) DO UPDATE SET {added}"
+        )
+        if len(changes.increments):
+            log_counts(self._connection, revision, changes.increments)
 
     def _insert(self, table: Table, columns: Sequence[str], rows: Rows, suffix: str = "") -> None:
         if rows:

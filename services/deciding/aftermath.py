@@ -14,9 +14,7 @@ def follow_reviews(known: CatalogView, emptied: Collection[str]) -> list[StoredO
     """Points reviews at what their other product merged into. Returns the offers whose question is moot."""
     moot = []
     for review in known.recall_reviews_against(emptied):
-        other, stored = known.products[review.other_product_id], known.offers[review.key]
-        while other.merged_into:
-            other = known.products[other.merged_into]
+        other, stored = known.products[known.survivor(review.other_product_id)], known.offers[review.key]
         if other.offer_count and other.product_id != stored.product_id:
             known.keep_review(replace(review, other_product_id=other.product_id))
         else:
@@ -25,7 +23,7 @@ def follow_reviews(known: CatalogView, emptied: Collection[str]) -> list[StoredO
 
 
 def fill_vacancies(known: CatalogView, product_ids: Collection[str]) -> None:
-    """Other members stand in for those that left, so that a product can always be found, and has a panel."""
+    """Other members stand in for those that left, so that a product can always be found and described."""
     known.recall_stand_ins(product_ids)
     for product_id in sorted(product_ids):
         product = known.products[product_id]

@@ -6,13 +6,9 @@ from typing import Self
 
 from offermatch.services.domain.changes import Head
 from offermatch.services.domain.offers import Profile, StoredOffer, Vectors
-from offermatch.services.scoring.scorer import Candidate, best_first, has_a_chance
-from offermatch.services.scoring.words import WordWeights
-
-
-def worth_deciding(row: Sequence[Candidate]) -> list[Candidate]:
-    """Of the hopeless, only the best is left: it explains why an offer is new."""
-    return [each for each in row if each is row[0] or has_a_chance(each)]
+from offermatch.services.domain.statistics import Increments
+from offermatch.services.scoring.scorer import Candidate, best_first
+from offermatch.services.scoring.statistics import Statistics
 
 
 @dataclass(frozen=True)
@@ -21,7 +17,8 @@ class Ranking:
     rows: list[list[Candidate]]  # for each profile, best first
     floors: Vectors
     head: Head  # as it stood before the search
-    weights: WordWeights
+    statistics: Statistics  # with the increments
+    increments: Increments  # what these offers add to the catalog's counts
 
     def stored_keys(self) -> set[str]:
         return {each.profile.key for row in self.rows for each in row if isinstance(each.profile, StoredOffer)}
@@ -39,6 +36,6 @@ class Ranking:
                     and (now := current.get(each.profile.key))
                     and (now.vector, now.extraction.seen) == (each.profile.vector, each.profile.extraction.seen)
                 ):
-                    row.append(Candidate(now, each.log_odds, each.evidence, each.embedding))
+                    row.append(Candidate(now, each.log_odds, each.evidence, each.embedding, each.common))
             rows.append(best_first(row))
         return replace(self, rows=rows)

@@ -5,9 +5,10 @@ from collections.abc import Iterator
 from offermatch.schemas.events import Reason
 from offermatch.services.attributes.differences import Difference
 from offermatch.services.attributes.phrasing import shared_codes
-from offermatch.services.deciding.contenders import Contender, Judgement
-from offermatch.services.deciding.contest import probability
-from offermatch.services.domain.offers import Offer, Profile
+from offermatch.services.clustering.graph import AMBIGUOUS, FORBIDDEN, PRICE_OUTLIER
+from offermatch.services.clustering.judge import Examined
+from offermatch.services.deciding.judgements import Contender, Judgement
+from offermatch.services.domain.offers import Extraction, Offer, Placement
 from offermatch.services.pricing.check import PriceCheck
 
 LISTED_WORDS = 5
@@ -23,25 +24,32 @@ _EVIDENCE = {
 }
 
 
-def reasons(profile: Profile, judgement: Judgement) -> list[Reason]:
-    if not judgement.contenders:
+def reasons(judgement: Judgement) -> list[Reason]:
+    if not judgement.examined:
         return [Reason("no_candidate", "no known offer is close to this one")]
-    return list(_reasons(profile, judgement, judgement.contenders[0]))
+    return list(_reasons(judgement, judgement.contenders[0], judgement.examined))
+
+
+def likelihood(placement: Placement, probability: float, title: str) -> Reason:
+    code = {"match": "similar", "review": "uncertain", "new": "dissimilar"}[placement]
+    return Reason(code, f'{min(probability, 0.99):.0%} likely the same as "{title[:LONGEST_QUOTE]}"')
 
 
 def price_warning(offer: Offer, check: PriceCheck) -> str:
     return f"the price {offer.price:,.2f} is far from the usual {check.usual:,.2f} {offer.currency or ''}".strip()
 
 
-def _reasons(profile: Profile, judgement: Judgement, best: Contender) -> Iterator[Reason]:
+def _reasons(judgement: Judgement, best: Contender, found: Examined) -> Iterator[Reason]:
+    profile, matched = judgement.profile, judgement.placement == "match"
     own, other = profile.extraction, best.closest.profile.extraction
-    yield from (Reason("conflict", _difference(each)) for each in best.conflicts)
-    if not best.conflicts:
-        code = {"match": "similar", "review": "uncertain", "new": "dissimilar"}[judgement.placement]
-        yield Reason(code, f"{min(probability(best.log_odds), 0.99):.0%} likely the same as {_title(best)}")
-    named = {each.attribute for each in best.conflicts}
-    for each in best.differences:
-        if each.attribute not in named and (each in best.doubts or judgement.placement != "match"):
+    yield from (Reason("conflict", _difference(each)) for each in found.conflicts)
+    if not found.conflicts and best.flags & FORBIDDEN:
+        yield Reason("conflict", "a verdict, an import or another of its offers keeps that product apart")
+    elif not found.conflicts:
+        yield likelihood(judgement.placement, best.probability, best.closest.profile.offer.title)
+    named = {each.attribute for each in found.conflicts}
+    for each in found.doubts if matched else found.differences:
+        if each.attribute not in named:
             yield Reason("difference", _difference(each))
     yield from (Reason(code, _EVIDENCE[code]) for code in best.closest.evidence if code in _EVIDENCE)
     if best.closest.embedding <= -NOTICEABLE_EMBEDDING:
@@ -50,25 +58,27 @@ def _reasons(profile: Profile, judgement: Judgement, best: Contender) -> Iterato
         yield Reason("same_look", "the pictures seem to show the same thing")
     if shared := shared_codes(own, other):
         yield Reason("same_model", f"both name the model {max(shared, key=len).upper()}")
-    if agreed := [f"{name} {', '.join(own.attributes[name])}" for name in best.agreed if name in own.attributes]:
+    if agreed := [f"{name} {', '.join(own.attributes[name])}" for name in found.agreed if name in own.attributes]:
         yield Reason("same_attributes", f"they agree on {'; '.join(agreed[:LISTED_WORDS])}")
-    worded = any(each.attribute == "wording" for each in best.differences)
-    if judgement.placement != "match" and not (best.conflicts or worded):
-        for place, said, unsaid in (("this", own, other), ("the other", other, own)):
-            if alone := [word for word in said.words if word not in unsaid.words and word not in unsaid.squashed]:
-                yield Reason(
-                    "other_words", f"only {place} offer says: {', '.join(alone[:LISTED_WORDS])}"[:LONGEST_QUOTE]
-                )
-    if best.same_shop:
+    if not (matched or found.conflicts):
+        for place, words in zip(("this", "the other"), judgement.blamed or _unshared(own, other), strict=True):
+            if words:
+                yield Reason("other_words", f"only {place} offer says: {words}"[:LONGEST_QUOTE])
+    if best.product.shops.get(profile.offer.shop, 0) > matched:
         yield Reason("same_shop", "this shop already has an offer in that product")
     if judgement.price.status == "outlier":
         yield Reason("price_outlier", price_warning(profile.offer, judgement.price))
-    if judgement.rival:
-        yield Reason("close_rival", f"{_title(judgement.rival)} fits about as well")
+    elif best.flags & PRICE_OUTLIER and not found.conflicts:
+        yield Reason("price_outlier", "the prices are far apart")
+    if best.flags & AMBIGUOUS and not found.conflicts:
+        rivals = [f'"{each.closest.profile.offer.title[:LONGEST_QUOTE]}"' for each in judgement.contenders[1:2]]
+        yield Reason("close_rival", f"{(rivals or ['another product'])[0]} fits about as well")
 
 
-def _title(contender: Contender) -> str:
-    return f'"{contender.closest.profile.offer.title[:LONGEST_QUOTE]}"'
+def _unshared(*both: Extraction) -> list[str]:
+    """For a model that cannot say which words decided."""
+    alone = ([word for word in said.words if word not in unsaid.squashed] for said, unsaid in (both, both[::-1]))
+    return [", ".join(words[:LISTED_WORDS]) for words in alone]
 
 
 def _difference(difference: Difference) -> str:

@@ -1,15 +1,16 @@
 """Two versions of one offer: whether the shop has only reworded it, or sells something else under its id."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from offermatch.services.deciding.judge import Judge
+from offermatch.services.attributes.differences import Difference
+from offermatch.services.attributes.rules import VARIANTS, Effect
+from offermatch.services.clustering.judge import Judge
+from offermatch.services.clustering.parameters import SAME_ITEM_COSINE
 from offermatch.services.domain.offers import Extraction, Offer, offer_key, with_picture_of
 from offermatch.services.domain.ports import Catalog
 from offermatch.services.encoding.ngrams import ngram_buckets
-
-SAME_ITEM_COSINE = 0.6
 
 
 def with_stored_pictures(
@@ -49,9 +50,17 @@ def is_same_item(old: Extraction, new: Extraction, category: str | None, judge: 
     rules = judge.rules.of(category)
     _, differences = judge.contrast.between(old, new)
     # A word more or less is the commonest edit to a title, and a field with no rule may be the stock or a date.
-    if any(rules.get(each.rule, "ignored") != "ignored" and each.rule != "wording on one side" for each in differences):
+    if any(
+        each.rule in rules and each.rule != "wording on one side" and not _is_waived(each, rules)
+        for each in differences
+    ):
         return False
     rows, buckets = ngram_buckets([old.text, new.text])
     shared, sizes = len(buckets) - len(np.unique(buckets)), np.bincount(rows, minlength=2)
     numbers, others = set(old.numbers), set(new.numbers)
     return bool(shared >= SAME_ITEM_COSINE * np.sqrt(sizes.prod())) and (numbers <= others or others <= numbers)
+
+
+def _is_waived(difference: Difference, rules: Mapping[str, Effect]) -> bool:
+    """A kind of variant that the catalog ignores. Any other difference with a rule makes another item."""
+    return rules.get(difference.attribute) == "ignored" and difference.attribute in VARIANTS

@@ -1,25 +1,28 @@
 """The catalog as a batch changes it, in memory. Later offers of the batch see what earlier ones did."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 
 from offermatch.schemas.events import Outcome, PriceStatus, Product
 from offermatch.services.deciding import aftermath
 from offermatch.services.deciding.catalog_view import CatalogView
-from offermatch.services.deciding.excerpt import Excerpts
+from offermatch.services.deciding.graph_view import GraphView
 from offermatch.services.deciding.verdicts import Verdicts
 from offermatch.services.domain.changes import Changes
+from offermatch.services.domain.ids import fresh_ids
 from offermatch.services.domain.offers import Extraction, Offer, Profile, StoredOffer, Tenure
+from offermatch.services.domain.ports import Catalog
 from offermatch.services.domain.products import CanonicalRecord, ProductSummary, Review
 from offermatch.services.records import membership, source_offers
 
 
 class UnitOfWork(CatalogView):
-    def __init__(self, read: Excerpts, changes: Changes, ids: Iterator[str]) -> None:
-        super().__init__(read, changes)
-        self.verdicts, self._ids = Verdicts(read, changes), ids
+    def __init__(self, catalog: Catalog, changes: Changes, revision: int) -> None:
+        super().__init__(catalog, changes)
+        self.verdicts, self.graph = Verdicts(catalog, changes), GraphView(catalog, changes, revision)
+        self._ids = fresh_ids()
         self._records: dict[str, Product | None] = {}  # of each changed product, as it was before
         self._repriced: dict[str, ProductSummary] = {}  # changed too, but not in its record
-        self._vacant: set[str] = set()  # products that lost a representative, or a member of their panel
+        self._vacant: set[str] = set()  # products that lost a representative, or a source of their record
         self._outdated_records: set[str] = set()
         self._last_to_leave: dict[str, Profile] = {}  # of each imported product
 
@@ -27,7 +30,6 @@ class UnitOfWork(CatalogView):
         product = self.products[product_id]
         if product_id not in self._records:
             self._records[product_id] = product.record()
-            self._count_links(product, -1)
         return product
 
     def new_product(self, founder: Profile) -> str:
@@ -79,10 +81,13 @@ class UnitOfWork(CatalogView):
     def take_out(self, stored: StoredOffer) -> None:
         self._leave(stored)
         self._retire(stored)
+        self.graph.forget(stored.key)
         del self.offers[stored.key]
         self.changes.offers[stored.key] = None
 
     def open_review(self, stored: StoredOffer, other_product_id: str, probability: float) -> None:
+        stored.placement = "review"
+        self.keep(stored)
         self.add_review(stored, Review(f"r_{next(self._ids)}", stored.key, other_product_id, probability))
 
     def add_review(self, stored: StoredOffer, review: Review) -> None:
@@ -94,13 +99,17 @@ class UnitOfWork(CatalogView):
             self.reviews.pop(stored.review_id, None)
             self.changes.reviews[stored.review_id] = None
             product = self.change(stored.product_id)
-            stored.review_id, product.review_id, product.contested = None, None, False
-            stored.placement = "new"
+            stored.review_id = product.review_id = None
+            stored.placement = "new" if stored.placement == "review" else stored.placement
             self.keep(stored)
+
+    def consulted(self) -> set[str]:
+        """The offers and products that the changes rest on."""
+        return self.products.keys() | self.verdicts.consulted | self.graph.consulted
 
     def finish(self, announce: Callable[[StoredOffer, Outcome], object]) -> None:
         for product_id, last in self._last_to_leave.items():
-            if not self.products[product_id].offer_count:  # it was imported, and so takes its last offer's datasheet
+            if not self.products[product_id].offer_count:  # it was imported, and so keeps its last offer as a reference
                 self.place(membership.reference_offer(product_id, last), product_id, "confirmed", "unchecked")
         emptied = {product_id for product_id in self._records if not self.products[product_id].offer_count}
         for stored in aftermath.follow_reviews(self, emptied):
@@ -111,14 +120,8 @@ class UnitOfWork(CatalogView):
         for product_id, before in self._records.items():
             product = self.products[product_id]
             record = product.record()
-            self._count_links(product, 1)
             self.changes.products.append((product, None if record == before else record))
         self.changes.products += [(each, None) for own, each in self._repriced.items() if own not in self._records]
-
-    def _count_links(self, product: ProductSummary, sign: int) -> None:
-        if product.offer_count > 1:
-            self.changes.links += sign * (product.offer_count - product.has_reference_offer - 1)
-            self.changes.relistings += sign * (product.offer_count - len(product.shops))
 
     def _join(self, stored: StoredOffer, price_status: PriceStatus) -> None:
         product = self.change(stored.product_id)

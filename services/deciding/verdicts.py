@@ -4,7 +4,6 @@ from collections import defaultdict, deque
 from collections.abc import Collection, Sequence
 from typing import Self
 
-from offermatch.services.deciding.excerpt import Excerpts
 from offermatch.services.domain.changes import Changes
 from offermatch.services.domain.ports import Catalog
 from offermatch.services.domain.products import StandingVerdict
@@ -18,22 +17,22 @@ def contradiction(against: Sequence[StandingVerdict]) -> str:
 
 
 class Verdicts:
-    def __init__(self, read: Excerpts, changes: Changes) -> None:
-        self._read, self._changes = read, changes
+    def __init__(self, catalog: Catalog, changes: Changes) -> None:
+        self._catalog, self._changes = catalog, changes
         self._on: dict[str, dict[str, StandingVerdict]] = defaultdict(dict)  # by either key, and then the other
         self.consulted: set[str] = set()
 
     @classmethod
     def of(cls, catalog: Catalog) -> Self:
         """To read, outside a batch."""
-        return cls(Excerpts(catalog), Changes())
+        return cls(catalog, Changes())
 
     def recall(self, keys: Collection[str]) -> None:
         """Reads the verdicts on these offers, and on all that people have called the same as them."""
         unread = set(keys) - self.consulted
         while unread:
             self.consulted |= unread
-            for verdict in self._read.verdicts(unread):
+            for verdict in self._catalog.verdicts(unread):
                 if verdict.keys not in self._changes.verdicts:
                     self._link(verdict)
             linked = (other for key in unread for other, each in self.on(key).items() if each.same)

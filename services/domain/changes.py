@@ -9,10 +9,11 @@ from offermatch.schemas.events import DeadLetter, Decision, Product
 from offermatch.services.domain.offers import LastSeen, Message, Profile, StoredOffer, Vectors
 from offermatch.services.domain.positions import Gap, Position
 from offermatch.services.domain.products import ProductSummary, Review, StandingVerdict
+from offermatch.services.domain.statistics import Increments, ShopCounts, no_increments
+from offermatch.services.domain.vertices import Vertex
 
 Topic = Literal["decisions", "products", "dead-letters"]
 
-FEW_LINKS = 50
 OUTDATED_INDEX = "outdated"  # in place of an id: the index knows more than the catalog, and must be emptied
 
 
@@ -23,16 +24,9 @@ class Head(NamedTuple):
     index_id: str  # the index that the watermark speaks of
     watermark: int  # every entry up to this one is visible in that index
     last_entry: int
-    links: int = 0  # offers beyond the first of their product
-    relistings: int = 0  # offers beyond the first of their shop in their product
     holding: bool = False  # a shop is blocked, or a letter is held
     sequence: int = 0  # of the latest event
     indexed_at: int = 0  # the index server's timestamp of the writes up to the watermark; 0 if unknown
-
-    @property
-    def relisted_share(self) -> float:
-        """Near zero until there are links enough to tell."""
-        return self.relistings / (self.links + FEW_LINKS)
 
 
 class ModelCopy(NamedTuple):
@@ -94,14 +88,6 @@ class Outgoing(NamedTuple):
 
 
 @dataclass
-class Excerpt:
-    """A part of the catalog."""
-
-    offers: dict[str, StoredOffer] = field(default_factory=dict)
-    reviews: dict[str, Review] = field(default_factory=dict)
-
-
-@dataclass
 class Changes:
     """Everything that commits together."""
 
@@ -118,7 +104,9 @@ class Changes:
     gaps: list[Gap] = field(default_factory=list)
     held: dict[str, Held | None] = field(default_factory=dict)  # by offer key; None for a released one
     blocks: dict[str, bool] = field(default_factory=dict)  # by shop
-    links: int = 0  # to add to the head's
-    relistings: int = 0
+    vertices: dict[str, Vertex] = field(default_factory=dict)
+    dropped_vertices: set[str] = field(default_factory=set)  # keys; these go first
+    increments: Increments = field(default_factory=no_increments)
+    shops: dict[str, ShopCounts] = field(default_factory=dict)  # to add
     restored: bool = False  # the catalog is found to have come from a backup
     after_sequence: int = 0  # its events are numbered above this, at the least

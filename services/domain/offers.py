@@ -149,6 +149,7 @@ class Extraction(Struct, frozen=True, array_like=True, gc=False):
     seen: int = 0  # a stamp of the links that were tried for a picture, and of the network
     # From its candidates. It is shown and not scored: a batch may be scored before the earlier one has got its own.
     catalog_brand: str | None = None
+    tokens: str | None = None  # what the pair network reads, with spaces between
 
     def shown(self) -> dict[str, str]:
         """The attributes as messages carry them."""

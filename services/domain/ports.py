@@ -15,6 +15,8 @@ from offermatch.services.domain.changes import Changes, Footprint, Head, Holds, 
 from offermatch.services.domain.offers import Extraction, LastSeen, Message, StoredOffer, Vectors
 from offermatch.services.domain.positions import Position
 from offermatch.services.domain.products import ProductSummary, Review, StandingVerdict
+from offermatch.services.domain.statistics import LoggedCounts, ShopCounts
+from offermatch.services.domain.vertices import Vertex
 
 Entries = NDArray[np.int64]
 NO_ENTRY = -1
@@ -111,6 +113,15 @@ class Catalog(Protocol):
 
     def verdicts(self, keys: Collection[str]) -> list[StandingVerdict]:
         """Those that name any of these offers."""
+
+    def vertices(self, keys: Collection[str]) -> list[Vertex]: ...
+
+    def vertices_numbered(self, nodes: Collection[int]) -> list[Vertex]: ...
+
+    def counts_after(self, revision: int) -> LoggedCounts | None:
+        """What later commits have added to the word counts, if any has."""
+
+    def shop_counts(self, shops: Collection[str]) -> dict[str, ShopCounts]: ...
 
     def commit(self, changes: Changes, revision: int, footprint: Footprint | None = None) -> None:
         """Numbers the events and writes all or nothing.

@@ -40,7 +40,6 @@ class ProductSummary(Struct, omit_defaults=True, gc=False, rename={"canonical": 
     values: dict[str, dict[tuple[str, ...], int]] = {}  # by attribute: what members state, and how many do
     quotes: dict[str, Quote] = {}  # by offer key, latest last
     review_id: str | None = None
-    contested: bool = False  # its review is between two products that differ, which no later offer can settle
     judged: set[str] = set()  # the keys of members that verdicts name
     merged_into: str | None = None
     born: int = 0  # the sequence of its first event, once it has one
@@ -101,6 +100,8 @@ class StandingVerdict(Struct, frozen=True, gc=False):
     reviewer: str
     left_item: Extraction
     right_item: Extraction
+    leaver: str | None = None  # the key of the one that gives way, where the model cannot choose
+    stamp: int = 0  # of the edges at the time
 
     @property
     def keys(self) -> tuple[str, str]:

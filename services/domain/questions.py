@@ -32,7 +32,7 @@ class Query(Struct, gc=False):
     review_id: str | None = None
     state: State = "open"
     since: float = 0.0  # when it was asked, or answered
-    prior: bytes | None = None  # the `Arrangement` that its answer changed
+    prior: bytes | None = None  # not None if its answer made the verdict, and so an undo retracts it
 
 
 class Opinion(Struct, gc=False):
@@ -43,25 +43,8 @@ class Opinion(Struct, gc=False):
     subject: str = ""  # of a lease: equal for two questions that one answer would settle
 
 
-class OpenReview(Struct, frozen=True, gc=False):
-    """A review, by offers, since its products' ids may not last."""
-
-    review_id: str
-    key: str
-    other_key: str  # any member of the other product
-    probability: float
-
-
-class Arrangement(Struct, frozen=True, gc=False):
-    """How the members of a verdict's products are to lie."""
-
-    aside: tuple[str, ...] = ()  # the keys that form one product; all the rest form another
-    homes: tuple[str, ...] = ()  # the ids that those two had
-    reviews: tuple[OpenReview, ...] = ()  # those that were open on either, or against it
-    confirmed: tuple[str, ...] = ()  # the keys of the members that an import had placed
-
-
 class Answer(Message, gc=False):
-    """A verdict from the review pages. Unlike one from the topic, it may say who goes where."""
+    """A verdict from the review pages or an import. Unlike one from the topic, it may say who goes where."""
 
-    arrangement: Arrangement | None = None
+    leaver: str | None = None  # a key
+    inherited: bool = False  # the products were formed with it already

@@ -40,7 +40,6 @@ class ProductState(
     ended: bool = False  # merged or removed
     merged_into: str | None = None
     review: Review | None = None
-    contested: bool = False
 
 
 class Items(Struct):

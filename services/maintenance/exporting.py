@@ -85,7 +85,6 @@ def _products(catalog: WholeCatalog, product_ids: Sequence[str]) -> Lines:
             ended=not product.offer_count,
             merged_into=product.merged_into,
             review=reviews.get(product.review_id or ""),
-            contested=product.contested,
         )
         yield export_format.STATES, to_json(state)
 

@@ -8,6 +8,7 @@ from itertools import chain
 from typing import TypeVar
 
 import msgspec
+from msgspec.structs import asdict
 
 from offermatch.schemas.events import DeadLetter, Origin
 from offermatch.services.domain.batches import batched, message_bytes
@@ -15,6 +16,7 @@ from offermatch.services.domain.changes import ReceivedVerdict, Refusal
 from offermatch.services.domain.offers import LastSeen, Message, Offer, Profile, Update, offer_key
 from offermatch.services.domain.packing import pack
 from offermatch.services.domain.products import StandingVerdict
+from offermatch.services.domain.questions import Answer
 from offermatch.services.domain.read_limit import ReadTooMuch, in_parts
 from offermatch.services.feeds.converting import as_message
 from offermatch.services.feeds.feed import Feed
@@ -200,7 +202,7 @@ class Importer:
                 load.restore(standing)
                 self.done.counts["verdicts"] += 1
             else:
-                ordinary.append(message)
+                ordinary.append(Answer(**asdict(message), inherited=True))
         load.save()
         ends = self.matcher.settle(self.matcher.prepare(ordinary))
         names = {"verdict": "verdicts", "repeat": "unchanged", "dead_letter": "verdicts refused as dead letters"}

@@ -35,7 +35,6 @@ class Load(Edit):
             unit.adopt_record(product_id, state.canonical, state.attributes)
             if state.review and state.review.key == stored.key:
                 unit.add_review(stored, state.review)
-                product.contested = state.contested
         if not is_reference_offer:
             previous = before.product_id if before and before.product_id != product_id else None
             outcome: Outcome = "moved" if previous else "updated" if before else "new" if founds else "match"

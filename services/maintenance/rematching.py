@@ -7,11 +7,7 @@ from typing import NamedTuple
 from offermatch.schemas.events import Decision
 from offermatch.services.catalog.bulk import WholeCatalog
 from offermatch.services.catalog.selecting import Selection, selected
-from offermatch.services.deciding.excerpt import Excerpts
-from offermatch.services.deciding.moving import Mover
-from offermatch.services.deciding.ranking import worth_deciding
-from offermatch.services.deciding.rematching import Rematcher
-from offermatch.services.deciding.second_thoughts import SecondThoughts
+from offermatch.services.deciding.forming import Former
 from offermatch.services.domain.read_limit import in_parts
 from offermatch.services.maintenance.editing import Edit, edited
 from offermatch.services.maintenance.opening import shorten_tail
@@ -33,7 +29,7 @@ def rematch(catalog: WholeCatalog, matcher: Matcher, selection: Selection, dry_r
     def judge(keys: Sequence[str]) -> Round:
         if not dry_run:
             shorten_tail(matcher)
-        return edited(matcher.catalog, partial(_judge, matcher, keys, dry_run), matcher.model_name)
+        return edited(matcher.catalog, partial(_judge, matcher, keys, dry_run), matcher.judge.model)
 
     for keys in _batches(catalog, selection):
         yield from in_parts(judge, keys)
@@ -58,15 +54,13 @@ def _judge(matcher: Matcher, keys: Sequence[str], dry_run: bool, edit: Edit) -> 
     unit = edit.unit
     unit.recall_offers(keys)
     offers = [unit.offers[key] for key in keys if key in unit.offers]
-    ranking = matcher.rank(offers, edit.head)
-    rows = list(map(worth_deciding, ranking.rows))
-    unit.recall(Excerpts(matcher.catalog).offers((), rows))
-    judge, mover = matcher.judge.following(edit.head.relisted_share), Mover(unit, edit.announce)
-    second_thoughts = SecondThoughts(unit, judge, mover, partial(matcher.scorer.score, weights=ranking.weights))
-    Rematcher(unit, judge, mover, second_thoughts).rematch({o.key: row for o, row in zip(offers, rows, strict=True)})
+    ranking = matcher.rank(offers, edit.head, new=False)
+    unit.recall_offers((), ranking.rows)
+    former = Former(unit, matcher.judge, matcher.scorer, ranking.statistics, edit.announce)
+    former.rematch({stored.key: row for stored, row in zip(offers, ranking.rows, strict=True)})
     new = {product_id for product_id, product in unit.products.items() if not product.born}
     if dry_run:
         unit.finish(edit.announce)
-    elif edit.changes.offers:
+    else:
         edit.commit(keys, ranking)
     return Round(len(offers), edit.changes.decisions, new)

@@ -19,10 +19,11 @@ from offermatch.services.encoding.onnx_network import OnnxNetwork
 from offermatch.services.matcher import Matcher
 from offermatch.services.operations.devices import device_reader
 from offermatch.services.runtime.connections import open_network
-from offermatch.services.runtime.model import ENCODER, Model
+from offermatch.services.runtime.model import ENCODER, PAIRS, Model
 from offermatch.services.runtime.own_model import described
 from offermatch.services.runtime.settings import Settings
 from offermatch.services.runtime.wiring import LoadedModel
+from offermatch.services.scoring.pair_network import sample_table
 
 _TOKENS = np.array([[11, 12, 13], [14, 15, 0]], np.int32)
 _LEAST_COSINE = 0.9
@@ -36,7 +37,7 @@ def check_model(settings: Settings) -> str:
 def check_encoder(settings: Settings) -> str:
     for name, (path, fingerprint, _) in Model.load(settings.model).networks.items():
         slack = 1e-3 if name == ENCODER else 2e-2  # a transformer may be served in half precision
-        local, served = _here_and_served(settings, path, fingerprint, _TOKENS)
+        local, served = _here_and_served(settings, path, fingerprint, sample_table() if name == PAIRS else _TOKENS)
         if served.shape != local.shape or not np.allclose(served, local, rtol=slack, atol=slack):
             raise _other_vectors(settings)
     if not settings.triton:

@@ -1,21 +1,25 @@
 """Two offers with no catalog: the answer that `match` would give if the first were a product and the second arrived."""
 
+import math
 from collections.abc import Iterator, Sequence
 
-import msgspec
 import numpy as np
 from msgspec import UNSET, Struct, UnsetType
 
 from offermatch.schemas.events import Reason
 from offermatch.services.candidates.neighbours import neighbour_pairs
+from offermatch.services.clustering.clusters import APART, cluster
+from offermatch.services.clustering.graph import AMBIGUOUS
+from offermatch.services.clustering.link_model import probability
+from offermatch.services.clustering.offers import OfferGraph
+from offermatch.services.deciding.judgements import Contender, Judgement, examined, name_deciding_tokens
 from offermatch.services.deciding.reasons import reasons
-from offermatch.services.domain.offers import Offer, Placement, Profile
+from offermatch.services.domain.offers import Offer, Placement
 from offermatch.services.pairwise.influences import Influence, influences
+from offermatch.services.pricing.check import UNCHECKED
 from offermatch.services.records import membership
 from offermatch.services.runtime.wiring import LoadedModel
-from offermatch.services.scoring.scorer import Scorer
-from offermatch.services.scoring.surroundings import Link, surrounding_signs
-from offermatch.services.scoring.words import WordWeights
+from offermatch.services.scoring.statistics import count_neighbours
 
 Positions = Sequence[tuple[int, int]]
 
@@ -31,30 +35,34 @@ class Answer(Struct):
 
 
 def compare(loaded: LoadedModel, offers: Sequence[Offer], pairs: Positions, explain: bool = False) -> Iterator[Answer]:
-    """`pairs` are positions in `offers`. The others count towards word weights, and as rivals."""
-    profiles = loaded.profiles(offers)
-    weights = loaded.weights.including([profile.extraction for profile in profiles])
-    arrivals = [(profiles[second], profiles[first]) for first, second in pairs]
-    candidates = loaded.scorer.score(arrivals, weights)
-    shifts = np.zeros(len(pairs))
-    if len(offers) > 2 and any(worth := msgspec.structs.astuple(loaded.model.manifest.surroundings)):
-        scored = [(*pair, each.log_odds) for pair, each in zip(pairs, candidates, strict=True)]
-        around = links(loaded.scorer, profiles, neighbour_pairs(profiles, pairs), weights)
-        shifts = surrounding_signs(scored, around, profiles) @ worth
-    for (arrival, known), candidate, shift in zip(arrivals, candidates, shifts.tolist(), strict=True):
-        candidate.log_odds += shift
-        judgement = loaded.judge(arrival, [(membership.summary_of([known]), [candidate])])
-        probability = round(judgement.contenders[0].probability, 4)
-        answer = Answer(judgement.placement == "match", judgement.placement, probability, reasons(arrival, judgement))
-        if shift <= -NOTICEABLE:
+    """`pairs` are positions in `offers`. The others count towards word statistics, and as rivals."""
+    profiles, judge = loaded.profiles(offers), loaded.judge
+    asked = [(second, first) for first, second in pairs]
+    around = neighbour_pairs(profiles, pairs) if len(offers) > 2 and pairs else []
+    statistics = loaded.statistics.plus(count_neighbours(profiles, around or asked))
+    every = [*asked, *sorted(set(around) - {(min(pair), max(pair)) for pair in pairs})]
+    scored = loaded.scorer.score([(profiles[own], profiles[other]) for own, other in every], statistics)
+    graph = OfferGraph.of(profiles, every, scored, judge, len(asked)).graph
+    links = cluster(graph, judge.links, APART).links.between(*np.array(asked, np.int64).reshape(-1, 2).T)
+    outcomes = np.select([links.matched(judge.policy), links.asked(judge.policy)], ["match", "review"], "new").tolist()
+
+    judgements = []
+    for (own, _), candidate, outcome, log_odds, flags in zip(
+        asked, scored, outcomes, links.log_odds.tolist(), links.flags.tolist(), strict=False
+    ):
+        contender = Contender(membership.summary_of([candidate.profile]), candidate, probability(log_odds), flags)
+        price = judge.price(profiles[own].offer, [candidate.profile]) if outcome != "new" else UNCHECKED
+        judgements.append(examined(judge, Judgement(profiles[own], outcome, [contender], price=price)))
+    if loaded.scorer.blame:
+        name_deciding_tokens(judgements, loaded.scorer.blame, statistics)
+    for judgement, log_odds in zip(judgements, links.log_odds.tolist(), strict=True):
+        [best], outcome = judgement.contenders, judgement.placement
+        answer = Answer(outcome == "match", outcome, round(best.probability, 4), reasons(judgement))
+        shift = log_odds - judge.alone(best.closest.log_odds) if around else 0.0
+        if shift <= -NOTICEABLE and not best.flags & AMBIGUOUS:
             answer.reasons.append(Reason("close_rival", "other offers in the file compete for one of the two"))
-        elif shift >= NOTICEABLE:
+        elif NOTICEABLE <= shift < math.inf:
             answer.reasons.append(Reason("bridge", "another offer in the file fits both"))
         if explain:
-            answer.influences = influences(loaded, known, arrival, weights)
+            answer.influences = influences(loaded, best.closest.profile, judgement.profile, statistics)
         yield answer
-
-
-def links(scorer: Scorer, profiles: Sequence[Profile], pairs: Positions, weights: WordWeights) -> list[Link]:
-    scored = scorer.first_opinions([(profiles[left], profiles[right]) for left, right in pairs], weights)
-    return [(*pair, each.log_odds) for pair, each in zip(pairs, scored, strict=True)]

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from offermatch.services.attributes.text import normal_words
 from offermatch.services.domain.offers import Offer, Profile
 from offermatch.services.runtime.wiring import LoadedModel
-from offermatch.services.scoring.words import WordWeights
+from offermatch.services.scoring.statistics import Statistics
 
 MOST_WORDS = 80
 SHOWN = 8
@@ -24,7 +24,7 @@ class Influence(Struct):
     log_odds: float = 0.0  # the score with it, less the score without
 
 
-def influences(loaded: LoadedModel, first: Profile, second: Profile, weights: WordWeights) -> list[Influence]:
+def influences(loaded: LoadedModel, first: Profile, second: Profile, statistics: Statistics) -> list[Influence]:
     """The strongest first."""
     both = (first, second)
     words = [{_plain(word): word for word in each.offer.title.split()[:MOST_WORDS] if _plain(word)} for each in both]
@@ -42,7 +42,7 @@ def influences(loaded: LoadedModel, first: Profile, second: Profile, weights: Wo
         ]
         for each in both
     ]
-    whole, *lessened = loaded.scorer.score(list(zip(sides[0], sides[1], strict=True)), weights)
+    whole, *lessened = loaded.scorer.score(list(zip(sides[0], sides[1], strict=True)), statistics)
     for influence, candidate in zip(tried, lessened, strict=True):
         influence.log_odds = round(whole.log_odds - candidate.log_odds, 2)
     return sorted((each for each in tried if abs(each.log_odds) >= LEAST), key=lambda each: -abs(each.log_odds))[:SHOWN]

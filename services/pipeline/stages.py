@@ -13,15 +13,15 @@ from dataclasses import dataclass
 
 from offermatch.services.bisecting import Batch, Bisector, Part
 from offermatch.services.candidates.finder import search
+from offermatch.services.deciding.ranking import Ranking
 from offermatch.services.domain.batches import BATCH_BYTES, message_bytes
 from offermatch.services.domain.errors import OffermatchError
-from offermatch.services.domain.offers import Message, Profile
+from offermatch.services.domain.offers import Message
 from offermatch.services.domain.ports import Source
 from offermatch.services.domain.read_limit import limited_reading
 from offermatch.services.matcher import Prepared
 from offermatch.services.pipeline.ranking_ahead import RankedAhead, rank_request_for
 from offermatch.services.pipeline.worker_process import WORTH_SENDING, WorkerProcess
-from offermatch.services.scoring.words import WordWeights
 
 FIRST_BATCH, USUAL_BATCH, LARGEST_BATCH = 256, 768, 4_096
 BATCHES_AHEAD = 2
@@ -103,10 +103,11 @@ class Pipeline:
             self._bisector.settle(batch)
             follow()
             return batch
-        earlier, ranking = list(first.prepared.profiles.values()), first.prepared.ranking
-        weights = ranking.weights if ranking else self._matcher.weights.including([each.extraction for each in earlier])
+        if self._second.setup.catalog and not first.prepared.ranking:  # the next batch is scored with this one's counts
+            with suppress(Exception), limited_reading(len(first.messages)):
+                self._matcher.rank_early(first.prepared)
         has_read = threading.Event()
-        looking = self._ahead.submit(self._look_ahead, following.prepared, earlier, weights, has_read.set)
+        looking = self._ahead.submit(self._look_ahead, following.prepared, first.prepared.ranking, has_read.set)
         looking.add_done_callback(lambda _: has_read.set())
         first.prepared.before_commit = has_read.wait
         self._load()
@@ -115,19 +116,20 @@ class Pipeline:
         follow()
         if not looking.exception() and (ahead := looking.result()) and (changes := first.prepared.committed):
             with self._matcher.step("find"):
-                following.prepared.ranking = ahead.ranking(self._matcher.catalog, changes)
+                following.prepared.ranking = ahead.ranking(
+                    self._matcher.catalog, changes, self._matcher.statistics.current()
+                )
         return batch
 
     def _look_ahead(
-        self, prepared: Prepared, earlier: Sequence[Profile], weights: WordWeights, has_read: Callable[[], None]
+        self, prepared: Prepared, earlier: Ranking | None, has_read: Callable[[], None]
     ) -> RankedAhead | None:
         matcher, profiles = self._matcher, list(prepared.profiles.values())
-        if not (self._second.setup.catalog and profiles):
+        if not (self._second.setup.catalog and profiles and earlier):
             matcher.search_ahead(prepared)
             return None
         with matcher.step("find"):
-            searched = search(profiles, matcher.catalog, matcher.index, earlier)
+            searched = search(profiles, matcher.catalog, matcher.index, earlier.profiles)
         with matcher.step("score", len(profiles)):
-            weights = weights.including([each.extraction for each in profiles])
-            report = self._second.rank_ahead(rank_request_for(searched, weights), has_read)
-        return RankedAhead(searched, weights, report) if report else None
+            report = self._second.rank_ahead(rank_request_for(searched, earlier.increments), has_read)
+        return RankedAhead(searched, report) if report else None

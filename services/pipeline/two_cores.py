@@ -6,7 +6,6 @@ from contextlib import closing, contextmanager
 
 from offermatch.services.matcher import Matcher
 from offermatch.services.pipeline.worker_process import ProcessSetup, WorkerProcess
-from offermatch.services.runtime.model import SHIPPED
 from offermatch.services.runtime.settings import Settings
 from offermatch.services.runtime.wiring import warm_up
 
@@ -18,7 +17,8 @@ def using_two_cores(matcher: Matcher, settings: Settings, ahead: str | None = No
     Given the catalog's location, all is made ready at once, and the second process ranks too where it can.
     """
     own, plain = matcher.extractor, not (matcher.encode.pictures or matcher.scorer.second_opinion)
-    setup = ProcessSetup(str(settings.model or SHIPPED), list(map(str, settings.vocabulary)), ahead if plain else None)
+    needed = settings.model_dump(mode="json", include={"model", "vocabulary", "rules", "category_rules"})
+    setup = ProcessSetup(needed, ahead if plain else None)
     with closing(WorkerProcess(own, setup)) as second:
         if ahead:
             starting = second.start()

@@ -8,18 +8,17 @@ import sys
 import threading
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import msgspec
 
 from offermatch.services.attributes.extractor import Reader
-from offermatch.services.attributes.vocabulary import Vocabulary
 from offermatch.services.domain.offers import Extraction, Offer
 from offermatch.services.domain.packing import pack_extraction, unpack_extraction
 from offermatch.services.domain.read_limit import ReadTooMuch, limited_reading
 from offermatch.services.pipeline.ranking_ahead import AheadRanker, RankRequest, Report
-from offermatch.services.runtime.model import Model
+from offermatch.services.runtime.settings import Settings
+from offermatch.services.runtime.wiring import LoadedModel
 
 WORTH_SENDING = 200  # offers
 _SIZE_BYTES = 4
@@ -28,9 +27,8 @@ Reply = TypeVar("Reply")
 
 
 class ProcessSetup(msgspec.Struct):
-    model: str
-    vocabulary: list[str]
-    catalog: str | None = None  # given, it also scouts
+    settings: dict[str, Any]  # those that reading and scoring need
+    catalog: str | None = None  # given, it also ranks ahead
 
 
 class WorkerProcess:
@@ -60,7 +58,7 @@ class WorkerProcess:
         return list(map(unpack_extraction, packed)) if packed else self._own.read(offers)
 
     def rank_ahead(self, rank_request: RankRequest, has_read: Callable[[], None]) -> Report | None:
-        """`has_read` is called once the scout needs the catalog no more."""
+        """`has_read` is called once the process needs the catalog no more."""
         return self._ask(rank_request, Report, has_read)
 
     def _ask(self, request: object, kind: type[Reply], halfway: Callable[[], None] | None = None) -> Reply | None:
@@ -99,9 +97,8 @@ def _receive(peer: socket.socket) -> bytes:
 
 def _serve(peer: socket.socket) -> None:
     setup = msgspec.msgpack.decode(_receive(peer), type=ProcessSetup)
-    model = Model.load(Path(setup.model))
-    extractor = model.extractor(Vocabulary(list(map(Path, setup.vocabulary))))
-    rank_ahead = AheadRanker(model, setup.catalog, extractor) if setup.catalog else None
+    loaded = LoadedModel.load(Settings.model_validate(setup.settings))
+    extractor, rank_ahead = loaded.extractor, AheadRanker(loaded, setup.catalog) if setup.catalog else None
     gc.freeze()
     _send(peer, "ready")
     while packed := _receive(peer):

@@ -3,15 +3,13 @@
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 
-import msgspec
-
 from offermatch.schemas.events import Origin, to_json
 from offermatch.schemas.inputs import OfferReference, Verdict
 from offermatch.services.deciding.verdicts import Verdicts, contradiction
 from offermatch.services.domain.errors import OffermatchError
 from offermatch.services.domain.offers import Message, StoredOffer, split_key
 from offermatch.services.domain.ports import Catalog
-from offermatch.services.domain.questions import Answer, Arrangement, OpenReview, Query
+from offermatch.services.domain.questions import Answer, Query
 from offermatch.services.feeds.bad_messages import BadMessage
 from offermatch.services.feeds.validation import identifier
 from offermatch.services.feeds.verdicts import LONGEST_REVIEWER
@@ -19,7 +17,7 @@ from offermatch.services.feeds.verdicts import LONGEST_REVIEWER
 Settle = Callable[[Sequence[Message]], object]  # `Matcher.prepare`, then `settle`
 
 _ORIGIN = Origin(file="review")
-_arrangement = msgspec.msgpack.Decoder(Arrangement).decode
+_OWN_VERDICT = b"1"
 
 
 class Refused(OffermatchError):
@@ -61,63 +59,38 @@ class Clerk:
         if against := self.verdicts().forbidding(parts):
             raise _contradicts(contradiction(against))
 
-    def rule(self, queries: Sequence[Query], same: bool, reviewer: str, wish: Arrangement | None = None) -> list[Query]:
-        """Returns the pairs that now have this verdict, each with what undoes it. Raises unless the first has."""
+    def rule(self, queries: Sequence[Query], same: bool, reviewer: str, leaves: bool = False) -> list[Query]:
+        """Returns the pairs that now have this verdict, or raises if the first has not. It is the left that `leaves`."""
         verdicts = self.verdicts()
         objections = [verdicts.objection(each.left_key, each.right_key, same) for each in queries]
         if objections[0]:
             raise _contradicts(objections[0])
         queries = [each for each, objection in zip(queries, objections, strict=True) if not objection]
-        new = [each for each in queries if each.right_key not in verdicts.on(each.left_key)]
-        for each, prior in zip(new, self._as_they_lie(new), strict=True):
-            each.prior = msgspec.msgpack.encode(prior)
-        self.settle([_answer(each.left_key, each.right_key, same, reviewer, wish) for each in queries])
+        for each in queries:
+            each.prior = None if each.right_key in verdicts.on(each.left_key) else _OWN_VERDICT
+        self.settle([_answer(each.left_key, each.right_key, same, reviewer, leaves) for each in queries])
         ruled = self._standing(queries, same)
         if queries[0] not in ruled:
             raise Refused("The offers changed while the answer was on its way", "Look at them again.")
         return ruled
 
     def retract(self, left: str, right: str, reviewer: str) -> None:
-        self.settle([_answer(left, right, None, reviewer, None)])
+        self.settle([_answer(left, right, None, reviewer)])
 
     def undo(self, queries: Sequence[Query], reviewer: str) -> None:
         """A verdict that stood before the answer, or has been turned round since, is someone else's."""
         own = self._standing(queries, queries[0].state == "same")
-        undoing = [(each, _arrangement(each.prior)) for each in reversed(own) if each.prior]
-        self.settle([_answer(each.left_key, each.right_key, None, reviewer, prior) for each, prior in undoing])
+        self.settle([_answer(each.left_key, each.right_key, None, reviewer) for each in reversed(own) if each.prior])
 
     def _standing(self, queries: Sequence[Query], same: bool) -> list[Query]:
         held = {each.keys for each in self.catalog.verdicts({each.left_key for each in queries}) if each.same == same}
         return [each for each in queries if tuple(sorted((each.left_key, each.right_key))) in held]
-
-    def _as_they_lie(self, queries: Sequence[Query]) -> list[Arrangement]:
-        offers = self.offers({key for each in queries for key in (each.left_key, each.right_key)})
-        sides = [frozenset(offers[key].product_id for key in (each.left_key, each.right_key)) for each in queries]
-        known = {each: self._arrangement_of(each) for each in set(sides)}
-        return [known[each] for each in sides]
-
-    def _arrangement_of(self, product_ids: Collection[str]) -> Arrangement:
-        products = sorted(self.catalog.products(product_ids).values(), key=lambda each: each.offer_count)
-        homes = tuple(each.product_id for each in products) if len(products) > 1 else ()
-        members = self.catalog.members({*homes[:1], *(each.product_id for each in products if each.imported)}, None)
-        reviews = self.catalog.reviews([each.review_id for each in products if each.review_id])
-        reviews |= self.catalog.reviews_against(product_ids)
-        others = self.catalog.products({each.other_product_id for each in reviews.values()})
-        return Arrangement(
-            tuple(key for key, each in members.items() if each.product_id in homes[:1]),
-            homes,
-            tuple(
-                OpenReview(each.review_id, each.key, others[each.other_product_id].canonical.key, each.probability)
-                for each in reviews.values()
-            ),
-            tuple(key for key, each in members.items() if each.placement == "confirmed"),
-        )
 
 
 def _contradicts(objection: str) -> Refused:
     return Refused(f"That cannot stand: {objection}", "Nothing has changed.")
 
 
-def _answer(left: str, right: str, same: bool | None, reviewer: str, arrangement: Arrangement | None) -> Answer:
+def _answer(left: str, right: str, same: bool | None, reviewer: str, leaves: bool = False) -> Answer:
     value = to_json(Verdict(OfferReference(*split_key(left)), OfferReference(*split_key(right)), same, reviewer))
-    return Answer(value, _ORIGIN, verdict=True, arrangement=arrangement)
+    return Answer(value, _ORIGIN, verdict=True, leaver=left if leaves else None)

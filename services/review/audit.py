@@ -27,9 +27,9 @@ class Audit:
     products: int = 0
     offers: int = 0
     misplaced: list[Query] = field(default_factory=list)
-    oddities: list[Query] = field(default_factory=list)  # strays by one sign alone
+    oddities: list[Query] = field(default_factory=list)  # misplaced by one sign alone
     duplicates: list[Query] = field(default_factory=list)
-    lookalikes: list[Query] = field(default_factory=list)  # twins by their pictures alone
+    lookalikes: list[Query] = field(default_factory=list)  # duplicates by their pictures alone
     sample: list[Query] = field(default_factory=list)
 
 
@@ -54,7 +54,7 @@ def audit_catalog(
 def _look_through(survey: Survey, product_ids: Sequence[str], duplicates: DuplicateProducts, done: Audit) -> None:
     verdicts = Verdicts.of(survey.catalog)
     verdicts.recall({key for each in product_ids for key in survey.products[each].judged})
-    misplaced = [each for one in product_ids for each in MisplacedOffers(survey, duplicates.judge).of(one)]
+    misplaced = list(MisplacedOffers(survey, duplicates.judge).among(product_ids, *survey.graph(duplicates.judge)))
     for each in misplaced:
         if not any(verdict.same for verdict in verdicts.on(each.left.key).values()):
             (done.oddities if each.weak else done.misplaced).append(_asked("stray", each, survey))

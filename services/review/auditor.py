@@ -6,17 +6,17 @@ from dataclasses import dataclass
 from functools import partial
 
 from offermatch.services.catalog.guest import GuestCatalog
-from offermatch.services.deciding.judge import Judge
-from offermatch.services.deciding.second_thoughts import Score
+from offermatch.services.clustering.judge import Judge
+from offermatch.services.deciding.statistics import CatalogStatistics
 from offermatch.services.domain.batches import batched
 from offermatch.services.domain.ports import VectorIndex
 from offermatch.services.review.picture_search import PictureSearch, picture_searches
-from offermatch.services.review.surveying import Survey
+from offermatch.services.review.surveying import Score, Survey
 from offermatch.services.runtime.settings import Settings
-from offermatch.services.runtime.wiring import RECALLED_TITLES
 from offermatch.services.similarity.opening import visit
 
 OFFERS_AT_ONCE = 2_048  # or one product's, if it has more
+SAMPLED = 50_000  # of the latest offers, to tell what kinds of pictures there are
 
 
 @dataclass
@@ -50,7 +50,7 @@ class Auditor:
 def auditing(settings: Settings, location: str) -> Iterator[Auditor]:
     with visit(settings, location) as visited:
         catalog, index, loaded = visited.catalog, visited.index, visited.loaded
-        latest = catalog.latest_extractions(RECALLED_TITLES)
-        score = partial(loaded.scorer.score, weights=loaded.weights.including(latest))
+        latest = catalog.latest_extractions(SAMPLED)
+        score = partial(loaded.scorer.score, statistics=CatalogStatistics(catalog, loaded.statistics).current())
         with picture_searches(catalog, settings, location, latest) as searches:
-            yield Auditor(catalog, index, searches, score, loaded.judge.following(catalog.head().relisted_share))
+            yield Auditor(catalog, index, searches, score, loaded.judge)

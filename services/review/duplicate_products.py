@@ -4,9 +4,12 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import product
 
-from offermatch.services.deciding.contest import probability
-from offermatch.services.deciding.judge import Judge
-from offermatch.services.deciding.regrouping import Group, Regrouper
+import numpy as np
+
+from offermatch.services.clustering.clusters import APART, cluster
+from offermatch.services.clustering.graph import Constraints
+from offermatch.services.clustering.judge import Judge
+from offermatch.services.clustering.link_model import probability
 from offermatch.services.deciding.verdicts import Verdicts
 from offermatch.services.domain.offers import REFERENCE_SHOP, StoredOffer
 from offermatch.services.review.misplaced_offers import TELLING_EMBEDDING, Finding
@@ -16,7 +19,7 @@ from offermatch.services.scoring.scorer import Candidate
 Sides = Sequence[Sequence[StoredOffer]]  # of two products
 
 LIKELY = 0.9
-BY_PICTURE_ALONE = 0.5  # the chance given to such twins
+BY_PICTURE_ALONE = 0.5  # the chance given to such duplicates
 _SHARED = {
     "same_gtin": "they share a barcode",
     "same_picture": "they share a picture",
@@ -32,21 +35,24 @@ class DuplicateProducts:
     def among(
         self, survey: Survey, product_ids: Sequence[str], misplaced: Collection[str], verdicts: Verdicts
     ) -> Iterator[Finding]:
-        """Judged on both products as wholes, so that one stray does not tie them."""
-        cases = []
-        for one, other in self._suspects(survey, product_ids, misplaced):
-            sides = [[each for each in survey.sample(side) if each.key not in misplaced] for side in (one, other)]
-            if all(sides):
-                cases.append(sides)
-        survey.score_all(pair for ours, theirs in cases for pair in product(ours, theirs))
-        regrouper = Regrouper(self.judge, survey)
-        for sides in cases:
-            wholes = [survey.products[side[0].product_id] for side in sides]
-            left, right = (Group(side, [whole], judged=whole.judged) for side, whole in zip(sides, wholes, strict=True))
-            finding = _by_all_evidence(survey, sides, probability(regrouper.fit(left, right)))
-            finding = finding or (None if left.shops & right.shops - {REFERENCE_SHOP} else _by_picture(survey, sides))
-            left.apart_from = verdicts.apart_from(left.judged) if finding and right.judged else set()
-            if finding and regrouper.may_join(left, right, automatically=False):
+        """Judged on both products as wholes and without their misplaced offers, so that one does not tie them."""
+        samples = {each: [one for one in survey.sample(each) if one.key not in misplaced] for each in survey.members}
+        cases = [pair for pair in self._suspects(survey, product_ids, misplaced) if all(map(samples.get, pair))]
+        survey.score_all(pair for one, other in cases for pair in product(samples[one], samples[other]))
+        offers, nodes = survey.graph(self.judge)
+        members = ([nodes[each.key] for each in own if each.key not in misplaced] for own in survey.members.values())
+        whole = Constraints(contracted=[(own[0], node) for own in members for node in own[1:]])
+        ends = np.array([[nodes[samples[each][0].key] for each in pair] for pair in cases], np.int64).reshape(-1, 2)
+        links = cluster(offers.graph, self.judge.links, APART, whole).links.between(*ends.T)
+        for pair, log_odds in zip(cases, links.log_odds.tolist(), strict=True):
+            sides, (left, right) = [samples[each] for each in pair], (survey.products[each] for each in pair)
+            finding = _by_all_evidence(survey, sides, probability(log_odds))
+            finding = finding or (
+                None if left.shops.keys() & right.shops.keys() - {REFERENCE_SHOP} else _by_picture(survey, sides)
+            )
+            if finding and not (
+                any(self.judge.clashes(left, right)) or verdicts.apart_from(left.judged) & right.judged
+            ):
                 yield finding
 
     def _suspects(
@@ -60,8 +66,7 @@ class DuplicateProducts:
             if each.review_id in reviews and each.review_id
         }
         for own in (each for one in product_ids for each in survey.sample(one) if each.key not in misplaced):
-            fits = {each: survey.fit(own, survey.sample(each)) for each in survey.rivals[own.key]}
-            others = [each for each in fits if probability(self.judge.contest.between_offers(fits[each])) >= LIKELY]
+            others = [each for each in survey.rivals[own.key] if survey.fit(own, survey.sample(each)) > 0]
             if (lookalike := survey.lookalikes[own.key]) and lookalike.product_id in survey.members:
                 others.append(lookalike.product_id)
             for other in others:

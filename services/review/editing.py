@@ -7,10 +7,9 @@ from functools import cached_property
 
 from offermatch.services.catalog.questions import queue_in
 from offermatch.services.domain.ids import fresh_ids
-from offermatch.services.domain.offers import StoredOffer
+from offermatch.services.domain.offers import REFERENCE_SHOP, StoredOffer
 from offermatch.services.domain.ports import Catalog
-from offermatch.services.domain.questions import ANSWERED, Arrangement, Opinion
-from offermatch.services.records.membership import reference_key
+from offermatch.services.domain.questions import ANSWERED, Opinion
 from offermatch.services.review.answers import Clerk, Refused, Settle, Unknown, checked_name
 from offermatch.services.review.asking import closest, query
 from offermatch.services.review.sampling import reopen_retracted
@@ -40,9 +39,19 @@ class Editor:
             raise Unknown(f"The catalog has no product {missing}", "It may have been merged: load the page again.")
         products = self.catalog.products([product_id, other_product_id]).values()
         self.clerk.insist_on([{key for each in products for key in each.judged}])
-        # Of two imported products, the second stays behind, with no offers.
-        behind = (reference_key(other_product_id),) if all(each.has_reference_offer for each in products) else ()
-        return self._edit([closest(*sides)], True, reviewer, Arrangement(behind))
+        if not all(each.imported for each in products):
+            return self._edit([closest(*sides)], True, reviewer)
+        # Two imported products never merge, so each offer of the second is moved. That one stays behind.
+        offers = [
+            each
+            for each in self.catalog.members([other_product_id], None).values()
+            if each.offer.shop != REFERENCE_SHOP
+        ]
+        if not offers:
+            raise Refused(
+                f"{other_product_id} is imported and has no offers to move", "Merge them the other way round."
+            )
+        return self._edit([closest([each], sides[0]) for each in offers], True, reviewer, leaves=True)
 
     def split(self, keys: Collection[str], reviewer: str) -> str:
         """Just these offers leave the rest of their product. Returns the product that they are in then."""
@@ -58,7 +67,7 @@ class Editor:
         # Each gets a verdict, or it could return with its next wording.
         first, stayer = closest(list(leaving.values())[:COMPARED], staying[:COMPARED])
         pairs = [(each, stayer) for each in sorted(leaving.values(), key=lambda each: each is not first)]
-        return self._edit(pairs, False, reviewer, Arrangement(tuple(leaving)))
+        return self._edit(pairs, False, reviewer, leaves=True)
 
     def rule(self, left_key: str, right_key: str, same: bool | None, reviewer: str) -> None:
         if left_key == right_key:
@@ -68,12 +77,12 @@ class Editor:
             reopen_retracted(self.catalog, self.clock())
         else:
             offers = self.clerk.offers([left_key, right_key])
-            self._edit([(offers[left_key], offers[right_key])], same, reviewer, None)
+            self._edit([(offers[left_key], offers[right_key])], same, reviewer)
 
-    def _edit(self, pairs: Sequence[Pair], same: bool, reviewer: str, wish: Arrangement | None) -> str:
+    def _edit(self, pairs: Sequence[Pair], same: bool, reviewer: str, leaves: bool = False) -> str:
         """It is kept as an answered question, so that it can be undone. Returns the first offer's product."""
         reviewer, asked = checked_name(reviewer), [query("edit", *pair, float(same), 0.0) for pair in pairs]
-        edits = self.clerk.rule(asked, same, reviewer, wish)
+        edits = self.clerk.rule(asked, same, reviewer, leaves)
         step = Opinion(f"q_{next(fresh_ids())}", reviewer, ANSWERED[same], self.clock())
         for each in edits:
             each.question_id, each.state, each.since = step.question_id, ANSWERED[same], step.since

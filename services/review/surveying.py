@@ -1,21 +1,21 @@
 """What the audit knows of some products: their offers, the nearest in other products, and how they all score."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from statistics import fmean
 
 from msgspec.structs import replace
 
 from offermatch.services.candidates.exact import LEAST_COSINE, PER_KEY
-from offermatch.services.deciding.contest import CLOSEST_SHARE
-from offermatch.services.deciding.placeholders import PLACEHOLDER_PRODUCTS, widely_held
-from offermatch.services.deciding.second_thoughts import Score
+from offermatch.services.clustering.judge import Judge
+from offermatch.services.clustering.offers import OfferGraph
 from offermatch.services.domain.offers import StoredOffer, unpack_vectors
 from offermatch.services.domain.ports import Catalog, VectorIndex
 from offermatch.services.domain.products import ProductSummary
 from offermatch.services.records.membership import REPRESENTATIVES
 from offermatch.services.review.picture_search import PictureSearch
 from offermatch.services.scoring.evidence import EvidenceWeights
+from offermatch.services.scoring.features import Pair
 from offermatch.services.scoring.image_embeddings import embedding_log_odds
 from offermatch.services.scoring.scorer import HOPELESS, Candidate
 
@@ -24,6 +24,9 @@ OUTSIDERS = 6
 RIVALS = 2
 MATES = 12
 ALIKE = 2.0  # log-odds from pictures that are worth a question, whatever the titles say
+PLAIN_PRODUCTS = 4  # that look alike, from which a picture shows only a kind of thing
+
+Score = Callable[[Sequence[Pair]], list[Candidate]]
 
 
 @dataclass
@@ -38,7 +41,6 @@ class Survey:
     rivals: dict[str, list[str]] = field(default_factory=dict)  # for each offer, the products that it fits next
     lookalikes: dict[str, StoredOffer | None] = field(default_factory=dict)  # and the one that its picture points to
     _scores: dict[tuple[str, str], Candidate] = field(default_factory=dict)
-    _placeholders: set[object] = field(default_factory=set)
 
     def take(self, product_ids: Collection[str]) -> list[str]:
         """Returns those of them that have offers."""
@@ -71,8 +73,18 @@ class Survey:
         return [each for each in self.members[own.product_id][: MATES + 1] if each.key != own.key][:MATES]
 
     def fit(self, own: StoredOffer, others: Sequence[StoredOffer]) -> float:
-        scores = [self(own, each).log_odds for each in others]
-        return CLOSEST_SHARE * max(scores) + (1 - CLOSEST_SHARE) * fmean(scores)
+        return fmean(self(own, each).log_odds for each in others)
+
+    def graph(self, judge: Judge) -> tuple[OfferGraph, dict[str, int]]:
+        """Of all the pairs that have been scored among the members, with each member's node."""
+        offers = [each for members in self.members.values() for each in members]
+        nodes = {each.key: node for node, each in enumerate(offers)}
+        scored = {
+            (nodes[own], nodes[other]): each
+            for (own, other), each in self._scores.items()
+            if nodes.get(own, -1) > nodes.get(other, len(nodes))
+        }
+        return OfferGraph.of(offers, list(scored), list(scored.values()), judge), nodes
 
     def likeness(self, own: StoredOffer, other: StoredOffer) -> float:
         """Log-odds from their pictures alone. Among a whole catalog's, hashes that are only near meet by chance."""
@@ -84,15 +96,15 @@ class Survey:
     def score_all(self, wanted: Iterable[tuple[StoredOffer, StoredOffer]]) -> None:
         unscored = (pair for pair in wanted if (pair[0].key, pair[1].key) not in self._scores)
         pairs = list({frozenset((own.key, other.key)): (own, other) for own, other in unscored}.values())
-        for (own, other), scored in zip(pairs, self.score(pairs, placeholders=self._placeholders), strict=True):
+        for (own, other), scored in zip(pairs, self.score(pairs), strict=True):
             self._scores[own.key, other.key] = scored
             self._scores[other.key, own.key] = replace(scored, profile=own)
 
     def _lookalike(self, own: StoredOffer) -> StoredOffer | None:
         """None if it looks like many products: then it shows a placeholder, or only a kind of thing."""
         alike = [each for each in self.outsiders[own.key] if self.likeness(own, each) >= ALIKE]
-        by_density = len({own.product_id, *(each.product_id for each in alike)}) >= PLACEHOLDER_PRODUCTS
-        return None if by_density else max(alike, key=lambda each: self.likeness(own, each), default=None)
+        plain = len({own.product_id, *(each.product_id for each in alike)}) >= PLAIN_PRODUCTS
+        return None if plain else max(alike, key=lambda each: self.likeness(own, each), default=None)
 
     def _add(self, offers: Iterable[StoredOffer]) -> None:
         for stored in sorted(offers, key=lambda each: (each.entry is None, each.entry or 0)):
@@ -106,7 +118,6 @@ class Survey:
         pictured = [search([each.extraction for each in offers], SEARCHED) for search in self.picture_searches]
         ways = (near, keyed, *pictured)
         known = self.catalog.representatives({entry for rows in ways for row in rows for entry in row})
-        self._placeholders = widely_held(known.values())
 
         def outside(own: StoredOffer, row: Sequence[int]) -> list[StoredOffer]:
             found = filter(None, map(known.get, row))

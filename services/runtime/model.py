@@ -15,23 +15,25 @@ from offermatch.services.attributes.rules import Rules
 from offermatch.services.attributes.tagging.tagger import Tagger
 from offermatch.services.attributes.vocabulary import Vocabulary
 from offermatch.services.categories.classifier import Classifier
-from offermatch.services.deciding.contest import Contest
-from offermatch.services.deciding.policy import Policies
+from offermatch.services.clustering.link_model import LinkModel
+from offermatch.services.clustering.policy import Policies
 from offermatch.services.domain.errors import OffermatchError
 from offermatch.services.encoding.ngrams import DIMENSIONS
+from offermatch.services.runtime.model_format_2 import links_of_format_2
 from offermatch.services.scoring.close_calls import Blend
 from offermatch.services.scoring.evidence import EvidenceWeights
 from offermatch.services.scoring.pair_model import Trees
-from offermatch.services.scoring.surroundings import Surroundings
+from offermatch.services.scoring.pair_network import OUTPUTS
 
 SHIPPED = Path(__file__).with_name("shipped_model")
 SHIPPED_NAME = "shipped"  # stands for that folder, unless the user has one of this name
-FORMAT = 2
+FORMAT = 3
 OLDEST_FORMAT = 2
 MANIFEST, ENCODER, TREES, WORDS, TAGGER = "model.json", "encoder.onnx", "trees.txt", "words.npy", "tagger.npz"
 WORDING, SENTENCES, CROSS_ENCODER, CARD = "wording.npy", "sentences.onnx", "cross-encoder.onnx", "card.md"
 PICTURES, PICTURE_HEAD = "pictures.onnx", "pictures.npz"
 CATEGORIES = "categories.npz"
+PAIRS, PAIR_WEIGHTS = "pairs.onnx", "pairs.npz"  # the pair network to run, and its weights to train on
 _REMEDY = "Name a whole folder that `offermatch train` wrote."
 
 
@@ -41,6 +43,8 @@ def tokenizer_of(network: str) -> str:
 
 REQUIRED = (ENCODER, TREES, WORDS, WORDING, TAGGER)
 OPTIONAL = (
+    PAIRS,
+    PAIR_WEIGHTS,
     SENTENCES,
     tokenizer_of(SENTENCES),
     CROSS_ENCODER,
@@ -61,9 +65,8 @@ class Manifest(_Versioned, kw_only=True):
     checksums: dict[str, str] = {}
     sentence_dimensions: int = 0
     policies: Policies = Policies()
-    contest: Contest = Contest()
+    links: LinkModel = LinkModel()
     evidence: EvidenceWeights = EvidenceWeights()
-    surroundings: Surroundings = Surroundings()
     blend: Blend | None = None  # None leaves the cross-encoder out
     rules: Rules
     cues: Cues
@@ -93,6 +96,8 @@ class Model:
                 cause = f"The model {folder} has format {version}, from before the first release"
                 raise OffermatchError(cause, "Make it again with `offermatch train`.")
             model = cls(folder, _checksum(text), msgspec.json.decode(text, type=Manifest))
+            if version == 2:
+                model.manifest.links = links_of_format_2(text)
             for name in model._used_files():
                 if _checksum((folder / name).read_bytes()) != model.manifest.checksums.get(name):
                     raise ValueError(f"{name} is not the file that {MANIFEST} names")
@@ -101,13 +106,14 @@ class Model:
         return model
 
     def _used_files(self) -> list[str]:
-        transformers = [name for name in self._network_dimensions() if name != ENCODER]
-        held = [CATEGORIES] if CATEGORIES in self.manifest.checksums else []
+        transformers = [name for name in self._network_dimensions() if name not in (ENCODER, PAIRS)]
+        held = [name for name in (CATEGORIES, PAIRS, PAIR_WEIGHTS) if name in self.manifest.checksums]
         return [*REQUIRED, *held, *transformers, *map(tokenizer_of, transformers)]
 
     def _network_dimensions(self) -> dict[str, int]:
         manifest = self.manifest
         every = {ENCODER: DIMENSIONS, SENTENCES: manifest.sentence_dimensions, CROSS_ENCODER: int(bool(manifest.blend))}
+        every[PAIRS] = OUTPUTS * (PAIRS in manifest.checksums)
         return {name: dimensions for name, dimensions in every.items() if dimensions}
 
     @property

@@ -1,7 +1,7 @@
 """Settings in, a wired matcher out."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from typing import Self
 
@@ -9,7 +9,9 @@ from offermatch.services.attributes.differences import Contrast
 from offermatch.services.attributes.extractor import Extractor
 from offermatch.services.attributes.rules import respelled
 from offermatch.services.attributes.vocabulary import Vocabulary
-from offermatch.services.deciding.judge import Judge
+from offermatch.services.clustering.judge import Judge
+from offermatch.services.deciding.statistics import CatalogStatistics
+from offermatch.services.domain.errors import Unavailable
 from offermatch.services.domain.offers import Offer, Profile
 from offermatch.services.domain.ports import Network
 from offermatch.services.domain.steps import Stopwatch
@@ -19,15 +21,14 @@ from offermatch.services.matcher import Matcher
 from offermatch.services.pricing.check import PriceChecker
 from offermatch.services.pricing.currencies import Rates
 from offermatch.services.runtime.connections import collection_name, open_index, open_network
-from offermatch.services.runtime.model import CROSS_ENCODER, ENCODER, SENTENCES, Model, tokenizer_of
+from offermatch.services.runtime.model import CROSS_ENCODER, ENCODER, PAIRS, SENTENCES, Model, tokenizer_of
 from offermatch.services.runtime.pictures.optional import viewer_for
 from offermatch.services.runtime.settings import Settings
-from offermatch.services.runtime.warming import warm_loops
+from offermatch.services.runtime.warming import warm_clustering, warm_scorer
 from offermatch.services.scoring.close_calls import SecondOpinion
+from offermatch.services.scoring.pair_model import StackedModel
 from offermatch.services.scoring.scorer import Scorer
-from offermatch.services.scoring.words import WordWeights
-
-RECALLED_TITLES = 50_000  # for word weights, on opening a catalog
+from offermatch.services.scoring.statistics import Statistics
 
 
 @dataclass(frozen=True)
@@ -38,8 +39,9 @@ class LoadedModel:
     extractor: Extractor
     encode: Encoder
     scorer: Scorer
-    weights: WordWeights
+    statistics: Statistics  # of an empty catalog
     judge: Judge
+    pair_network: Network | None
 
     @classmethod
     def load(cls, settings: Settings) -> Self:
@@ -50,6 +52,7 @@ class LoadedModel:
         manifest = model.manifest
         policy = manifest.policies.careful if settings.policy == "careful" else manifest.policies.best_guess
         networks = {name: open_network(settings, each.path, each.fingerprint) for name, each in model.networks.items()}
+        pair_model = StackedModel(model.trees(), networks.get(PAIRS), rules.joins_colours)
         return cls(
             model,
             model.extractor(vocabulary),
@@ -59,9 +62,22 @@ class LoadedModel:
                 classify=model.classifier(vocabulary),
                 pictures=viewer_for(settings, model),
             ),
-            Scorer(model.trees(), manifest.evidence, _second_opinion(model, networks.get(CROSS_ENCODER))),
-            WordWeights(model.word_prior()),
-            Judge(policy, rules, Contrast(vocabulary), PriceChecker(Rates.load(settings.rates)), manifest.contest),
+            Scorer(
+                pair_model,
+                manifest.evidence,
+                _second_opinion(model, networks.get(CROSS_ENCODER)),
+                pair_model.blame if PAIRS in networks else None,
+            ),
+            Statistics(model.word_prior()),
+            Judge(
+                policy,
+                rules,
+                Contrast(vocabulary),
+                PriceChecker(Rates.load(settings.rates)),
+                manifest.links,
+                model.name,
+            ),
+            networks.get(PAIRS),
         )
 
     def profiles(self, offers: Sequence[Offer]) -> list[Profile]:
@@ -69,7 +85,9 @@ class LoadedModel:
 
 
 def warm_up(matcher: Matcher) -> None:
-    warm_loops(matcher.extractor, matcher.scorer, matcher.weights)
+    with suppress(Unavailable):  # the first batch waits for Triton, and says so
+        warm_scorer(matcher.extractor, matcher.scorer, matcher.statistics.empty)
+    warm_clustering(matcher.judge.links)
 
 
 def _sentence_encoder(model: Model, network: Network | None) -> Transformer[str] | None:
@@ -114,15 +132,15 @@ def open_matcher(
                 catalog.keep_prices_for(settings.price_history_days)
             if adopt:
                 adopt_model(catalog, settings, loaded.model)
+            (statistics := CatalogStatistics(catalog, loaded.statistics)).seed()
             yield Matcher(
                 catalog=catalog,
                 index=index,
                 extractor=loaded.extractor,
                 encode=loaded.encode,
                 scorer=loaded.scorer,
-                weights=loaded.weights.including(catalog.latest_extractions(RECALLED_TITLES)),
+                statistics=statistics,
                 judge=loaded.judge,
-                model_name=loaded.model.name,
                 step=Stopwatch(),
                 late=late,
             )

@@ -1,10 +1,10 @@
-"""What barcodes, pictures, long codes and equal wording add to the trees' log-odds.
+"""What barcodes, pictures, long codes and equal wording add to the pair model's log-odds.
 
-They stand beside the trees: labels are often made from barcodes, and seldom come with pictures.
+They stand beside that model: labels are often made from barcodes, and seldom come with pictures.
 """
 
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 from typing import Literal
 
 from msgspec import Struct
@@ -45,11 +45,11 @@ def title_evidence(left: Extraction, right: Extraction) -> list[Evidence]:
     return ["same_model"] if left.codes and right.codes and _share_a_long_code(left, right) else []
 
 
-def identifier_evidence(left: Extraction, right: Extraction, placeholders: Collection[object] = ()) -> list[Evidence]:
+def identifier_evidence(left: Extraction, right: Extraction) -> list[Evidence]:
     evidence: list[Evidence] = []
-    if left.gtin and right.gtin and not (left.gtin == right.gtin and left.gtin in placeholders):
+    if left.gtin and right.gtin:
         evidence.append("same_gtin" if left.gtin == right.gtin else "other_gtin")
-    if left.picture and right.picture and left.picture not in placeholders and right.picture not in placeholders:
+    if left.picture and right.picture:
         bits = (left.picture ^ right.picture).bit_count()
         if bits <= SIMILAR_PICTURE_BITS:
             evidence.append("same_picture" if bits <= SAME_PICTURE_BITS else "similar_picture")

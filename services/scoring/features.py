@@ -1,7 +1,6 @@
 """The vector of similarities that the trees read. It is the same whichever offer of a pair comes first."""
 
 from collections.abc import Sequence
-from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -18,15 +17,17 @@ from offermatch.services.scoring import code_features as coded
 from offermatch.services.scoring.evidence import SIMILAR_PICTURE_BITS
 from offermatch.services.scoring.fact_features import FACT_COLUMNS, compare_facts
 from offermatch.services.scoring.sketches import ngram_cosines
-from offermatch.services.scoring.terms import Column, Indices, Terms, Texts
+from offermatch.services.scoring.statistics import Statistics
+from offermatch.services.scoring.terms import Column, Indices, Pairs, Terms, Texts, numbered
 from offermatch.services.scoring.word_features import WORD_COLUMNS, compare_words
 from offermatch.services.scoring.wording import Wording
-from offermatch.services.scoring.words import WordWeights
 
 Pair = tuple[Profile, Profile]
 
 WORDING = "like_wording"  # the column that a model fills from the wording
 MEANING = "like_meaning"
+TOKENS = "like_tokens"  # the pair network's score, which the trees then correct
+JOINS_COLOURS = "joins_colours"
 WORTH_COMPILING = 200  # pairs
 UNRELATED_BITS = 32
 USUAL_GAP = 0.1
@@ -47,14 +48,11 @@ def direction(name: str) -> int:
     return int(any(part in name for part in ("found_", "like_", "code_same")))
 
 
-def pair_features(pairs: Sequence[Pair], weights: WordWeights) -> Features:
-    if len(pairs) >= WORTH_COMPILING:
+def pair_features(pairs: Pairs, statistics: Statistics) -> Features:
+    profiles, left, right = pairs
+    if len(left) >= WORTH_COMPILING:
         compile_from_now()
-    both = list(chain.from_iterable(pairs))
-    _, first, positions = np.unique(np.fromiter(map(id, both), np.int64), return_index=True, return_inverse=True)
-    profiles = [both[at] for at in first.tolist()]
-    left, right = positions[::2].copy(), positions[1::2].copy()
-    columns, wording = _titles([profile.extraction for profile in profiles], weights, left, right)
+    columns, wording = _titles([profile.extraction for profile in profiles], statistics, left, right)
     return Features(_cosines(profiles, left, right) | columns | _fields(profiles, left, right), wording)
 
 
@@ -62,7 +60,7 @@ def as_table(columns: dict[str, Column], names: Sequence[str]) -> NDArray[np.flo
     return np.ascontiguousarray(np.stack([columns[name] for name in names], dtype=np.float32).T)
 
 
-def _titles(extractions: Sequence[Extraction], weights: WordWeights, left: Indices, right: Indices) -> Features:
+def _titles(extractions: Sequence[Extraction], statistics: Statistics, left: Indices, right: Indices) -> Features:
     words, codes = Terms.of([each.words for each in extractions]), Terms.of([each.codes for each in extractions])
     numbers, plain_counts = (
         Terms.of([each.numbers for each in extractions]),
@@ -70,7 +68,7 @@ def _titles(extractions: Sequence[Extraction], weights: WordWeights, left: Indic
     )
     squashed, detail = [each.squashed for each in extractions], Texts.of([each.detail for each in extractions])
     plain = Texts.of(without_umlauts("\n".join(squashed)).split("\n"))
-    weighed, count = weights.of(words.hashes), len(left)
+    weighed, count = statistics.word_weights(words.hashes), len(left)
 
     # A side is what one offer of a pair has, seen from the other.
     own, other = np.concatenate([left, right]), np.concatenate([right, left])
@@ -100,16 +98,10 @@ def _cosines(profiles: Sequence[Profile], left: Indices, right: Indices) -> dict
     return {MEANING: np.einsum("ij,ij->i", meanings[left], meanings[right])}
 
 
-def _numbered(names: Sequence[str | None]) -> Indices:
-    """Zero for none."""
-    numbers = {name: number for number, name in enumerate({*names}, start=1) if name} | {None: 0, "": 0}
-    return np.fromiter(map(numbers.__getitem__, names), np.int64, len(names))
-
-
 def _differing_brands(extractions: Sequence[Extraction], left: Indices, right: Indices) -> Column:
     """Not where either title has the other's brand in it."""
     brands = [each.brand or each.hints.get("brand", ("",))[0] for each in extractions]
-    numbers = _numbered(brands)
+    numbers = numbered(brands)
     differing: Column = (numbers[left] != numbers[right]) & (numbers[left] * numbers[right] > 0)
     differing[differing] = [
         brands[one] not in extractions[other].squashed and brands[other] not in extractions[one].squashed
@@ -120,8 +112,8 @@ def _differing_brands(extractions: Sequence[Extraction], left: Indices, right: I
 
 def _fields(profiles: Sequence[Profile], left: Indices, right: Indices) -> dict[str, Column]:
     prices = np.log([profile.offer.price or np.nan for profile in profiles])
-    currencies = _numbered([profile.offer.currency for profile in profiles])
-    categories = _numbered([profile.offer.category for profile in profiles])
+    currencies = numbered([profile.offer.currency for profile in profiles])
+    categories = numbered([profile.offer.category for profile in profiles])
     pictures = np.array([profile.extraction.picture or 0 for profile in profiles], np.uint64)
     bits = np.bitwise_count(pictures[left] ^ pictures[right])
     gap = np.minimum(np.abs(prices[left] - prices[right]), WIDEST_GAP)

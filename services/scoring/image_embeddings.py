@@ -1,7 +1,5 @@
 """What two pictures' vectors add to a pair's log-odds."""
 
-from collections.abc import Collection
-
 import numpy as np
 
 from offermatch.services.domain.offers import Extraction, Scale, Vectors, unpack_vectors
@@ -16,14 +14,10 @@ def is_tuned(extraction: Extraction) -> bool:
     return bool(extraction.embedding and extraction.embedding.scale.least)
 
 
-def embedding_log_odds(
-    left: Extraction, right: Extraction, placeholders: Collection[object] = (), text: float = 0.0
-) -> float:
-    """Zero unless both have a look of one space, and neither shows a placeholder. `text` is the trees' score."""
+def embedding_log_odds(left: Extraction, right: Extraction, text: float = 0.0) -> float:
+    """Zero unless both have an embedding of one space. `text` is the pair model's score."""
     ours, theirs = left.embedding, right.embedding
     if not (ours and theirs) or ours.space != theirs.space:
-        return 0.0
-    if left.picture in placeholders or right.picture in placeholders:
         return 0.0
     scale, cosine = ours.scale, float(np.dot(*unpack_vectors([ours.vector, theirs.vector])))
     # Close hashes are evidence already. Looks can still object: a hash sees neither colour nor print.

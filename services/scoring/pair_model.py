@@ -1,6 +1,6 @@
-"""What was learned about pairs of offers: a weight for each word, and boosted trees over those and all features."""
+"""What was learned about pairs of offers: a network over their tokens, and boosted trees that correct it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Protocol
@@ -8,9 +8,12 @@ from typing import TYPE_CHECKING, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from offermatch.services.scoring.features import WORDING, Pair, pair_features
+from offermatch.services.domain.ports import Network
+from offermatch.services.scoring.features import JOINS_COLOURS, TOKENS, WORDING, Features, Pair, pair_features
 from offermatch.services.scoring.forest import Forest, feature_names, walk
-from offermatch.services.scoring.words import WordWeights
+from offermatch.services.scoring.pair_network import TokenPairs
+from offermatch.services.scoring.statistics import Statistics
+from offermatch.services.scoring.terms import Pairs
 
 if TYPE_CHECKING:
     import lightgbm
@@ -21,7 +24,7 @@ LogOdds = NDArray[np.float64]
 
 
 class PairModel(Protocol):
-    def __call__(self, pairs: Sequence[Pair], weights: WordWeights) -> LogOdds:
+    def __call__(self, pairs: Sequence[Pair], statistics: Statistics) -> LogOdds:
         """The same whichever offer of a pair comes first."""
 
 
@@ -30,18 +33,9 @@ class Trees:
     source: "str | lightgbm.Booster"  # only training needs LightGBM, which is slow to import
     wording_weights: NDArray[np.float32]
 
-    def __call__(self, pairs: Sequence[Pair], weights: WordWeights) -> LogOdds:
-        return np.concatenate(
-            [
-                np.empty(0),
-                *(self._score(pairs[at : at + PAIRS_AT_ONCE], weights) for at in range(0, len(pairs), PAIRS_AT_ONCE)),
-            ]
-        )
-
-    def _score(self, pairs: Sequence[Pair], weights: WordWeights) -> LogOdds:
+    def __call__(self, features: Features, count: int) -> LogOdds:
         forest, names = self._forest
-        columns, wording = pair_features(pairs, weights)
-        columns[WORDING] = wording.weighed(self.wording_weights, len(pairs))
+        columns = features.columns | {WORDING: features.wording.weighed(self.wording_weights, count)}
         # By name, so that a model still works after a release adds features.
         return walk(forest, np.stack([columns[name] for name in names], dtype=np.float32))
 
@@ -58,3 +52,32 @@ class Trees:
     @cached_property
     def _forest(self) -> tuple[Forest, list[str]]:
         return Forest.read(self.text), feature_names(self.text)
+
+
+@dataclass(frozen=True)
+class StackedModel:
+    trees: Trees
+    network: Network | None  # a model of the first release has none
+    joins_colours: Callable[[str | None], bool]  # by category
+
+    def __call__(self, pairs: Sequence[Pair], statistics: Statistics) -> LogOdds:
+        parts = (Pairs.of(pairs[at : at + PAIRS_AT_ONCE]) for at in range(0, len(pairs), PAIRS_AT_ONCE))
+        return np.concatenate([np.empty(0), *(self._score(part, statistics) for part in parts)])
+
+    def blame(self, pairs: Sequence[Pair], statistics: Statistics) -> list[tuple[str, str]]:
+        if not (pairs and self.network):
+            return []
+        listed = Pairs.of(pairs)
+        return TokenPairs.of(listed, statistics, self._joins(listed)).blamed_by(self.network)
+
+    def _joins(self, pairs: Pairs) -> NDArray[np.bool_]:
+        return np.array([self.joins_colours(each.offer.category) for each in pairs.profiles])
+
+    def _score(self, pairs: Pairs, statistics: Statistics) -> LogOdds:
+        features = pair_features(pairs, statistics)
+        joins = self._joins(pairs)
+        features.columns[JOINS_COLOURS] = joins[pairs.left] & joins[pairs.right]
+        if not self.network:
+            return self.trees(features, len(pairs.left))
+        features.columns[TOKENS] = scores = TokenPairs.of(pairs, statistics, joins).scored_by(self.network)[:, 0]
+        return scores + self.trees(features, len(pairs.left))

@@ -1,7 +1,7 @@
-"""A pair's log-odds: the trees' score, what identifiers add to it, and a second opinion on close calls."""
+"""A pair's log-odds: the pair model's score, what identifiers add to it, and a second opinion on close calls."""
 
-from collections import Counter
-from collections.abc import Collection, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
 from operator import attrgetter
@@ -10,24 +10,19 @@ from msgspec import Struct
 
 from offermatch.services.domain.offers import Profile
 from offermatch.services.scoring.close_calls import SecondOpinion
-from offermatch.services.scoring.evidence import (
-    PICTURES,
-    Evidence,
-    EvidenceWeights,
-    identifier_evidence,
-    title_evidence,
-)
+from offermatch.services.scoring.evidence import Evidence, EvidenceWeights, identifier_evidence, title_evidence
 from offermatch.services.scoring.features import Pair
 from offermatch.services.scoring.image_embeddings import embedding_log_odds
 from offermatch.services.scoring.pair_model import PairModel
-from offermatch.services.scoring.words import WordWeights
+from offermatch.services.scoring.rarity import Value, common_values, value_behind
+from offermatch.services.scoring.statistics import Statistics
 
-SHOWN = 3
-HOPELESS = -3.5  # log-odds
-REUSED_BY_SHOP = 2
-UNRELATED_HOLDERS = 3
+HOPELESS = -3.5  # log-odds, below which equal wording is not looked for
 UNREADABLE = -8.0  # the log-odds of a title with no letter or digit
 SECOND_OPINIONS = 2  # for each offer
+
+# For each pair, the token of either offer that counts most against it, or nothing.
+Blame = Callable[[Sequence[Pair], Statistics], list[tuple[str, str]]]
 
 
 class Candidate(Struct, gc=False):
@@ -37,58 +32,34 @@ class Candidate(Struct, gc=False):
     log_odds: float
     evidence: list[Evidence]
     embedding: float = 0.0  # the part of the log-odds that comes from what the pictures show
+    common: tuple[Value, ...] = ()  # what the two share, but too many others too
 
 
 @dataclass(frozen=True)
 class Scorer:
     model: PairModel
-    worth: EvidenceWeights = field(default_factory=EvidenceWeights)
+    weights: EvidenceWeights = field(default_factory=EvidenceWeights)
     second_opinion: SecondOpinion | None = None
+    blame: Blame | None = None
 
-    def score(
-        self, pairs: Sequence[Pair], weights: WordWeights, placeholders: Collection[object] = ()
-    ) -> list[Candidate]:
-        """The second offer of each pair, as a candidate for the first. `placeholders` are barcodes and pictures."""
-        candidates = self.first_opinions(pairs, weights, placeholders)
+    def score(self, pairs: Sequence[Pair], statistics: Statistics, common: Collection[Value] = ()) -> list[Candidate]:
+        """The second offer of each pair, as a candidate for the first. `common` values are known to say nothing."""
+        candidates = with_evidence(pairs, self.model(pairs, statistics).tolist(), self.weights, common)
         self._settle_close_calls([(own, each) for (own, _), each in zip(pairs, candidates, strict=True)])
         return candidates
 
-    def first_opinions(
-        self, pairs: Sequence[Pair], weights: WordWeights, placeholders: Collection[object] = ()
-    ) -> list[Candidate]:
-        candidates = []
-        for (own, other), log_odds in zip(pairs, self.model(pairs, weights).tolist(), strict=True):
-            left, right = own.extraction, other.extraction
-            if not (left.text and right.text):
-                log_odds = UNREADABLE
-            evidence = identifier_evidence(left, right, placeholders) if left.gtin or left.picture else []
-            embedding = embedding_log_odds(left, right, placeholders, log_odds) if left.embedding else 0.0
-            log_odds += embedding
-            if log_odds > HOPELESS:
-                evidence += title_evidence(left, right)
-            log_odds += self.worth.of(evidence) if evidence else 0.0
-            candidates.append(Candidate(other, log_odds, evidence, embedding))
-        return candidates
-
     def rank(
-        self,
-        profiles: Sequence[Profile],
-        found: Sequence[Sequence[Profile]],
-        weights: WordWeights,
-        placeholders: Collection[object] = (),
+        self, profiles: Sequence[Profile], found: Sequence[Sequence[Profile]], statistics: Statistics
     ) -> list[list[Candidate]]:
-        """Each profile's candidates, best first. Hopeless ones are left out, but for a few to show."""
+        """Each profile's candidates, best first."""
         pairs = [(profile, other) for profile, others in zip(profiles, found, strict=True) for other in others]
-        scored = iter(self.first_opinions(pairs, weights, placeholders))
-        rows = [
-            best_first(self._without_placeholders(own, list(islice(scored, len(others)))))
-            for own, others in zip(profiles, found, strict=True)
-        ]
+        scored = iter(with_evidence(pairs, self.model(pairs, statistics).tolist(), self.weights))
+        rows = [best_first(list(islice(scored, len(others)))) for others in found]
         if self.second_opinion:
             leading = zip(profiles, (row[:SECOND_OPINIONS] for row in rows), strict=True)
             self._settle_close_calls([(own, each) for own, row in leading for each in row])
             rows = list(map(best_first, rows))
-        return [row[:SHOWN] + [each for each in row[SHOWN:] if has_a_chance(each)] for row in rows]
+        return rows
 
     def _settle_close_calls(self, scored: Sequence[tuple[Profile, Candidate]]) -> None:
         if self.second_opinion and (close := [each for each in scored if self.second_opinion.wanted(each[1].log_odds)]):
@@ -97,29 +68,38 @@ class Scorer:
             for (_, each), log_odds in zip(close, opinions, strict=True):
                 each.log_odds = log_odds
 
-    def _without_placeholders(self, own: Profile, candidates: list[Candidate]) -> list[Candidate]:
-        """A barcode or picture that a shop reuses is no evidence. Nor is a picture that unrelated offers share."""
-        if own.extraction.gtin or own.extraction.picture:
-            for kinds in (("same_gtin",), PICTURES):
-                holders = [(each, kind) for each in candidates for kind in each.evidence if kind in kinds]
-                signs = Counter[str]()
-                for each, kind in holders:
-                    if "same_words" not in each.evidence:
-                        signs["reused"] += each.profile.offer.shop == own.offer.shop
-                        signs["unrelated"] += (
-                            kind in PICTURES and each.log_odds - each.embedding - self.worth.of([kind]) < HOPELESS
-                        )
-                if signs["reused"] >= REUSED_BY_SHOP or signs["unrelated"] >= UNRELATED_HOLDERS:
-                    for each, kind in holders:
-                        each.evidence.remove(kind)
-                        each.log_odds -= self.worth.of([kind])
-                        if kind in PICTURES:
-                            each.log_odds, each.embedding = each.log_odds - each.embedding, 0.0
-        return candidates
 
-
-def has_a_chance(candidate: Candidate) -> bool:
-    return candidate.log_odds > HOPELESS or "same_gtin" in candidate.evidence
+def with_evidence(
+    pairs: Sequence[Pair], scores: Sequence[float], weights: EvidenceWeights, common: Collection[Value] = ()
+) -> list[Candidate]:
+    """`scores` are the pair model's."""
+    candidates, marked = [], []
+    holders: dict[Value, dict[str, Profile]] = defaultdict(dict)
+    for (own, other), log_odds in zip(pairs, scores, strict=True):
+        left, right = own.extraction, other.extraction
+        evidence = identifier_evidence(left, right) if left.gtin or left.picture else []
+        if not (left.text and right.text):
+            log_odds = UNREADABLE
+        elif log_odds > HOPELESS:
+            evidence += title_evidence(left, right)
+        candidates.append(candidate := Candidate(other, log_odds, evidence))
+        if evidence or left.embedding:
+            marked.append((own, candidate))
+            for value in filter(None, [value_behind(kind, left) for kind in evidence]):
+                holders[value] |= {own.key: own, other.key: other}
+    common = common_values(holders).union(common)
+    for own, candidate in marked:
+        left, right = own.extraction, candidate.profile.extraction
+        if common:
+            shared = {
+                kind: common & {value_behind(kind, left), value_behind(kind, right)} for kind in candidate.evidence
+            }
+            candidate.evidence = [kind for kind, values in shared.items() if not values]
+            candidate.common = tuple(each for kind in shared if kind != "same_model" for each in shared[kind])
+        if left.embedding and common.isdisjoint((left.picture, right.picture)):
+            candidate.embedding = embedding_log_odds(left, right, candidate.log_odds)
+        candidate.log_odds += candidate.embedding + weights.of(candidate.evidence)
+    return candidates
 
 
 def best_first(candidates: list[Candidate]) -> list[Candidate]:

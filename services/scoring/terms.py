@@ -8,6 +8,7 @@ from zlib import crc32
 import numpy as np
 from numpy.typing import NDArray
 
+from offermatch.services.domain.offers import Profile
 from offermatch.services.loops import loop, step
 
 Indices = NDArray[np.int64]
@@ -23,6 +24,29 @@ _CRC_OF_BYTE = np.array([crc32(bytes([byte]), _ONES) ^ _ONES for byte in range(2
 def bounds_of(parts: Sequence[Sequence[object]]) -> Indices:
     """Laid end to end, part `n` reaches from bound `n` to bound `n + 1`."""
     return np.fromiter(chain((0,), map(len, parts)), np.int64, len(parts) + 1).cumsum()
+
+
+class Pairs(NamedTuple):
+    """Each offer stands once among the profiles, however many pairs name it."""
+
+    profiles: Sequence[Profile]
+    left: Indices
+    right: Indices
+
+    @classmethod
+    def of(cls, pairs: Sequence[tuple[Profile, Profile]]) -> Self:
+        both = list(chain.from_iterable(pairs))
+        _, first, places = np.unique(np.fromiter(map(id, both), np.int64), return_index=True, return_inverse=True)
+        return cls([both[at] for at in first.tolist()], places[::2].copy(), places[1::2].copy())
+
+    def shops(self) -> Indices:
+        return numbered([each.offer.shop for each in self.profiles])
+
+
+def numbered(names: Sequence[str | None]) -> Indices:
+    """Zero for none."""
+    numbers = {name: number for number, name in enumerate({*names}, start=1) if name} | {None: 0, "": 0}
+    return np.fromiter(map(numbers.__getitem__, names), np.int64, len(names))
 
 
 class Texts(NamedTuple):

@@ -10,7 +10,7 @@ from msgspec import Struct
 from offermatch.schemas.events import Product
 from offermatch.services.candidates.exact import LEAST_COSINE
 from offermatch.services.candidates.finder import LONGEST_TAIL
-from offermatch.services.deciding.judge import Judge
+from offermatch.services.clustering.judge import Judge
 from offermatch.services.domain.errors import OffermatchError
 from offermatch.services.domain.offers import StoredOffer, Vectors
 from offermatch.services.domain.ports import Catalog, VectorIndex

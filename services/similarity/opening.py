@@ -5,7 +5,7 @@ from contextlib import closing, contextmanager
 from dataclasses import dataclass
 
 from offermatch.services.catalog.guest import GuestCatalog
-from offermatch.services.deciding.judge import Judge
+from offermatch.services.clustering.judge import Judge
 from offermatch.services.domain.ports import VectorIndex
 from offermatch.services.runtime.guest_index import guest_index
 from offermatch.services.runtime.own_model import with_own_model

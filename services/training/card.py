@@ -2,8 +2,10 @@
 
 from dataclasses import dataclass, field
 
-from offermatch.services.deciding.policy import Policies
+from offermatch.services.clustering.policy import Policies
 from offermatch.services.training.calibration import Expected
+
+NOTABLE_NOISE = 0.001
 
 
 @dataclass
@@ -22,15 +24,19 @@ class Card:
         )
         figures = [
             f"{each.name}, held out: best-guess F1 {each.best_guess_f1:.3f}; careful precision {each.precision:.3f}, "
-            f"recall {each.recall:.3f}, review {each.review:.1%}."
-            + (
-                f" That is short of {self.precision}: look for wrong labels."
-                if each.precision < (self.precision or 0)
-                else ""
-            )
+            f"recall {each.recall:.3f}, review {each.review:.1%}." + self._allowance(each)
             for each in self.expected
         ]
         return [*self.notes, thresholds, *figures]
+
+    def _allowance(self, shown: Expected) -> str:
+        corrected, text = min(shown.precision / (1 - shown.noise), 1.0), ""
+        if shown.noise >= NOTABLE_NOISE:
+            text = (
+                f" The labels keep apart about {shown.noise:.1%} of even the surest matches. That is taken for noise,"
+                f" which puts the precision at {corrected:.3f}."
+            )
+        return text + (f" That is short of {self.precision}." if corrected < (self.precision or 0) else "")
 
     def markdown(self) -> str:
         parts = {"Trained on": self.sources, "Result": self.summary()}

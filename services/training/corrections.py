@@ -1,10 +1,12 @@
 """What a few answers can safely teach a model that learned from many more."""
 
+from collections.abc import Callable
+
 import lightgbm
 import numpy as np
 
-from offermatch.services.deciding.contest import Contest, probability
-from offermatch.services.deciding.policy import Policy
+from offermatch.services.clustering.link_model import probability
+from offermatch.services.clustering.policy import Policy
 from offermatch.services.scoring.pair_model import Trees
 from offermatch.services.scoring.terms import Mask
 from offermatch.services.training.boosting import Shape, chained, settings_for
@@ -40,7 +42,7 @@ def correct(base: Trees, matrix: FeatureMatrix, scores: Floats) -> tuple[Trees, 
         if held.any() and (~held).sum() >= FEWEST_PAIRS:
             held_out[held] += grown(~held).predict(table[held], raw_score=True)
     before, after = (log_loss(each, answers).mean() for each in (offsets, held_out))
-    booster, remark = base.booster, "They bore out no new tree, so only word weights moved."
+    booster, remark = base.booster, "More trees did not fit them better, so only the weights of words have changed."
     if before != after < HARMFUL * before:
         added = grown(np.ones(len(answers), bool))
         booster = chained(booster, added)
@@ -52,9 +54,9 @@ def correct(base: Trees, matrix: FeatureMatrix, scores: Floats) -> tuple[Trees, 
     return Trees(booster, base.wording_weights + words), learned
 
 
-def no_bolder(careful: Policy, contest: Contest, before: Floats, after: Floats) -> Policy:
+def no_bolder(careful: Policy, alone: Callable[[float], float], before: Floats, after: Floats) -> Policy:
     """The threshold rises until no more of a catalog's pairs pass it than did: few answers vouch for no precision."""
-    old, new = (np.array([probability(contest.between_offers(one)) for one in each]) for each in (before, after))
+    old, new = (np.array([probability(alone(one)) for one in each]) for each in (before, after))
     sure = int((old >= careful.match_at).sum())
     if sure < FEWEST_SURE:
         return careful

@@ -1,10 +1,13 @@
-"""Labelled pairs to learn from. Each source is one catalog, with its own word weights."""
+"""Labelled offers to learn from. Each dataset is one catalog, with its own statistics."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import count
 from pathlib import Path
+from typing import Self
+
+import numpy as np
 
 from offermatch.services.candidates.exact import nearest_earlier, sharing_a_key, within_reach
 from offermatch.services.domain.offers import Offer, Profile, unpack_vectors
@@ -13,7 +16,7 @@ from offermatch.services.feeds.labels import among, read_labelled_pairs, read_la
 from offermatch.services.records.membership import REPRESENTATIVES
 from offermatch.services.scoring.terms import Indices
 
-Example = tuple[int, int, bool]  # two positions among a source's offers, and whether they are one product
+Example = tuple[int, int, bool]  # two positions among a dataset's offers, and whether they are one product
 
 
 @dataclass
@@ -25,16 +28,7 @@ class Dataset:
     pairs: Sequence[Example] = ()
     made_up: bool = False
     name: str = ""
-
-    def described(self) -> str:
-        given = (
-            f"{len(set(self.labels)):,} products"
-            if self.labels
-            else f"{len(self.pairs):,} pairs"
-            if self.pairs
-            else "no labels"
-        )
-        return f"{self.name or 'offers'}: {len(self.offers):,} offers, {given}"
+    clean: bool = False  # every label is right, also between two offers of one shop
 
     def products(self) -> Indices:
         """A number for each offer, which the offers of one product share."""
@@ -49,6 +43,16 @@ class Dataset:
             latest[label] = at
         return chained + [(left, right) for left, right, same in self.pairs if same]
 
+    def sampled(self, most: int) -> Self:
+        """About so many offers, in whole products."""
+        if not self.labels or len(self.offers) <= most:
+            return self
+        products = self.products()
+        kept = np.flatnonzero(
+            np.random.default_rng(1).random(products.max() + 1)[products] < most / len(products)
+        ).tolist()
+        return replace(self, offers=[self.offers[at] for at in kept], labels=[self.labels[at] for at in kept])
+
     def examples(self, profiles: Sequence[Profile]) -> list[Example]:
         """From labels, the candidates that the matcher would find in arrival order: its hard negatives."""
         if not self.labels:
@@ -57,11 +61,19 @@ class Dataset:
         turns: dict[str, Iterator[int]] = defaultdict(count)
         hidden = [at for at, label in enumerate(self.labels) if next(turns[label]) >= REPRESENTATIVES]
         return [
-            (at, other, self.labels[at] == self.labels[other])
-            for at, other in earlier_candidates(profiles, hidden)
-            # Labels seldom join one shop's offers, whatever they are; the judge weighs the shop.
-            if self.offers[at].shop != self.offers[other].shop or self.labels[at] == self.labels[other]
+            (at, other, self.labels[at] == self.labels[other]) for at, other in earlier_candidates(profiles, hidden)
         ]
+
+
+def described(datasets: Sequence[Dataset]) -> list[str]:
+    """A line for each source."""
+    lines = []
+    for name in dict.fromkeys(each.name for each in datasets):
+        parts = [each for each in datasets if each.name == name]
+        products, pairs = sum(len(set(each.labels)) for each in parts), sum(len(each.pairs) for each in parts)
+        given = f"{products:,} products" if products else f"{pairs:,} pairs" if pairs else "no labels"
+        lines.append(f"{name or 'offers'}: {sum(len(each.offers) for each in parts):,} offers, {given}")
+    return lines
 
 
 def earlier_candidates(profiles: Sequence[Profile], hidden: Sequence[int] = ()) -> list[tuple[int, int]]:

@@ -6,22 +6,23 @@ from pathlib import Path
 
 import onnx
 import torch
+from numpy.typing import ArrayLike
 
 
 def device() -> str:
     return "cuda" if torch.cuda.is_available() else "cpu"
 
 
-def export(network: torch.nn.Module, path: Path) -> None:
+def export(network: torch.nn.Module, path: Path, sample: ArrayLike = ((1, 2, 3), (1, 2, 0))) -> None:
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
-    example = torch.tensor([[1, 2, 3], [1, 2, 0]], dtype=torch.int32)
+    example = torch.tensor(sample, dtype=torch.int32)
     with warnings.catch_warnings(action="ignore"):
         program = torch.onnx.export(
             network.cpu().eval(),
             (example,),
             input_names=["tokens"],
             output_names=["vectors"],
-            dynamic_shapes={"tokens": {0: "texts", 1: "ngrams"}},
+            dynamic_shapes={"tokens": {0: torch.export.Dim.DYNAMIC, 1: torch.export.Dim.DYNAMIC}},
             opset_version=18,
             verbose=False,
         )

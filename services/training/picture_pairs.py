@@ -9,7 +9,6 @@ from offermatch.services.candidates.exact import nearest_earlier
 from offermatch.services.domain.offers import Profile, embeddings_of
 from offermatch.services.domain.ports import NO_ENTRY
 from offermatch.services.scoring.image_embeddings import embedding_log_odds, is_tuned
-from offermatch.services.scoring.terms import Indices
 from offermatch.services.training.datasets import Dataset, Example
 from offermatch.services.training.logistic import Floats
 
@@ -31,11 +30,3 @@ def with_lookalikes(dataset: Dataset, profiles: Sequence[Profile]) -> tuple[list
                 offsets.setdefault((at, other, same), embedding_log_odds(own.extraction, found.extraction))
     examples = sorted(offsets)
     return examples, np.array([offsets[each] for each in examples])
-
-
-def with_embeddings(scores: Floats, profiles: Sequence[Profile], left: Indices, right: Indices) -> Floats:
-    """The trees' scores of these pairs, as the scorer adds to them."""
-    pairs = zip(left.tolist(), right.tolist(), scores.tolist(), strict=True)
-    return scores + [
-        embedding_log_odds(profiles[own].extraction, profiles[other].extraction, (), text) for own, other, text in pairs
-    ]

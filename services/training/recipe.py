@@ -16,18 +16,13 @@ def has_torch() -> bool:
 
 @dataclass(frozen=True)
 class Recipe:
-    precision: float | None = None
+    precision: float = USUAL_PRECISION
     base: Path | None = None
     encoder: str | None = None
     cross_encoder: str | None = None
     general: bool = False  # for catalogs unlike these: whole catalogs are held out, and the default rules stay
     keep_encoder: bool = False  # the shipped one
     taxonomy: Taxonomy | None = None  # in place of the offers' own categories
-
-    @property
-    def wanted_precision(self) -> float | None:
-        """By default none for a general model: what some catalogs' labels show does not hold for others."""
-        return self.precision or (None if self.general else USUAL_PRECISION)
 
     def __post_init__(self) -> None:
         if (self.encoder or self.cross_encoder) and not has_torch():

@@ -1,10 +1,12 @@
 """Which differences keep products apart, learned from how often true matches show them."""
 
 from collections import Counter, defaultdict
+from collections.abc import Sequence
 
 from offermatch.services.attributes.differences import MARKS, OPTION, RULE_ENDINGS, Contrast
 from offermatch.services.attributes.rules import Effect, Rules
 from offermatch.services.domain.offers import Profile
+from offermatch.services.training.datasets import Dataset
 
 SEPARATES_BELOW = 0.02  # labels and titles are this noisy even where an attribute does separate
 DOUBTS_BELOW = 0.15
@@ -23,7 +25,11 @@ class RuleLearner:
         self._differed: dict[str | None, Counter[str]] = defaultdict(Counter)
         self._sure: dict[tuple[str | None, str], list[bool]] = defaultdict(list)
 
-    def see_match(self, left: Profile, right: Profile) -> None:
+    def see_matches(self, dataset: Dataset, profiles: Sequence[Profile]) -> None:
+        for left, right in dataset.same_pairs():
+            self._see_match(profiles[left], profiles[right])
+
+    def _see_match(self, left: Profile, right: Profile) -> None:
         ours, theirs = left.extraction, right.extraction
         agreed, differences = self._contrast.between(ours, theirs)
         differed = {each.rule for each in differences}
@@ -82,7 +88,9 @@ def _scopes(profile: Profile) -> set[str | None]:
 
 
 def _effect(name: str, rate: float, default: Effect | None) -> Effect:
-    """A guess, and whatever is only a doubt by default, never becomes a veto."""
+    """What is left to the score stays so. A guess, and what is only a doubt by default, never becomes a veto."""
+    if default == "ignored" or (default is None and name.endswith((_BY_HINT, _ON_ONE_SIDE))):
+        return "ignored"
     if rate < SEPARATES_BELOW and default != "doubts" and not name.endswith(_BY_HINT):
         return "separates"
     return "doubts" if rate < (ONE_SIDED_DOUBTS_BELOW if name.endswith(_ON_ONE_SIDE) else DOUBTS_BELOW) else "ignored"

@@ -1,121 +1,105 @@
 """The last part of training: all that stands between a pair's score and a decision, from scores out of fold."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-import msgspec
 import numpy as np
 
+from offermatch.services.clustering.judge import Judge
 from offermatch.services.domain.errors import OffermatchError
 from offermatch.services.runtime.model import CROSS_ENCODER, Manifest
-from offermatch.services.runtime.wiring import LoadedModel
 from offermatch.services.scoring.close_calls import CLOSE, in_fixed_order
-from offermatch.services.scoring.scorer import Scorer
+from offermatch.services.scoring.evidence import EvidenceWeights
+from offermatch.services.scoring.scorer import Candidate, with_evidence
 from offermatch.services.training.calibration import Calibrator
 from offermatch.services.training.card import Card
 from offermatch.services.training.feature_matrices import FeatureMatrix
-from offermatch.services.training.logistic import Floats
-from offermatch.services.training.pair_calibration import (
-    evidence_of,
-    fit_evidence_weights,
-    fit_surroundings,
-    pick_pair_policies,
-    signs_of,
-)
-from offermatch.services.training.picture_pairs import with_embeddings
+from offermatch.services.training.link_fitting import fit_links, untrained
+from offermatch.services.training.logistic import Floats, refitted
 from offermatch.services.training.reading import Progress
-from offermatch.services.training.recipe import USUAL_PRECISION, Recipe
+from offermatch.services.training.recipe import Recipe
+from offermatch.services.training.replay import Replay
 from offermatch.services.training.rules import RuleLearner
-from offermatch.services.training.trees import Fitted, OutOfFold
-from offermatch.services.training.trial import Trial
 
-MOST_TRIED = 10_000  # offers of a catalog
 FEWEST_MATCHES = 100  # to move a threshold
 FEWEST_CLOSE_CALLS = 60
 SURE = 1.0  # log-odds
+EVIDENCE_PULL, LINK_PULL, GENERAL_LINK_PULL = 5.0, 10.0, 2.0
 
 
 @dataclass
 class Tuner:
     """Each step writes its result into `manifest`."""
 
-    loaded: LoadedModel
+    judge: Judge
     manifest: Manifest
-    fitted: Fitted
     matrices: Sequence[FeatureMatrix]
-    scores: list[Floats]  # of each study's pairs
+    scores: Sequence[Floats]  # of each matrix's pairs, by the pair model
     card: Card
     progress: Progress
 
     def tune(self, recipe: Recipe, folder: Path) -> None:
-        self._weigh_evidence(refit=not recipe.general)
+        self._weigh_evidence(self._scored())
+        scored = self._scored()
         if not recipe.general:
-            self._learn_rules()
-        self._calibrate(recipe.general)
+            self._learn_rules(scored)
+        if replays := self.replays(scored, recipe.general):
+            self.progress("fitting the link model")
+            start = (untrained(), GENERAL_LINK_PULL) if recipe.general else (self.manifest.links, LINK_PULL)
+            self.manifest.links, noise = fit_links(replays, *start)
+            self.progress("choosing thresholds")
+            calibrator = Calibrator(replays, self.manifest.links, noise)
+            self.manifest.policies, self.card.expected = calibrator.pick_policies(recipe.precision, recipe.general)
+        else:
+            note = f"Under {FEWEST_MATCHES} labelled matches, no threshold is tuned and no precision assured."
+            self.card.notes.append(note)
         if recipe.cross_encoder:
-            self._add_cross_encoder(recipe.cross_encoder, folder)
+            self._add_cross_encoder(scored, recipe.cross_encoder, folder)
 
-    def _weigh_evidence(self, refit: bool) -> None:
-        self.scores = [
-            with_embeddings(scores, matrix.profiles, matrix.left, matrix.right)
-            for matrix, scores in zip(self.matrices, self.scores, strict=True)
+    def replays(self, scored: Sequence[Sequence[Candidate]], general: bool) -> dict[str, list[Replay]]:
+        """Of the streams if there are any, and else of the pairs. They are listed by source."""
+        usable = [at for at, each in enumerate(self.matrices) if _positives(each) >= FEWEST_MATCHES]
+        replays = defaultdict(list)
+        for at in [at for at in usable if self.matrices[at].dataset.labels] or usable:
+            matrix, rules = self.matrices[at], self.manifest.rules
+            if general and matrix.columns["joins_colours"].mean() > 0.5:
+                rules = rules.overridden({"colour": "ignored"}, {})
+            replays[matrix.dataset.name].append(Replay.of(matrix, scored[at], replace(self.judge, rules=rules)))
+        return replays
+
+    def _scored(self) -> list[list[Candidate]]:
+        both = zip(self.matrices, self.scores, strict=True)
+        return [with_evidence(matrix.pairs(), scores.tolist(), self.manifest.evidence) for matrix, scores in both]
+
+    def _weigh_evidence(self, scored: Sequence[Sequence[Candidate]]) -> None:
+        known, kinds = self.manifest.evidence, EvidenceWeights.__struct_fields__
+        held = [
+            (each, answer)
+            for matrix, candidates in zip(self.matrices, scored, strict=True)
+            for each, answer, taught in zip(candidates, matrix.answers, matrix.taught, strict=True)
+            if taught and each.evidence
         ]
-        evidence = list(map(evidence_of, self.matrices, self.scores))
-        if refit:
-            every = [each for found in evidence for each in found]
-            answers = np.concatenate([matrix.answers for matrix in self.matrices])
-            self.manifest.evidence = fit_evidence_weights(
-                self.manifest.evidence, every, np.concatenate(self.scores), answers
-            )
-        worth = self.manifest.evidence
-        self.scores = [scores + list(map(worth.of, found)) for scores, found in zip(self.scores, evidence, strict=True)]
+        rows = [[kind in each.evidence for kind in kinds] for each, _ in held]
+        offsets = np.array([each.log_odds - known.of(each.evidence) for each, _ in held])
+        self.manifest.evidence = refitted(known, rows, [answer for _, answer in held], EVIDENCE_PULL, offsets=offsets)
 
-    def _learn_rules(self) -> None:
+    def _learn_rules(self, scored: Sequence[Sequence[Candidate]]) -> None:
         self.progress("learning which differences matter")
-        learner = RuleLearner(self.loaded.judge.contrast)
-        for matrix, scores in zip(self.matrices, self.scores, strict=True):
-            for left, right in matrix.dataset.same_pairs():
-                learner.see_match(matrix.profiles[left], matrix.profiles[right])
-            for at in np.flatnonzero(scores >= SURE):
-                learner.see_sure_pair(
-                    matrix.profiles[matrix.left[at]], matrix.profiles[matrix.right[at]], matrix.answers[at]
-                )
+        learner = RuleLearner(self.judge.contrast)
+        for matrix, candidates in zip(self.matrices, scored, strict=True):
+            learner.see_matches(matrix.dataset, matrix.profiles)
+            for at in np.flatnonzero(matrix.taught & (_log_odds(candidates) >= SURE)).tolist():
+                learner.see_sure_pair(matrix.profiles[matrix.left[at]], candidates[at].profile, matrix.answers[at])
         self.manifest.rules = learner.rules(self.manifest.rules)
 
-    def _calibrate(self, general: bool) -> None:
-        """On the streams if there are any, and else on the pairs."""
-        paired = [
-            (matrix, scores) for matrix, scores in zip(self.matrices, self.scores, strict=True) if matrix.dataset.pairs
-        ]
-        streams = [matrix for matrix in self.matrices if len(matrix.dataset.labels) and _has_matches(matrix)]
-        if paired:
-            self.progress("weighing the offers around each pair")
-            signs = np.vstack([signs_of(*each, self.fitted, self.manifest.evidence) for each in paired])
-            scores, answers = (
-                np.concatenate([each for _, each in paired]),
-                np.concatenate([matrix.answers for matrix, _ in paired]),
-            )
-            self.manifest.surroundings = fit_surroundings(signs, scores, answers)
-            scores = scores + signs @ msgspec.structs.astuple(self.manifest.surroundings)
-        if streams:
-            self._calibrate_streams(streams, general)
-        elif paired and answers.sum() >= FEWEST_MATCHES:
-            log_odds = np.array([self.manifest.contest.between_offers(each) for each in scores.tolist()])
-            self.manifest.policies, self.card.expected = pick_pair_policies(
-                log_odds, answers, self.card.precision or USUAL_PRECISION
-            )
-        else:
-            self.card.notes.append(
-                f"Under {FEWEST_MATCHES} labelled matches, no threshold is tuned and no precision assured."
-            )
-
-    def _add_cross_encoder(self, name: str, folder: Path) -> None:
+    def _add_cross_encoder(self, scored: Sequence[Sequence[Candidate]], name: str, folder: Path) -> None:
         from offermatch.services.training.cross_encoder import fit_cross_encoder
 
         pairs, parts = [], []
-        for matrix, scores in zip(self.matrices, self.scores, strict=True):
-            close, offers = np.flatnonzero(np.abs(scores) < CLOSE), matrix.dataset.offers
+        for matrix, scores in zip(self.matrices, map(_log_odds, scored), strict=True):
+            close, offers = np.flatnonzero(matrix.taught & (np.abs(scores) < CLOSE)), matrix.dataset.offers
             pairs += [in_fixed_order(offers[matrix.left[at]], offers[matrix.right[at]]) for at in close]
             parts.append((scores[close], matrix.answers[close], matrix.dataset.products()[matrix.left[close]]))
         if len(pairs) < FEWEST_CLOSE_CALLS:
@@ -129,25 +113,10 @@ class Tuner:
             f"The cross-encoder took the loss on held-out close calls from {before:.3f} to {after:.3f}."
         )
 
-    def _calibrate_streams(self, streams: Sequence[FeatureMatrix], general: bool) -> None:
-        judge = replace(self.loaded.judge, rules=self.manifest.rules)
-        trials = {matrix.dataset.name: self._trial(matrix, MOST_TRIED) for matrix in streams}
-        contest = Calibrator(judge, trials, self.progress).fit_contest()
-        if general:  # labels seldom join a shop's relistings, though buyers would
-            contest = msgspec.structs.replace(contest, relisted=0.0)
-        calibrator = Calibrator(replace(judge, contest=contest), trials, self.progress)
-        self.manifest.contest = contest
-        self.manifest.policies, self.card.expected = calibrator.pick_policies(self.card.precision)
 
-    def _trial(self, matrix: FeatureMatrix, most: int) -> Trial:
-        """Over whole products, so that each keeps all its offers."""
-        products = matrix.dataset.products()
-        kept = np.flatnonzero(
-            np.random.default_rng(1).random(products.max() + 1)[products] < most / len(products)
-        ).tolist()
-        loaded = replace(self.loaded, scorer=Scorer(OutOfFold(self.fitted, matrix), self.manifest.evidence))
-        return Trial(loaded, [matrix.profiles[at] for at in kept], [matrix.dataset.labels[at] for at in kept])
+def _log_odds(candidates: Sequence[Candidate]) -> Floats:
+    return np.array([each.log_odds for each in candidates])
 
 
-def _has_matches(matrix: FeatureMatrix) -> bool:
-    return len(matrix.dataset.same_pairs()) >= FEWEST_MATCHES
+def _positives(matrix: FeatureMatrix) -> int:
+    return len(matrix.dataset.same_pairs())

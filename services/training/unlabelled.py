@@ -38,12 +38,10 @@ def corrected(teacher: Trees, matrices: Sequence[FeatureMatrix]) -> Trees:
     names = teacher.booster.feature_name()
     tables, offsets = [], []
     for matrix in matrices:
-        columns = dict(zip(matrix.names, matrix.table.T, strict=True)) | {
-            WORDING: matrix.wording @ teacher.wording_weights
-        }
+        columns = matrix.columns | {WORDING: matrix.wording @ teacher.wording_weights}
         columns["differs_picture"] = np.full(len(matrix.answers), UNRELATED_BITS)  # it would give the answer away
         tables.append(as_table(columns, names))
-        scores = np.asarray(teacher.booster.predict(tables[-1], raw_score=True))
+        scores = matrix.network_scores() + np.asarray(teacher.booster.predict(tables[-1], raw_score=True))
         curve = np.column_stack([scores, np.logaddexp(0, scores + BEND), np.ones(len(scores))])
         offsets.append(curve @ fit_logistic(curve, matrix.answers, np.zeros(3), pull=0.1))
     dataset = lightgbm.Dataset(

@@ -1,29 +1,29 @@
-"""`train --catalog`: a catalog's verdicts as a lesson, and a model that continues another on them alone."""
+"""`train --catalog`: a catalog's verdicts as a dataset, and a model that continues another on them alone."""
 
 import shutil
 from collections.abc import Sequence
 from contextlib import closing
-from dataclasses import replace
 from pathlib import Path
 
 import msgspec
 import numpy as np
 
 from offermatch.services.catalog.guest import GuestCatalog
-from offermatch.services.deciding.policy import Policies
+from offermatch.services.clustering.policy import Policies
+from offermatch.services.deciding.statistics import CatalogStatistics
 from offermatch.services.domain.batches import batched
 from offermatch.services.domain.errors import OffermatchError
 from offermatch.services.domain.offers import StoredOffer
 from offermatch.services.runtime.model import CARD, Model, save_scorer, seal
 from offermatch.services.runtime.own_model import with_own_model
 from offermatch.services.runtime.settings import Settings
-from offermatch.services.runtime.wiring import RECALLED_TITLES, LoadedModel
+from offermatch.services.runtime.wiring import LoadedModel
 from offermatch.services.scoring.features import Pair
-from offermatch.services.scoring.scorer import Scorer
-from offermatch.services.scoring.words import WordWeights
+from offermatch.services.scoring.pair_model import StackedModel, Trees
+from offermatch.services.scoring.scorer import with_evidence
 from offermatch.services.training.card import Card
 from offermatch.services.training.corrections import correct, no_bolder
-from offermatch.services.training.datasets import Dataset, Example, earlier_candidates
+from offermatch.services.training.datasets import Dataset, Example, described, earlier_candidates
 from offermatch.services.training.feature_matrices import FeatureMatrix
 from offermatch.services.training.folders import draft_of
 from offermatch.services.training.logistic import Floats
@@ -50,21 +50,30 @@ def continue_on_verdicts(settings: Settings, location: str, recipe: Recipe, out:
     loaded = LoadedModel.load(settings.model_copy(update={"model": base.folder, "triton": None, "images": False}))
     with closing(GuestCatalog(location, base.fingerprint)) as catalog:
         offers, pairs = _judged(catalog)
-        weights = loaded.weights.including(catalog.latest_extractions(RECALLED_TITLES))
+        statistics = CatalogStatistics(catalog, loaded.statistics).current()
         last = catalog.head().last_entry
         latest = list(catalog.representatives(range(max(last - GAUGED, 0) + 1, last + 1)).values())
-    matrix = FeatureMatrix.of(_dataset(offers, pairs), offers, weights)
-    judged = [(offers[left], offers[right]) for left, right, _ in pairs]
-    trees = base.trees()
+
+    def matrix_of(profiles: Sequence[StoredOffer], examples: Sequence[Example]) -> FeatureMatrix:
+        joins = np.array([loaded.judge.rules.joins_colours(each.offer.category) for each in profiles])
+        matrix = FeatureMatrix.of(_dataset(profiles, examples), profiles, statistics, joins)
+        if loaded.pair_network:
+            matrix.score_tokens(loaded.pair_network)
+        return matrix
+
+    def scores_of(trees: Trees, listed: Sequence[Pair]) -> Floats:
+        scores = StackedModel(trees, loaded.pair_network, loaded.judge.rules.joins_colours)(listed, statistics)
+        return np.array([each.log_odds for each in with_evidence(listed, scores.tolist(), loaded.scorer.weights)])
+
+    matrix, trees = matrix_of(offers, pairs), base.trees()
     if identified := identified_pairs(latest):
-        trees = corrected(trees, [FeatureMatrix.of(_dataset(latest, identified), latest, weights)])
-    scores = _scores(replace(loaded.scorer, model=trees), judged, matrix.words)
+        trees = corrected(trees, [matrix_of(latest, identified)])
+    scores = scores_of(trees, judged := matrix.pairs())
     trees, remark = correct(trees, matrix, scores)
 
     usual = [(latest[left], latest[right]) for left, right in earlier_candidates(latest)]
-    gauged = (_scores(each, usual, weights) for each in (loaded.scorer, replace(loaded.scorer, model=trees)))
-    known = base.manifest.policies
-    policies = Policies(no_bolder(known.careful, base.manifest.contest, *gauged), known.best_guess)
+    known, gauged = base.manifest.policies, (scores_of(each, usual) for each in (base.trees(), trees))
+    policies = Policies(no_bolder(known.careful, loaded.judge.alone, *gauged), known.best_guess)
 
     learner = RuleLearner(loaded.judge.contrast)
     for at in np.flatnonzero(scores >= SURE):
@@ -72,7 +81,7 @@ def continue_on_verdicts(settings: Settings, location: str, recipe: Recipe, out:
     rules = learner.rules(base.manifest.rules)
     eased = [f"{name} ({now})" for name, now in rules.general.items() if base.manifest.rules.general[name] != now]
 
-    card = Card(None, [matrix.dataset.described(), f"the model {base.name}, which it continues"], [remark])
+    card = Card(None, [*described([matrix.dataset]), f"the model {base.name}, which it continues"], [remark])
     card.policies = policies
     if identified:
         card.notes.append(f"{len(identified):,} pairs of its latest offers taught by their barcodes or pictures too.")
@@ -86,10 +95,6 @@ def continue_on_verdicts(settings: Settings, location: str, recipe: Recipe, out:
         seal(folder, msgspec.structs.replace(base.manifest, rules=rules, policies=policies))
         (folder / CARD).write_text(card.markdown(), "utf-8")
     return card
-
-
-def _scores(scorer: Scorer, pairs: Sequence[Pair], weights: WordWeights) -> Floats:
-    return np.array([each.log_odds for each in scorer.first_opinions(pairs, weights)])
 
 
 def _judged(catalog: GuestCatalog) -> tuple[list[StoredOffer], list[Example]]:

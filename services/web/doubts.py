@@ -1,5 +1,6 @@
 """Why a question is asked."""
 
+from offermatch.services.deciding.judgements import Contender, Judgement, examined
 from offermatch.services.deciding.reasons import reasons
 from offermatch.services.records import membership
 from offermatch.services.review.queue import Question
@@ -16,9 +17,12 @@ def doubts(site: Site, question: Question) -> tuple[str, ...]:
     if question.reasons:
         return question.reasons
     matcher, left, right = site.matcher, question.left, question.right
-    scored = matcher.scorer.score([(left, right)], matcher.weights)
-    judgement = matcher.judge(left, [(membership.summary_of([right]), scored)])
-    own = [each for each in reasons(left, judgement) if each.code not in _PLAIN_TO_SEE]
+    [scored] = matcher.scorer.score([(left, right)], matcher.statistics.current())
+    contender = Contender(membership.summary_of([right]), scored, 0.0, *matcher.judge.flags(left, [scored]))
+    judgement = examined(
+        matcher.judge, Judgement(left, "review", [contender], price=matcher.judge.price(left.offer, [right]))
+    )
+    own = [each for each in reasons(judgement) if each.code not in _PLAIN_TO_SEE]
     past = site.browsing.pasts([left.key]).get(left.key)
     earlier = past.grounds.reasons if past and past.grounds else []
     unsaid = _OF_THE_PRODUCT - {each.code for each in own}

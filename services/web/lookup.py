@@ -1,18 +1,14 @@
 """Which products an offer would compete for, and why. Nothing is written."""
 
-import time
 from collections.abc import Mapping
 
 import msgspec
 
 from offermatch.schemas.events import Origin, Product, Reason
-from offermatch.services.deciding.contenders import Judgement
-from offermatch.services.deciding.excerpt import Excerpts
+from offermatch.services.deciding.judgements import Judgement, examined
 from offermatch.services.deciding.reasons import reasons
-from offermatch.services.deciding.unit_of_work import UnitOfWork
-from offermatch.services.domain.changes import Changes, Refusal
+from offermatch.services.domain.changes import Refusal
 from offermatch.services.domain.offers import Message, Placement
-from offermatch.services.feeds.validation import validate
 from offermatch.services.matcher import Matcher
 from offermatch.services.web.problems import Problem
 
@@ -39,25 +35,22 @@ class LookUp(msgspec.Struct):
 
 def look_up(matcher: Matcher, fields: Mapping[str, object]) -> LookUp:
     named = {**fields, "shop": fields.get("shop") or _NOBODY, "offer_id": _NOBODY, "deleted": False}
-    update = validate(Message(msgspec.json.encode(named), Origin()), time.time())
-    if isinstance(update, Refusal):
+    prepared = matcher.prepare([Message(msgspec.json.encode(named), Origin())])
+    if isinstance(update := prepared.batch[0][1], Refusal):
         raise Problem(422, f"The offer cannot be read: {update.letter.detail}.")
-    assert update.offer
-    head, offers = matcher.catalog.head(), [update.offer]
-    [profile] = matcher.encode(offers, matcher.extractor.read(offers))
-    rows, read = matcher.rank([profile], head).rows, Excerpts(matcher.catalog)
-    unit = UnitOfWork(read, Changes(), iter(()))
-    unit.recall(read.offers((), rows))
+    decided = matcher.rehearse(prepared)
     matcher.catalog.head()  # raises if the catalog has switched to another encoder meanwhile
-    judgement = matcher.judge.following(head.relisted_share)(profile, unit.entrants(rows[0]))
+    [judgement], [decision] = (
+        decided.judgements.values(),
+        [each for each in decided.changes.decisions if each.offer_id == _NOBODY],
+    )
+    stored = matcher.catalog.products([each.product.product_id for each in judgement.contenders])
     ranked = [
         Ranked(
-            each.product.record(),
+            stored.get(each.product.product_id, each.product).record(),
             round(each.probability, 4),
-            reasons(profile, Judgement("new", [each]) if place else judgement),
+            reasons(examined(matcher.judge, Judgement(judgement.profile, "new", [each])) if place else judgement),
         )
         for place, each in enumerate(judgement.contenders[:MOST_RANKED])
     ]
-    return LookUp(
-        judgement.placement, ranked, profile.extraction.shown(), [*update.warnings, *profile.extraction.warnings]
-    )
+    return LookUp(judgement.placement, ranked, judgement.profile.extraction.shown(), decision.warnings)

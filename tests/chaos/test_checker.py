@@ -3,6 +3,7 @@
 import itertools
 import json
 import re
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +16,8 @@ from chaos.traffic import Traffic
 from offermatch.schemas.events import Origin
 from offermatch.services import bisecting
 from offermatch.services.bisecting import Bisector
+from offermatch.services.clustering.judge import Examined
+from offermatch.services.clustering.link_model import LinkModel
 from offermatch.services.domain.errors import Unavailable
 from offermatch.services.domain.offers import Message
 from offermatch.services.relay import Relay
@@ -104,12 +107,12 @@ def search_no_tail(run, patch):
 
 
 def count_ids_from_zero(run, patch):
-    patch.setattr("offermatch.services.deciding.batch.fresh_ids", lambda: map(str, itertools.count()))
+    patch.setattr("offermatch.services.deciding.unit_of_work.fresh_ids", lambda: map(str, itertools.count()))
 
 
 def see_no_conflicts(run, patch):
-    patch.setattr(type(run.matcher.judge), "examine", lambda *_: None)
-    patch.setattr("offermatch.services.deciding.judge.probability", lambda log_odds: float(log_odds > -6))
+    patch.setattr(type(run.matcher.judge), "examine", lambda *_: Examined([], [], [], []))
+    patch.setattr(run.matcher, "judge", replace(run.matcher.judge, links=LinkModel({"best": 1.0}, bias=12.0)))
 
 
 def fence_no_relay(run, patch):

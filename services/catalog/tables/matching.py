@@ -18,8 +18,6 @@ state = Table(
     Column("watermark", BigInteger, nullable=False),
     Column("indexed_at", BigInteger, nullable=False, server_default="0"),
     Column("arrangement", Text),  # a stamp of the last commit that changed more than prices
-    Column("links", BigInteger, nullable=False, server_default="0"),
-    Column("relistings", BigInteger, nullable=False, server_default="0"),
 )
 
 # A deleted offer keeps only its key and time, so that a late version is known to be stale.
@@ -83,6 +81,8 @@ verdicts = Table(
     Column("reviewer", Text, nullable=False),
     Column("left_item", LargeBinary, nullable=False),
     Column("right_item", LargeBinary, nullable=False),
+    Column("leaver", Text),
+    Column("stamp", BigInteger, nullable=False, server_default="0"),
     Index("verdicts_by_right", "right_key"),
 )
 

@@ -191,7 +191,7 @@ def test_any_offer_can_be_read_scored_and_stored(loaded, title, other, name):
     left, right = loaded.profiles([Offer("a", "1", title, **fields), Offer("b", "1", other, condition=title)])
     assert left.extraction.text.isascii()
     assert loaded.judge.contrast.between(left.extraction, left.extraction)[1] == []
-    there, back = loaded.scorer.score([(left, right), (right, left)], loaded.weights)
+    there, back = loaded.scorer.score([(left, right), (right, left)], loaded.statistics)
     assert there.log_odds == back.log_odds
 
 

@@ -49,7 +49,6 @@ def test_imported_products_outlast_everything(titles, members, batches):
                 assert +Counter({own: each["offer_count"] for own, each in harness.products.items()}) == Counter(
                     found.values()
                 )
-                assert catalog.head().links == len(found) - len(set(found.values()))
                 assert all(harness.products[own]["status"] in ("live", "provisional") for own in ids)
                 assert {each.product_id for each in catalog.representatives_of(ids).values()} == ids
                 assert all(

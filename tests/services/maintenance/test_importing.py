@@ -33,7 +33,7 @@ def test_a_product_with_no_offers_is_found_by_title_or_barcode_and_is_no_offer(i
 
     drill, kettle = harness.send(offer("a", DRILL), offer("b", "Wasserkocher", gtin="4012345000788"))
     assert (drill["outcome"], drill["product_id"], kettle["candidates"][0]["product_id"]) == ("match", "D-1", "K-1")
-    assert (harness.products["D-1"]["offer_count"], harness.catalog.head().links > 1) == (1, False)
+    assert harness.products["D-1"]["offer_count"] == 1
     assert set(places(harness.catalog)) == {"a", "b"}
 
 

@@ -14,7 +14,7 @@ from picture_support import Shop, drawing, encoded
 from PIL import Image
 from support import KETTLE, Harness, offer, verdict
 
-from offermatch.services.deciding import resemblance
+from offermatch.services.deciding import neighbourhood
 from offermatch.services.domain.offers import ImageEmbedding, Scale, pack_vectors, with_picture
 from offermatch.services.pictures.addresses import Guard
 from offermatch.services.pictures.cache import SightCache
@@ -105,7 +105,7 @@ def test_one_look_joins_no_two_sizes(harness, shop):
 
 
 def test_a_product_too_large_to_take_apart_is_not_read(harness, shop, monkeypatch):
-    monkeypatch.setattr(resemblance, "MOST_OFFERS", 4)
+    monkeypatch.setattr(neighbourhood, "LARGE", 4)
     harness.send(*kettles(shop, "abcdefghij"))
     monkeypatch.setattr(
         harness.catalog, "members", lambda product_ids, _: pytest.fail("it was read") if product_ids else {}
@@ -135,7 +135,7 @@ class PicturedCatalogue(test_invariants.Catalogue):
             for name, each in loaded_models.items()
         }
         self.stack.enter_context(mock.patch.dict(loaded_models, seeing))
-        self.stack.enter_context(mock.patch.object(resemblance, "MOST_OFFERS", 4))
+        self.stack.enter_context(mock.patch.object(neighbourhood, "LARGE", 4))
 
 
 TestPicturedCatalogue = PicturedCatalogue.TestCase

@@ -65,7 +65,7 @@ def test_a_process_that_was_given_no_model_does_not_undo_a_change(matched, locat
     starting = own_model.with_own_model(Settings(), location)
     model_of_next_match("--model", "shipped", *matched)
     with open_matcher(starting, location) as matcher:
-        assert matcher.model_name == MINE
+        assert matcher.judge.model == MINE
     assert model_of_next_match(*matched) == SHIPPED
 
 

@@ -14,8 +14,8 @@ from offermatch.services.scoring.code_features import CLOSEST_COLUMNS, closest_c
 from offermatch.services.scoring.features import pair_features
 from offermatch.services.scoring.forest import Forest, walk
 from offermatch.services.scoring.sketches import SKETCH, ngram_cosines
-from offermatch.services.scoring.terms import Terms
-from offermatch.services.scoring.words import hashed
+from offermatch.services.scoring.statistics import hashed
+from offermatch.services.scoring.terms import Pairs, Terms
 
 FIRST, SECOND = np.array([0]), np.array([1])
 terms = st.text("abe01.", min_size=1, max_size=9)
@@ -37,8 +37,8 @@ def test_features_are_the_same_compiled_or_not_and_from_either_side(loaded, word
     for seconds in (-1e9, loops.INTERPRETED_SECONDS):
         with pytest.MonkeyPatch.context() as patch:
             patch.setattr(loops._compiler, "interpreted_seconds", seconds)
-            results.append(pair_features([(first, other) for other in others], loaded.weights).columns)
-    swapped = pair_features([(other, first) for other in others], loaded.weights).columns
+            results.append(pair_features(Pairs.of([(first, other) for other in others]), loaded.statistics).columns)
+    swapped = pair_features(Pairs.of([(other, first) for other in others]), loaded.statistics).columns
     for name, column in results[0].items():
         np.testing.assert_array_equal(column, results[1][name], name)
         np.testing.assert_allclose(column, swapped[name], atol=1e-9, err_msg=name)

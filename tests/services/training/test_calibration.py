@@ -1,7 +1,7 @@
 """The parts of training that need no trees."""
 
-from dataclasses import replace
 from random import Random
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -10,48 +10,59 @@ from hypothesis import strategies as st
 from scipy.special import expit, logit
 from support import made_up_feed
 
-from offermatch.services.deciding.contest import Contest, probability
-from offermatch.services.deciding.policy import Policy
+from offermatch.services.clustering.clusters import lone_links
+from offermatch.services.clustering.graph import WANTED, Edges, Graph
+from offermatch.services.clustering.link_model import LinkModel, probability
+from offermatch.services.clustering.offers import OfferGraph
+from offermatch.services.clustering.shops import shop_penalty
 from offermatch.services.domain.offers import Offer
+from offermatch.services.domain.statistics import ShopCounts
 from offermatch.services.training.calibration import Calibrator
 from offermatch.services.training.datasets import Dataset
 from offermatch.services.training.feature_matrices import FOLDS, FeatureMatrix
+from offermatch.services.training.link_fitting import fit_links
 from offermatch.services.training.logistic import fit_logistic
-from offermatch.services.training.pair_calibration import pick_pair_policies
+from offermatch.services.training.replay import Replay
 from offermatch.services.training.swapping import Swapper
-from offermatch.services.training.trial import Outcome
 
 
 def honest_scores(seed):
     random = np.random.default_rng(seed)
-    log_odds = random.normal(0, 4, 40_000)
+    log_odds = random.normal(0, 4, 20_000)
     return log_odds, random.random(len(log_odds)) < expit(log_odds)
 
 
-@pytest.mark.parametrize("precision", [0.95, 0.98, 0.99])
-def test_a_pair_threshold_keeps_its_precision_on_other_pairs(precision):
-    policies, _ = pick_pair_policies(*honest_scores(1), precision)
+def replay(seed, mislabelled=0.0, as_pairs=False):
+    """Pairs of offers with one edge each, whose scores are honest. Some true matches are labelled as two products."""
+    log_odds, right = honest_scores(seed)
+    right &= np.random.default_rng(seed + 10).random(len(right)) >= mislabelled
+    left = 2 * np.arange(len(right))
+    edges = Edges(left + 1, left, log_odds, np.full(len(left), WANTED * as_pairs))
+    products = np.column_stack([left, np.where(right, left, left + 1)]).ravel()
+    pairs = [(at, at + 1, same) for at, same in zip(left.tolist(), right.tolist(), strict=True)]
+    dataset = Dataset([], pairs=pairs) if as_pairs else Dataset([], labels=products.tolist())
+    offers = OfferGraph(Graph.of(edges, np.arange(len(products))), edges, lambda *_: False)
+    return Replay(SimpleNamespace(dataset=dataset), offers, np.unique(products, return_inverse=True)[1])
+
+
+@pytest.mark.parametrize(("precision", "as_pairs"), [(0.95, False), (0.98, False), (0.99, True)])
+def test_a_threshold_is_the_lowest_that_keeps_its_precision_on_other_offers(precision, as_pairs):
+    calibrator = Calibrator({"made up": [replay(1, as_pairs=as_pairs)]}, LinkModel(), {"made up": 0.0})
+    policies, [expected] = calibrator.pick_policies(precision, general=False)
     log_odds, answers = honest_scores(2)
     assert answers[log_odds >= logit(policies.careful.match_at)].mean() == pytest.approx(precision, abs=0.005)
+    assert expected.precision >= precision
     assert policies.best_guess.match_at <= policies.careful.review_at <= policies.careful.match_at
 
 
-@pytest.mark.parametrize("precision", [0.95, 0.98])
-def test_a_stream_threshold_is_the_lowest_that_is_precise_enough(loaded, precision):
-    log_odds, right = honest_scores(1)
-
-    def trial(judge):
-        """Products of two offers each, joined where the score passes."""
-        joined = log_odds >= logit(judge.policy.match_at)
-        products, labels = (
-            [(at, side * (not one)) for at, one in enumerate(each) for side in (0, 1)] for each in (joined, right)
-        )
-        return Outcome(products, labels, {}, [])
-
-    policies, [expected] = Calibrator(loaded.judge, {"made up": trial}, print).pick_policies(precision)
-    chosen = logit(policies.careful.match_at)
-    laxer = trial(replace(loaded.judge, policy=Policy(expit(chosen - 0.4))))
-    assert expected.precision >= precision > laxer.measure("precision")[0]
+@pytest.mark.parametrize("mislabelled", [0.0, 0.04])
+def test_noisy_labels_are_measured_and_cost_no_recall(mislabelled):
+    replays = {"made up": [replay(1, mislabelled)]}
+    links, noise = fit_links(replays, LinkModel({"mean": 0.5}), pull=1.0)
+    assert noise["made up"] == pytest.approx(mislabelled, abs=0.01)
+    assert lone_links(links, np.array([-2.0, 3.0])) == pytest.approx([-2, 3], abs=0.4)
+    _, [expected] = Calibrator(replays, links, noise).pick_policies(0.98, general=False)
+    assert expected.recall > 0.5
 
 
 def test_logistic_regression_finds_the_slope_and_leaves_the_unseen_alone():
@@ -64,7 +75,9 @@ def test_logistic_regression_finds_the_slope_and_leaves_the_unseen_alone():
 def test_no_pair_that_touches_a_fold_trains_its_trees(loaded, fold):
     offers = [Offer(each["shop"], each["offer_id"], each["title"]) for each in made_up_feed(60)]
     labels = np.array([offer.offer_id for offer in offers])
-    matrix = FeatureMatrix.of(Dataset(offers, labels.tolist()), loaded.profiles(offers), loaded.weights)
+    matrix = FeatureMatrix.of(
+        Dataset(offers, labels.tolist()), loaded.profiles(offers), loaded.statistics, labels == ""
+    )
     taught = matrix.weights_without(fold) > 0
     tested = set(labels[matrix.left[matrix.held_out(fold)]])
     assert tested
@@ -83,9 +96,9 @@ def test_a_swapped_value_is_never_a_synonym(loaded, seed):
     assert any(swap(titles[3], Random(seed + more)) for more in range(9))
 
 
-@given(st.floats(0, 1))
-def test_a_shops_second_offer_is_never_favoured(share):
-    assert Contest().same_shop <= Contest().same_shop_given(share) + 1e-9 <= 1e-9
+@given(st.integers(0, 1_000), st.integers(0, 1_000))
+def test_a_shops_second_offer_is_never_favoured(offers, relistings):
+    assert 0 <= shop_penalty(ShopCounts(offers + relistings, relistings)) <= 1
 
 
 @given(st.floats(-1e6, 1e6))

@@ -2,8 +2,7 @@ import numpy as np
 import pytest
 from support import made_up_feed, offer, run
 
-from offermatch.services.deciding.contest import Contest
-from offermatch.services.deciding.policy import Policy
+from offermatch.services.clustering.policy import Policy
 from offermatch.services.domain.errors import OffermatchError
 from offermatch.services.domain.offers import Offer
 from offermatch.services.runtime.model import SHIPPED
@@ -34,7 +33,9 @@ def teach(harness, products):
 def scores(loaded):
     titles = ["zomovo QT-8812 toaster", "QT-8812 toaster by Ownlabel", "zomovo QT-8812 toaster refill"]
     own, *others = loaded.profiles([Offer(str(at), "1", title) for at, title in enumerate(titles)])
-    return np.array([each.log_odds for each in loaded.scorer.score([(own, each) for each in others], loaded.weights)])
+    return np.array(
+        [each.log_odds for each in loaded.scorer.score([(own, each) for each in others], loaded.statistics)]
+    )
 
 
 def test_train_learns_from_a_catalog_that_is_in_use(harness, location, loaded, tmp_path):
@@ -60,5 +61,5 @@ def test_a_few_answers_change_little(harness, location, loaded, tmp_path):
 
 def test_careful_gets_no_bolder():
     before, careful = np.linspace(-5, 5, 1000), Policy(0.9, 0.7)
-    assert no_bolder(careful, Contest(), before, before - 1) == careful
-    assert no_bolder(careful, Contest(), before, before + 1).match_at == pytest.approx(0.961, abs=0.002)
+    assert no_bolder(careful, float, before, before - 1) == careful
+    assert no_bolder(careful, float, before, before + 1).match_at == pytest.approx(0.961, abs=0.002)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 
 import msgspec
 from alembic import op
-from sqlalchemy import BigInteger, Boolean, Column, Double, LargeBinary, Text, text
+from sqlalchemy import BigInteger, Boolean, Column, Double, Integer, LargeBinary, Text, text
 
 from offermatch.services.domain.products import ProductSummary
 
@@ -14,6 +14,7 @@ down_revision = "3"
 
 
 def upgrade() -> None:
+    _graph()
     _input_gaps()
     _failovers()
     _past_offers()
@@ -113,4 +114,35 @@ def _own_model() -> None:
         Column("name", Text, primary_key=True),
         Column("part", BigInteger, primary_key=True, autoincrement=False),
         Column("content", LargeBinary, nullable=False),
+    )
+
+
+def _graph() -> None:
+    """Stored offers get their vertices when they are next touched."""
+    for name in ("links", "relistings"):
+        op.drop_column("state", name)
+    op.add_column("verdicts", Column("leaver", Text))
+    op.add_column("verdicts", Column("stamp", BigInteger, nullable=False, server_default="0"))
+    op.create_table(
+        "vertices",
+        Column("node", BigInteger().with_variant(Integer, "sqlite"), primary_key=True, autoincrement=False),
+        Column("key", Text, nullable=False),
+        Column("stamp", BigInteger, nullable=False),
+        Column("shop_penalty", Double, nullable=False),
+        Column("edges", LargeBinary, nullable=False),
+        Column("anchor", Text),
+        Column("hold", Integer, nullable=False),
+    )
+    op.create_index("vertices_by_key", "vertices", ["key"], unique=True)
+    op.create_table(
+        "word_counts",
+        Column("revision", BigInteger, primary_key=True, autoincrement=False),
+        Column("whole", Boolean, nullable=False),
+        Column("increments", LargeBinary, nullable=False),
+    )
+    op.create_table(
+        "shop_counts",
+        Column("shop", Text, primary_key=True),
+        Column("offers", BigInteger, nullable=False),
+        Column("relistings", BigInteger, nullable=False),
     )

@@ -1,13 +1,13 @@
-"""Merges and moves. A table of scores stands in for the trees, so that each case is the one that it means to be."""
+"""Merges and moves. A table of scores stands in for the pair model, so that each case is what it means to be."""
 
 from dataclasses import replace
 
 import numpy as np
 import pytest
-from support import PHONE, message, offer
+from support import PHONE, deletion, message, offer
 
-from offermatch.services.deciding.contest import Contest
-from offermatch.services.deciding.policy import Policy
+from offermatch.services.clustering.link_model import LinkModel
+from offermatch.services.clustering.policy import Policy
 from offermatch.services.scoring.scorer import Scorer
 
 CAREFUL, GUESSING = Policy(0.9, 0.4), Policy(0.4)
@@ -23,7 +23,9 @@ def scored(harness):
             return np.array([scores.get(name, -2.0) for name in names])
 
         harness.matcher.scorer = Scorer(model)
-        harness.matcher.judge = replace(harness.matcher.judge, policy=policy, contest=Contest(same_shop=-9))
+        harness.matcher.judge = replace(
+            harness.matcher.judge, policy=policy, links=LinkModel({"best": 0.2, "mean": 0.8, "same_shop": -9})
+        )
         return harness
 
     return use
@@ -40,14 +42,19 @@ def names(harness):
     return {"".join(sorted(each)) for each in members.values()}
 
 
-@pytest.mark.parametrize("together", [True, False])
-def test_an_offer_that_fits_two_products_merges_them_into_the_older(scored, together):
+def test_an_offer_that_fits_two_products_merges_them_into_the_older(scored):
     harness = scored(GUESSING, ab=-1, ac=3, bc=5)
-    contents = [listing("a"), listing("b"), listing("c")]
-    a, b, *_ = harness.send(*contents) if together else [harness.send(each)[0] for each in contents]
+    a, b = harness.send(listing("a"), listing("b"))
+    c, moved = harness.send(listing("c"))
     assert {each["product_id"] for each in harness.decisions.values()} == {a["product_id"]}
     assert harness.products[b["product_id"]]["merged_into"] == a["product_id"]
-    assert [harness.decisions[key]["reasons"][0]["code"] for key in ("b/b", "c/c")] == ["merged"] * 2
+    assert (c["outcome"], moved["offer_id"], moved["reasons"][0]["code"]) == ("match", "b", "merged")
+
+
+def test_offers_that_arrive_together_are_announced_where_they_end(scored):
+    harness = scored(GUESSING, ab=-1, ac=3, bc=5)
+    assert [each["outcome"] for each in harness.send(*map(listing, "abc"))] == ["new", "match", "match"]
+    assert len(harness.products) == 1
 
 
 def test_a_merge_is_made_whole_again_after_an_outage_at_its_commit(scored):
@@ -88,9 +95,10 @@ def test_a_product_that_splits_and_merges_at_once_splits_first(scored):
     harness = scored(GUESSING, bc=9, bd=1, cd=1, ab=-1, ac=-1, ae=9, be=8, ce=8, ad=-9, de=-9)
     harness.send(*map(listing, "abcd"))
     assert names(harness) == {"a", "bcd"}
-    _, *moved = harness.send(listing("e"))
+    moved = harness.send(listing("e"))
     assert [(each["offer_id"], each["reasons"][0]["code"]) for each in moved] == [
         ("d", "displaced"),
+        ("e", "similar"),
         ("b", "merged"),
         ("c", "merged"),
     ]
@@ -125,12 +133,35 @@ def test_an_offer_between_two_variants_waits_for_a_person_whatever_comes_later(s
     assert harness.decisions["c/c"]["review_id"]
 
 
-def test_a_shop_may_list_twice_once_the_catalog_shows_that_shops_do(scored):
+def test_a_shop_that_lists_things_twice_changes_only_its_own_results(scored):
     harness = scored(GUESSING, ab=3, cd=3, xx=6)
-    harness.send(listing("a", "shop", "Alpha"), listing("b", "shop", "Alpha"))
     twice = [
-        offer(f"s{n}", f"Quill Q{n}00{n} desk lamp", f"{n}{copy}", category="x") for n in range(20) for copy in "ab"
+        offer("twice", f"Quill Q{n}00{n} desk lamp", f"{n}{copy}", category="x") for n in range(40) for copy in "ab"
     ]
     harness.send(*twice)
-    harness.send(listing("c", "other", "Omega"), listing("d", "other", "Omega"))
-    assert {"a", "b", "cd"} <= names(harness)
+    harness.send(listing("a", "twice", "Alpha"), listing("b", "twice", "Alpha"))
+    harness.send(listing("c", "once", "Omega"), listing("d", "once", "Omega"))
+    assert {"ab", "c", "d"} <= names(harness)
+
+
+def test_deleting_a_bridge_parts_what_only_it_held_together(scored):
+    harness = scored(GUESSING, ab=-1, ac=5, bc=5)
+    harness.send(*map(listing, "abc"))
+    assert names(harness) == {"abc"}
+    harness.send(deletion("c", "c"))
+    assert names(harness) == {"a", "b", "c"}
+
+
+def test_a_later_offer_merges_nothing_that_a_doubt_holds_apart(scored):
+    harness = scored(CAREFUL, ab=5, ac=8, bc=8)
+    harness.send(listing("a") | {"attributes": {"cooler": "twin"}}, listing("b") | {"attributes": {"cooler": "triple"}})
+    harness.send(listing("c"))
+    assert not any({"a", "b"} <= set(each) for each in names(harness))
+
+
+def test_a_group_asks_one_question_for_all_its_offers(scored):
+    harness = scored(CAREFUL, ab=8, cd=8, ac=1, ad=1, bc=1, bd=1)
+    for name in "acbd":
+        harness.send(listing(name))
+    assert names(harness) == {"ab", "cd"}
+    assert sum(bool(each["review_id"]) for each in harness.decisions.values()) == 1

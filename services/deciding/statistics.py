@@ -1,0 +1,35 @@
+"""A process's copy of the catalog's word counts, kept up to date from their log."""
+
+from contextlib import suppress
+
+import numpy as np
+
+from offermatch.services.domain.batches import batched
+from offermatch.services.domain.changes import Changes
+from offermatch.services.domain.errors import Overtaken
+from offermatch.services.domain.ports import Catalog
+from offermatch.services.scoring.statistics import Statistics, count
+
+SEEDED_FROM, AT_ONCE = 20_000, 250  # of the latest offers
+
+
+class CatalogStatistics:
+    def __init__(self, catalog: Catalog, empty: Statistics) -> None:
+        self._catalog, self.empty = catalog, empty
+        self._known = (0, empty)  # with its revision, so that threads swap both at once
+
+    def current(self) -> Statistics:
+        revision, statistics = self._known
+        if logged := self._catalog.counts_after(revision):
+            start = self.empty if logged.whole else statistics
+            self._known = (logged.revision, statistics := start.plus(logged.increments))
+        return statistics
+
+    def seed(self) -> None:
+        """For offers that came before the counts: by an import, or with an earlier release."""
+        head = self._catalog.head()
+        if head.last_entry and self.current() is self.empty:
+            entries = range(max(head.last_entry - SEEDED_FROM, 0) + 1, head.last_entry + 1)
+            parts = [count(list(self._catalog.representatives(some).values())) for some in batched(entries, AT_ONCE)]
+            with suppress(Overtaken):  # another worker has done it
+                self._catalog.commit(Changes(increments=np.vstack(parts)), head.revision)

@@ -1,0 +1,82 @@
+"""A verdict adds a constraint, and a retraction takes it away. Either way, its offers are clustered again."""
+
+from offermatch.schemas.events import DeadLetterCause, Reason
+from offermatch.services.clustering.parameters import LARGE
+from offermatch.services.deciding.forming import Former
+from offermatch.services.deciding.verdicts import ANSWERS
+from offermatch.services.domain.changes import ReceivedVerdict
+from offermatch.services.domain.offers import REFERENCE_SHOP, StoredOffer, unpack_vectors
+from offermatch.services.domain.products import StandingVerdict
+from offermatch.services.domain.questions import Answer
+from offermatch.services.domain.vertices import Hold
+from offermatch.services.feeds.validation import refuse
+
+
+def apply_verdict(former: Former, received: ReceivedVerdict) -> str:
+    """Returns how the message ended."""
+    former.form()
+    unit, same = former.unit, received.same
+    standing = unit.verdicts.on(received.left).get(received.right)
+    if same is (standing.same if standing else None):
+        return "repeat"
+    if same is None:
+        assert standing
+        _retract(former, standing, received.reviewer)
+        return "verdict"
+    if unknown := [key for key in (received.left, received.right) if key not in unit.offers]:
+        return _refuse(former, received, "unknown_offer", f"the catalog has no offer {unknown[0]}")
+    if objection := unit.verdicts.objection(received.left, received.right, same):
+        return _refuse(former, received, "contradiction", objection)
+
+    left, right = (unit.offers[key] for key in sorted((received.left, received.right)))
+    for stored in (left, right):
+        unit.change(stored.product_id).judged.add(stored.key)
+    former.around.include([left.key, right.key])
+    answer = received.message if isinstance(received.message, Answer) else None
+    leaver = (answer and answer.leaver) or _leaver(former, left, right, same)
+    items, stamp = (left.extraction, right.extraction), 0 if answer and answer.inherited else former.judge.stamp
+    unit.verdicts.add(StandingVerdict(left.key, right.key, same, received.reviewer, *items, leaver, stamp))
+    if left.product_id == right.product_id and not same:
+        former.around.dissolve(
+            left.product_id, complete=any(unit.graph.vertices[each.key].anchor for each in (left, right))
+        )
+        if unit.products[left.product_id].offer_count > LARGE:
+            former.around.sticky.add(left.product_id)
+    former.around.touch([left.key, right.key])
+    former.form(Reason("verdict", f"{received.reviewer} says that {left.key} and {right.key} are {ANSWERS[same]}"))
+    return "verdict"
+
+
+def _refuse(former: Former, received: ReceivedVerdict, cause: DeadLetterCause, detail: str) -> str:
+    former.unit.changes.refusals.append(refuse(received.message, cause, detail))
+    return "dead_letter"
+
+
+def _retract(former: Former, verdict: StandingVerdict, reviewer: str) -> None:
+    unit, around = former.unit, former.around
+    bound = {*unit.verdicts.circle(verdict.left_key), *unit.verdicts.circle(verdict.right_key)}
+    around.touch(bound)
+    unit.verdicts.drop(verdict)
+    products = {unit.offers[key].product_id for key in bound if key in unit.offers}
+    for product_id in sorted(products) if verdict.same else ():
+        members = around.dissolve(product_id, complete=verdict.stamp != former.judge.stamp)
+        if verdict.stamp != former.judge.stamp:  # it is older than the anchors, and may be what they rest on
+            around.release([each.key for each in members])
+    former.form(Reason("verdict", f"{reviewer} retracted the verdict on {verdict.left_key} and {verdict.right_key}"))
+
+
+def _leaver(former: Former, left: StoredOffer, right: StoredOffer, same: bool) -> str | None:
+    """Where anchors hold both offers, one must give way: of the smaller product, or less like the rest of its own."""
+    unit = former.unit
+    ours, theirs = (unit.graph.vertices[each.key] for each in (left, right))
+    if same and min(ours.hold, theirs.hold) >= Hold.IMPORTED and ours.anchor != theirs.anchor:
+        ties = [float(unit.products[each.product_id].offer_count) for each in (left, right)]
+    elif not same and ours.anchor and ours.anchor == theirs.anchor:
+        vectors = unpack_vectors([each.vector for each in (left, right, *unit.members(left.product_id))])
+        ties = (vectors[:2] @ vectors[2:].sum(axis=0)).round(3).tolist()
+    else:
+        return None
+    ranked = zip((left, right), (ours, theirs), ties, strict=True)
+    return min(ranked, key=lambda each: (each[0].offer.shop == REFERENCE_SHOP, each[1].hold, each[2], -each[1].node))[
+        0
+    ].key

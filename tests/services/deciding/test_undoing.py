@@ -1,0 +1,91 @@
+"""Products are a function of the edges and the standing verdicts, so taking verdicts back restores them."""
+
+import tempfile
+from contextlib import ExitStack, suppress
+from random import Random
+
+from hypothesis import settings
+from hypothesis import strategies as st
+from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule
+from support import ROOT, Harness, groups, offer
+
+from offermatch.services.domain.offers import offer_key
+from offermatch.services.review.queue import Refused, ReviewQueue
+from offermatch.services.runtime.settings import Settings
+from offermatch.services.runtime.wiring import LoadedModel, open_matcher
+from offermatch.services.training.families import catalogs_of, read_families
+
+FAMILIES = [family for _, family in read_families(ROOT / "knowledge/families/mixed-01.txt")]
+LOADED = {policy: LoadedModel.load(Settings(policy=policy)) for policy in ("careful", "best-guess")}
+REVIEWERS = st.sampled_from(["ann", "bob"])
+PLACES = st.integers(0, 100)
+
+
+class Reviewing(RuleBasedStateMachine):
+    @initialize(policy=st.sampled_from(sorted(LOADED)), seed=st.integers(0, 1_000), batch=st.sampled_from([2, 5, 50]))
+    def open(self, policy, seed, batch):
+        self.stack = ExitStack()
+        folder = self.stack.enter_context(tempfile.TemporaryDirectory())
+        self.harness = Harness(
+            self.stack.enter_context(open_matcher(Settings(), f"{folder}/db", loaded=LOADED[policy]))
+        )
+        [dataset] = catalogs_of([Random(seed).choice(FAMILIES)], "")
+        feed = [offer(each.shop, each.title, each.offer_id) for each in dataset.offers]
+        for start in range(0, len(feed), batch):
+            self.harness.send(*feed[start : start + batch])
+        self.keys = [offer_key(each.shop, each.offer_id) for each in dataset.offers]
+        self.queue = ReviewQueue(self.harness.catalog, lambda messages: self.harness.send(*messages))
+        self.seen = {}
+
+    def key(self, place):
+        return self.keys[place % len(self.keys)]
+
+    @rule(reviewer=REVIEWERS, same=st.booleans())
+    def answer(self, reviewer, same):
+        self.queue.refresh()
+        if question := self.queue.next(reviewer):
+            self.queue.answer(question.question_id, reviewer, same)
+
+    @rule(reviewer=REVIEWERS, left=PLACES, right=PLACES, same=st.booleans())
+    def judge(self, reviewer, left, right, same):
+        with suppress(Refused):
+            self.queue.rule(self.key(left), self.key(right), same, reviewer)
+
+    @rule(reviewer=REVIEWERS, place=PLACES)
+    def split(self, reviewer, place):
+        with suppress(Refused):
+            self.queue.split([self.key(place)], reviewer)
+
+    @rule(reviewer=REVIEWERS)
+    def undo(self, reviewer):
+        with suppress(Refused):
+            self.queue.undo(reviewer)
+
+    @rule(reviewer=REVIEWERS, place=PLACES)
+    def retract(self, reviewer, place):
+        if standing := self.harness.catalog.verdicts(self.keys):
+            self.queue.rule(*standing[place % len(standing)].keys, None, reviewer)
+
+    @invariant()
+    def the_same_verdicts_give_the_same_products_and_questions(self):
+        catalog, decisions = self.harness.catalog, self.harness.decisions
+        standing = frozenset((each.keys, each.same, each.leaver) for each in catalog.verdicts(self.keys))
+        questions = {
+            (review.key, frozenset(key for key in self.keys if decisions[key]["product_id"] == review.other_product_id))
+            for review in catalog.reviews_against(self.harness.products).values()
+        }
+        state = groups(decisions.values()), questions
+        assert self.seen.setdefault(standing, state) == state
+        for (left, right), same, _ in standing:
+            assert (decisions[left]["product_id"] == decisions[right]["product_id"]) == same
+
+    def teardown(self):
+        if hasattr(self, "stack"):
+            with self.stack:
+                while self.harness.catalog.verdicts(self.keys):
+                    self.retract("cy", len(self.seen))
+                    self.the_same_verdicts_give_the_same_products_and_questions()
+
+
+TestReviewing = Reviewing.TestCase
+TestReviewing.settings = settings(max_examples=40, stateful_step_count=12)
