@@ -42,14 +42,14 @@ def postgres():
 
 @pytest.fixture(scope="session")
 def triton():
-    """The address of a Triton that serves the shipped encoder."""
+    """The address of a Triton that serves the shipped networks."""
     from pathlib import Path
 
     from tritonclient.grpc import InferenceServerClient
 
-    model = Model.load()
-    folder = write_repository(model.encoder, model.fingerprint, Path(server("TRITON_REPOSITORY")))
-    InferenceServerClient(server("TRITON")).load_model(folder.name)
+    for network in Model.load().networks.values():
+        folder = write_repository(network.path, network.fingerprint, Path(server("TRITON_REPOSITORY")))
+        InferenceServerClient(server("TRITON")).load_model(folder.name)
     return server("TRITON")
 
 

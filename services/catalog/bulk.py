@@ -16,6 +16,7 @@ from offermatch.services.domain.errors import OffermatchError, Overtaken
 from offermatch.services.domain.offers import Update
 from offermatch.services.domain.packing import unpack_offer
 from offermatch.services.domain.ports import Catalog
+from offermatch.services.domain.statistics import ShopCounts
 
 Result = TypeVar("Result")
 
@@ -111,6 +112,10 @@ class WholeCatalog(SqlCatalog):
         for rows in (self._stream(select(_O.entry, *columns), _O.entry, 0), self._stream(others, _O.key)):
             for _, key, offer, updated_at, *place in rows:
                 yield Version(Update(key, offer and unpack_offer(offer), updated_at, []), *place)
+
+    def all_shop_counts(self) -> dict[str, ShopCounts]:
+        rows = self._stream(select(tables.shop_counts), tables.shop_counts.c.shop)
+        return {shop: ShopCounts(*counts) for shop, *counts in rows}
 
     def judged_keys(self) -> Iterator[str]:
         """The left offer of every verdict, once."""

@@ -7,7 +7,7 @@ import numpy as np
 from sqlalchemy import Connection, bindparam, delete, func, insert, select
 
 from offermatch.services.catalog import tables
-from offermatch.services.domain.statistics import Increments, LoggedCounts, incremented, no_counts
+from offermatch.services.domain.statistics import Increments, LoggedCounts, summed
 
 MOST_ROWS, MOST_BYTES = 512, 4_000_000  # past either, the rows are summed
 
@@ -26,10 +26,7 @@ def log_counts(connection: Connection, revision: int, increments: Increments) ->
     """Under the catalog lock."""
     rows, size = connection.execute(_SIZE).one()
     if whole := rows >= MOST_ROWS or (size or 0) >= MOST_BYTES:
-        counts = incremented(
-            no_counts(), np.vstack([_joined(connection.execute(_AFTER, {"revision": 0}).all()), increments])
-        )
-        increments = np.column_stack([places := np.flatnonzero(counts), counts[places]]).astype(np.uint32)
+        increments = summed(np.vstack([_joined(connection.execute(_AFTER, {"revision": 0}).all()), increments]))
         connection.execute(delete(tables.word_counts))
     connection.execute(_ADD, {"revision": revision, "whole": whole, "increments": increments.astype("<u4").tobytes()})
 

@@ -1,5 +1,6 @@
 """A process's copy of the catalog's word counts, kept up to date from their log."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 
 import numpy as np
@@ -8,9 +9,11 @@ from offermatch.services.domain.batches import batched
 from offermatch.services.domain.changes import Changes
 from offermatch.services.domain.errors import Overtaken
 from offermatch.services.domain.ports import Catalog
+from offermatch.services.domain.read_limit import in_parts
+from offermatch.services.domain.statistics import Increments
 from offermatch.services.scoring.statistics import Statistics, count
 
-SEEDED_FROM, AT_ONCE = 20_000, 250  # of the latest offers
+SEEDED_FROM, AT_ONCE = 20_000, 2_000  # of the latest offers
 
 
 class CatalogStatistics:
@@ -30,6 +33,9 @@ class CatalogStatistics:
         head = self._catalog.head()
         if head.last_entry and self.current() is self.empty:
             entries = range(max(head.last_entry - SEEDED_FROM, 0) + 1, head.last_entry + 1)
-            parts = [count(list(self._catalog.representatives(some).values())) for some in batched(entries, AT_ONCE)]
+            parts = [part for some in batched(entries, AT_ONCE) for part in in_parts(self._counts_of, some)]
             with suppress(Overtaken):  # another worker has done it
                 self._catalog.commit(Changes(increments=np.vstack(parts)), head.revision)
+
+    def _counts_of(self, entries: Sequence[int]) -> Increments:
+        return count(list(self._catalog.representatives(entries).values()))

@@ -32,6 +32,12 @@ def incremented(counts: Counts, increments: Increments) -> Counts:
     return counts
 
 
+def summed(increments: Increments) -> Increments:
+    """With one row for each place."""
+    counts = incremented(no_counts(), increments)
+    return np.column_stack([places := np.flatnonzero(counts), counts[places]]).astype(np.uint32)
+
+
 class ShopCounts(NamedTuple):
     offers: int = 0
     relistings: int = 0  # offers that repeated another of the shop's own

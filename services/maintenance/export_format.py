@@ -1,4 +1,4 @@
-"""The files of an export. All but the last two are what a user writes for an import."""
+"""The files of an export. All but the last three are what a user writes for an import."""
 
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -10,10 +10,11 @@ from msgspec import Struct
 from offermatch.services.domain.errors import OffermatchError
 from offermatch.services.domain.offers import Extraction
 from offermatch.services.domain.products import CanonicalRecord, Review
+from offermatch.services.domain.statistics import ShopCounts
 from offermatch.services.feeds.feed import Feed
 
 PRODUCTS, OFFERS, ASSIGNMENTS, VERDICTS = "products.jsonl", "offers.jsonl", "assignments.jsonl", "verdicts.jsonl"
-STATES, MANIFEST = "states.jsonl", "export.json"
+STATES, STATISTICS, MANIFEST = "states.jsonl", "statistics.json", "export.json"
 FORMAT = 1
 
 
@@ -42,6 +43,13 @@ class ProductState(
     review: Review | None = None
 
 
+class Counted(Struct):
+    """What the catalog has counted of its words and shops, so that a copy scores as it does."""
+
+    words: list[tuple[int, int]]  # a place among the counts, and its count
+    shops: dict[str, ShopCounts]
+
+
 class Items(Struct):
     """Beside a verdict on a deleted offer: how the two read, to tell whether it comes back as the same item."""
 
@@ -59,6 +67,7 @@ class Sources:
     states: Path | None = None
     sequence: int = 0
     model: Path | None = None
+    statistics: Path | None = None
 
     @classmethod
     def of_export(cls, folder: Path) -> Self:
@@ -75,4 +84,5 @@ class Sources:
         offers, products, verdicts = (Feed.at(folder / name) for name in (OFFERS, PRODUCTS, VERDICTS))
         assignments = folder / ASSIGNMENTS if manifest.sizes.get(ASSIGNMENTS) else None
         model = folder / manifest.model if manifest.model else None
-        return cls([offers], products, assignments, [verdicts], folder / STATES, manifest.sequence, model)
+        counted = folder / STATISTICS if STATISTICS in manifest.sizes else None
+        return cls([offers], products, assignments, [verdicts], folder / STATES, manifest.sequence, model, counted)

@@ -16,6 +16,7 @@ from offermatch.services.domain.errors import OffermatchError
 from offermatch.services.domain.offers import REFERENCE_SHOP, offer_key, split_key
 from offermatch.services.domain.products import ProductSummary
 from offermatch.services.domain.read_limit import in_parts
+from offermatch.services.domain.statistics import summed
 from offermatch.services.feeds.converting import as_message
 from offermatch.services.feeds.results import replacing
 from offermatch.services.maintenance import export_format
@@ -30,6 +31,7 @@ _FILES = (
     export_format.ASSIGNMENTS,
     export_format.VERDICTS,
     export_format.STATES,
+    export_format.STATISTICS,
 )
 
 
@@ -49,6 +51,7 @@ def export_catalog(location: str, folder: Path, progress: Callable[[str], None] 
                     counts[name] += 1
                     if counts[name] % 10_000 == 0:
                         progress(f"{counts[name]:,} lines of {name}")
+            files[export_format.STATISTICS].write(to_json(_counted(catalog)) + b"\n")
             sizes = {name: file.tell() for name, file in files.items()}
             (folder / export_format.MANIFEST).unlink(missing_ok=True)
         model = export_model(catalog, folder)
@@ -58,6 +61,11 @@ def export_catalog(location: str, folder: Path, progress: Callable[[str], None] 
         with replacing(folder / export_format.MANIFEST) as file:
             file.write(to_json(manifest) + b"\n")
     return counts
+
+
+def _counted(catalog: WholeCatalog) -> export_format.Counted:
+    logged = catalog.counts_after(0)
+    return export_format.Counted(summed(logged.increments).tolist() if logged else [], catalog.all_shop_counts())
 
 
 def _by_batch(lines_of: Callable[[Sequence[str]], Lines], keys: Iterator[str]) -> Lines:

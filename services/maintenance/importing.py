@@ -4,11 +4,17 @@ import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from pathlib import Path
+
+import msgspec
+import numpy as np
 
 from offermatch.schemas.events import DeadLetter
+from offermatch.services.domain.changes import Changes
+from offermatch.services.domain.ports import Catalog
 from offermatch.services.feeds.answers import answers_in
 from offermatch.services.indexer import ENTRIES_AT_ONCE, Indexer
-from offermatch.services.maintenance.export_format import Sources
+from offermatch.services.maintenance.export_format import Counted, Sources
 from offermatch.services.maintenance.importer import Imported, Importer
 from offermatch.services.maintenance.plan import Plan
 from offermatch.services.pipeline.two_cores import using_two_cores
@@ -34,6 +40,8 @@ def import_catalog(
     ):
         started = time.perf_counter()
         allow_files(matcher.encode.pictures, [*sources.offers, *filter(None, [sources.products])])
+        if sources.statistics and not matcher.catalog.counts_after(0):
+            _restore_counts(matcher.catalog, sources.statistics)
         if sources.assignments:
             plan.read_assignments(sources.assignments)
         if sources.states:
@@ -53,6 +61,12 @@ def import_catalog(
         indexer.catch_up()
     importer.done.seconds = time.perf_counter() - started
     return importer.done
+
+
+def _restore_counts(catalog: Catalog, path: Path) -> None:
+    counted = msgspec.json.decode(path.read_bytes(), type=Counted)
+    increments = np.array(counted.words, np.uint32).reshape(-1, 2)
+    catalog.commit(Changes(increments=increments, shops=counted.shops), catalog.head().revision)
 
 
 def _index_whole_rounds(indexer: Indexer) -> None:

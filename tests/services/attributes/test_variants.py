@@ -45,5 +45,7 @@ def test_each_variant_finds_its_own_among_its_siblings(open_harness, policy, in_
 
 def test_an_offer_with_no_option_is_no_bridge_between_two(harness):
     title, name, ours, theirs = OPTIONS[3]
-    harness.send(offer("a", title), variant("b", title, name, ours), variant("c", title, name, theirs))
-    assert harness.shops() == {"ab", "c"}
+    harness.send(offer("a", title), variant("b", title, name, ours))
+    assert harness.shops() == {"ab"}
+    harness.send(variant("c", title, name, theirs))
+    assert harness.shops() == {"a", "b", "c"}  # it fits both, so a person must say

@@ -137,17 +137,20 @@ def test_an_export_gives_the_same_catalog_and_the_same_next_decisions(location):
         assert lines[0] == lines[1] != []
 
     later += [offer("e", "Wool hat", updated_at=8), offer("e", "Wool hat"), offer("g", DRILL), verdict("a", "b", True)]
-    seen = []
+    seen, chances = [], []
     for each in (location, "copy.db"):
         with open_matcher(Settings(), each) as matcher:
             records = {record.product_id: record for record in matcher.catalog.product_records()}
             for record in records.values():
                 record.sequence, record.event_id = 0, ""
+            counted = matcher.statistics.current().counts.tobytes(), matcher.catalog.shop_counts(["shop-0", "a"])
             decisions = listening(matcher).send(*later)
         known = [each["product_id"] if each["product_id"] in records else None for each in decisions]
-        seen.append((records, known, [(each["outcome"], each.get("probability")) for each in decisions]))
+        seen.append((records, known, [each["outcome"] for each in decisions], counted))
+        chances.append([each.get("probability") for each in decisions])
         assert decisions[0]["sequence"] > harness.events[-1][1]["sequence"]
     assert seen[0] == seen[1]
+    assert chances[0] == pytest.approx(chances[1], abs=0.01)  # the copy has no edges among its first offers
     assert {record.status for record in seen[0][0].values()} == {"live", "provisional", "merged", "removed"}
 
 

@@ -12,13 +12,23 @@ from support import DRILL, KETTLE, Harness, eventually, groups, message, offer, 
 
 from offermatch.services.catalog.awaited import LEASE_SECONDS, MOST_ATTEMPTS
 from offermatch.services.domain.errors import OffermatchError
-from offermatch.services.domain.offers import ImageEmbedding, Offer, Scale, pack_vectors, with_picture, with_picture_of
+from offermatch.services.domain.offers import (
+    ImageEmbedding,
+    Offer,
+    Profile,
+    Scale,
+    pack_vectors,
+    with_picture,
+    with_picture_of,
+)
 from offermatch.services.feeds.files import Feed
 from offermatch.services.pictures import gallery
 from offermatch.services.pipeline.file_run import match_files
 from offermatch.services.runtime.settings import Settings
 from offermatch.services.runtime.wiring import open_matcher
+from offermatch.services.scoring.evidence import EvidenceWeights
 from offermatch.services.scoring.image_embeddings import embedding_log_odds
+from offermatch.services.scoring.scorer import with_evidence
 
 VAGUE, OTHER_WORDS = "Linen summer dress with belt", "New fashion dress hot sale"
 HASH = 0xBDC30E3E8D31C398
@@ -166,7 +176,8 @@ def test_what_looks_are_worth(loaded):
     assert embedding_log_odds(own, looking(1, 1, 0)) == 8
     assert embedding_log_odds(own, looking(HASH, 1, 0)) == 3  # the hash gives the rest
     assert embedding_log_odds(own, looking(1, 0, 1)) == -3
-    assert embedding_log_odds(own, looking(1, 0, 1), placeholders={1}) == 0
+    pair = [Profile(each, Offer(each, "1", DRILL), read, b"") for each, read in (("a", own), ("b", looking(1, 0, 1)))]
+    assert [with_evidence([pair], [0.0], EvidenceWeights(), common)[0].embedding for common in ((), {1})] == [-3, 0]
     assert embedding_log_odds(own, looking(1, 0, 1, space="two")) == embedding_log_odds(own, plain) == 0
     by_density = [
         replace(own, embedding=replace(own.embedding, scale=Scale(0.5, 9, -3, 8, (10, 1, -0.1), 0.6), density=each))

@@ -25,7 +25,7 @@ class Counting:
 @pytest.mark.parametrize("killed", [False, True])
 def test_the_other_process_reads_the_same_and_is_not_missed(loaded, killed):
     own, expected = Counting(loaded.extractor), loaded.extractor.read(OFFERS)
-    with closing(WorkerProcess(own, ProcessSetup(str(SHIPPED), []))) as reader:
+    with closing(WorkerProcess(own, ProcessSetup({"model": str(SHIPPED)}))) as reader:
 
         def went_elsewhere():
             before = own.calls

@@ -1,3 +1,5 @@
+from zlib import crc32
+
 import lightgbm
 import numpy as np
 import pytest
@@ -14,7 +16,6 @@ from offermatch.services.scoring.code_features import CLOSEST_COLUMNS, closest_c
 from offermatch.services.scoring.features import pair_features
 from offermatch.services.scoring.forest import Forest, walk
 from offermatch.services.scoring.sketches import SKETCH, ngram_cosines
-from offermatch.services.scoring.statistics import hashed
 from offermatch.services.scoring.terms import Pairs, Terms
 
 FIRST, SECOND = np.array([0]), np.array([1])
@@ -53,7 +54,7 @@ def test_closest_codes_agree_with_rapidfuzz(one, other):
         Prefix.similarity(one, other),
         Postfix.similarity(one, other),
     )
-    assert list(codes.hashes) == list(hashed([one, other]))
+    assert list(codes.hashes) == [crc32(one.encode()), crc32(other.encode())]
 
 
 @given(terms, terms)
