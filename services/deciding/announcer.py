@@ -86,4 +86,5 @@ class Announcer:
         decision.model = self.model
         if judgement.companion:
             decision.probability = 1.0
-            decision.reasons = [Reason("verdict", f"a verdict makes it the same as {judgement.companion}")]
+            code, whose = ("model_verdict", "a model's") if judgement.by_model else ("verdict", "a")
+            decision.reasons = [Reason(code, f"{whose} verdict makes it the same as {judgement.companion}")]

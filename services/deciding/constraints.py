@@ -34,6 +34,7 @@ class Requirements:
         self._blocks: dict[int, str] = {}  # by first node
         self._anchor_and_contract()
         self._obey_verdicts()
+        self._obey_models()
         numbers = {anchor: number for number, anchor in enumerate(set(self._anchors.values()), 1)}
         self.constraints.anchors = {places[key]: numbers[anchor] for key, anchor in self._anchors.items()}
         self.constraints.imported = {places[key]: numbers[anchor] for key, anchor in self.imported.items()}
@@ -66,10 +67,10 @@ class Requirements:
 
     def _obey_verdicts(self) -> None:
         verdicts, places, constraints = self._around.unit.verdicts, self._places, self.constraints
-        judged = [key for key in places if verdicts.on(key)]
+        judged = [key for key in places if verdicts.on(key, models=False)]
         anchors, leavers = dict(self._anchors), set[str]()
         for key in judged:
-            for other, verdict in verdicts.on(key).items():
+            for other, verdict in verdicts.on(key, models=False).items():
                 if verdict.leaver == key and verdict.same:
                     leavers.add(key)
                 elif verdict.leaver == key:
@@ -79,16 +80,41 @@ class Requirements:
                         self.imported.pop(key, None)
         for key in judged:
             if places[key] not in self._circles:
-                first, *rest = circle = [each for each in verdicts.circle(key) if each in places]
+                first, *rest = circle = [each for each in verdicts.circle(key, models=False) if each in places]
                 self._circles |= dict.fromkeys(map(places.__getitem__, circle), places[first])
                 constraints.must_links += [(places[first], places[each]) for each in rest]
-                apart = sorted(places[each] for each in verdicts.apart_from([key]) if each in places)
+                apart = sorted(places[each] for each in verdicts.apart_from([key], models=False) if each in places)
                 constraints.cannot_links += product(map(places.__getitem__, circle), apart)
                 # Two imported products stay two, so the bound offers all go to one of them.
                 if held := sorted((each in leavers, each) for each in circle if each in self.imported):
                     moved = {each: self.imported[held[0][1]] for _, each in held}
                     self.imported |= moved
                     self._anchors |= moved
+
+    def _obey_models(self) -> None:
+        """A model's verdict counts unless it would bind across a conflict, a person's verdict or two imports."""
+        verdicts, places, constraints = self._around.unit.verdicts, self._places, self.constraints
+        standing = (each for key in places for each in verdicts.on(key).values() if each.left_key == key)
+        said = [each for each in standing if each.by_model and each.right_key in places]
+        apart, bound = set(constraints.cannot_links), dict[int, list[int]]()
+        for node, first in self._circles.items() if said else ():
+            bound[node] = bound.setdefault(first, [])
+            bound[node].append(node)
+        for verdict in sorted(said, key=lambda each: (not each.same, each.keys)):
+            one, other = places[verdict.left_key], places[verdict.right_key]
+            ours, theirs = bound.setdefault(one, [one]), bound.setdefault(other, [other])
+            anchor = self._anchors.get(verdict.left_key)
+            if ours is theirs or (anchor and not verdict.same and anchor == self._anchors.get(verdict.right_key)):
+                continue
+            imports = {self.imported.get(self._keys[node]) for node in ours + theirs} - {None}
+            if not verdict.same:
+                constraints.cannot_links += [(one, other)]
+            elif len(imports) < 2 and not any(
+                each in apart or self._conflicts(*each) for each in product(ours, theirs)
+            ):
+                constraints.must_links.append((one, other))
+                ours += theirs
+                bound |= dict.fromkeys(theirs, ours)
 
     def _conflicts_among(self, nodes: Sequence[int]) -> Iterator[tuple[int, int]]:
         origins = dict(zip(nodes, self._origins[nodes].tolist(), strict=True))

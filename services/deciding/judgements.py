@@ -34,6 +34,7 @@ class Judgement(Struct, gc=False):
     examined: Examined | None = None  # against that one's closest offer
     price: PriceCheck = UNCHECKED
     companion: str | None = None  # an offer that a verdict binds it to
+    by_model: bool = False  # only a language model's verdict does
     blamed: tuple[str, str] | None = None  # the token of each offer that counted most against the pair
 
 
@@ -75,8 +76,11 @@ def judgement_of(
     if not settled and contenders and contenders[0].probability < around.judge.policy.floor:
         contenders.sort(key=lambda each: -each.closest.log_odds)  # where nothing is likely, a conflict explains most
     judgement = examined(around.judge, Judgement(profile, placement, contenders, price=price))
-    bound = unit.verdicts.circle(profile.key) if unit.verdicts.on(profile.key) else ()
-    judgement.companion = next((key for key in bound if key != profile.key and key in unit.offers), None)
+    bound = unit.verdicts.circle(profile.key) if unit.verdicts.on(profile.key) else {}
+    home = unit.offers[profile.key].product_id
+    companions = (key for key in bound if key != profile.key and key in unit.offers)
+    if companion := next((key for key in companions if unit.offers[key].product_id == home), None):
+        judgement.companion, judgement.by_model = companion, any(each.by_model for each in bound[companion])
     return judgement
 
 

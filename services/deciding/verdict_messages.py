@@ -3,11 +3,13 @@
 from offermatch.schemas.events import DeadLetterCause, Reason
 from offermatch.services.clustering.parameters import LARGE
 from offermatch.services.deciding.forming import Former
-from offermatch.services.deciding.verdicts import ANSWERS
+from offermatch.services.deciding.precedence import objection_to_model, overruled
+from offermatch.services.deciding.verdicts import ANSWERS, contradiction
 from offermatch.services.domain.changes import ReceivedVerdict
 from offermatch.services.domain.offers import REFERENCE_SHOP, StoredOffer, unpack_vectors
 from offermatch.services.domain.products import StandingVerdict
 from offermatch.services.domain.questions import Answer
+from offermatch.services.domain.reviewers import is_model
 from offermatch.services.domain.vertices import Hold
 from offermatch.services.feeds.validation import refuse
 
@@ -15,25 +17,35 @@ from offermatch.services.feeds.validation import refuse
 def apply_verdict(former: Former, received: ReceivedVerdict) -> str:
     """Returns how the message ended."""
     former.form()
-    unit, same = former.unit, received.same
+    unit, same, by_model = former.unit, received.same, is_model(received.reviewer)
     standing = unit.verdicts.on(received.left).get(received.right)
-    if same is (standing.same if standing else None):
+    confirms = standing and standing.by_model and not by_model  # the verdict becomes the person's
+    if same is (standing.same if standing else None) and not confirms:
         return "repeat"
+    if standing and by_model and not standing.by_model:
+        return _refuse(former, received, "contradiction", contradiction([standing]))
     if same is None:
         assert standing
-        _retract(former, standing, received.reviewer)
+        _retract(former, standing)
+        former.form(_reason(received, f"retracted the verdict on {standing.left_key} and {standing.right_key}"))
         return "verdict"
     if unknown := [key for key in (received.left, received.right) if key not in unit.offers]:
         return _refuse(former, received, "unknown_offer", f"the catalog has no offer {unknown[0]}")
-    if objection := unit.verdicts.objection(received.left, received.right, same):
+    left, right = (unit.offers[key] for key in sorted((received.left, received.right)))
+    if by_model:
+        objection = objection_to_model(former.around, left, right, same)
+    else:
+        objection = unit.verdicts.objection(received.left, received.right, same)
+    if objection:
         return _refuse(former, received, "contradiction", objection)
 
-    left, right = (unit.offers[key] for key in sorted((received.left, received.right)))
     for stored in (left, right):
         unit.change(stored.product_id).judged.add(stored.key)
     former.around.include([left.key, right.key])
     answer = received.message if isinstance(received.message, Answer) else None
-    leaver = (answer and answer.leaver) or _leaver(former, left, right, same)
+    for each in () if by_model else overruled(unit, left, right, same, answer.leaver if answer else None):
+        _retract(former, each)
+    leaver = None if by_model else (answer and answer.leaver) or _leaver(former, left, right, same)
     items, stamp = (left.extraction, right.extraction), 0 if answer and answer.inherited else former.judge.stamp
     unit.verdicts.add(StandingVerdict(left.key, right.key, same, received.reviewer, *items, leaver, stamp))
     if left.product_id == right.product_id and not same:
@@ -43,8 +55,12 @@ def apply_verdict(former: Former, received: ReceivedVerdict) -> str:
         if unit.products[left.product_id].offer_count > LARGE:
             former.around.sticky.add(left.product_id)
     former.around.touch([left.key, right.key])
-    former.form(Reason("verdict", f"{received.reviewer} says that {left.key} and {right.key} are {ANSWERS[same]}"))
+    former.form(_reason(received, f"says that {left.key} and {right.key} are {ANSWERS[same]}"))
     return "verdict"
+
+
+def _reason(received: ReceivedVerdict, deed: str) -> Reason:
+    return Reason("model_verdict" if is_model(received.reviewer) else "verdict", f"{received.reviewer} {deed}")
 
 
 def _refuse(former: Former, received: ReceivedVerdict, cause: DeadLetterCause, detail: str) -> str:
@@ -52,7 +68,7 @@ def _refuse(former: Former, received: ReceivedVerdict, cause: DeadLetterCause, d
     return "dead_letter"
 
 
-def _retract(former: Former, verdict: StandingVerdict, reviewer: str) -> None:
+def _retract(former: Former, verdict: StandingVerdict) -> None:
     unit, around = former.unit, former.around
     bound = {*unit.verdicts.circle(verdict.left_key), *unit.verdicts.circle(verdict.right_key)}
     around.touch(bound)
@@ -62,7 +78,6 @@ def _retract(former: Former, verdict: StandingVerdict, reviewer: str) -> None:
         members = around.dissolve(product_id, complete=verdict.stamp != former.judge.stamp)
         if verdict.stamp != former.judge.stamp:  # it is older than the anchors, and may be what they rest on
             around.release([each.key for each in members])
-    former.form(Reason("verdict", f"{reviewer} retracted the verdict on {verdict.left_key} and {verdict.right_key}"))
 
 
 def _leaver(former: Former, left: StoredOffer, right: StoredOffer, same: bool) -> str | None:

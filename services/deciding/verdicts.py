@@ -1,4 +1,7 @@
-"""The standing verdicts that a batch has had to read, as a graph over offer keys."""
+"""The standing verdicts that a batch has had to read, as a graph over offer keys.
+
+A language model's verdicts bind the clustering too, but never object to a person's, nor settle a question for one.
+"""
 
 from collections import defaultdict, deque
 from collections.abc import Collection, Sequence
@@ -28,7 +31,7 @@ class Verdicts:
         return cls(catalog, Changes())
 
     def recall(self, keys: Collection[str]) -> None:
-        """Reads the verdicts on these offers, and on all that people have called the same as them."""
+        """Reads the verdicts on these offers, and on all that verdicts have called the same as them."""
         unread = set(keys) - self.consulted
         while unread:
             self.consulted |= unread
@@ -38,57 +41,64 @@ class Verdicts:
             linked = (other for key in unread for other, each in self.on(key).items() if each.same)
             unread = set(linked) - self.consulted
 
-    def on(self, key: str) -> dict[str, StandingVerdict]:
-        return self._on.get(key, {})
+    def on(self, key: str, models: bool = True) -> dict[str, StandingVerdict]:
+        """Without `models`, only people's."""
+        found = self._on.get(key, {})
+        return found if models else {other: each for other, each in found.items() if not each.by_model}
 
-    def circle(self, key: str) -> dict[str, list[StandingVerdict]]:
+    def circle(self, key: str, models: bool = True) -> dict[str, list[StandingVerdict]]:
         """The offers that verdicts make one with this, itself included, each with the verdicts that lead there."""
         self.recall([key])
         paths: dict[str, list[StandingVerdict]] = {key: []}
         waiting = deque([key])
         while waiting:
-            for other, verdict in self.on(reached := waiting.popleft()).items():
+            for other, verdict in self.on(reached := waiting.popleft(), models).items():
                 if verdict.same and other not in paths:
-                    paths[other] = [*paths[reached][-9:], verdict]  # enough for a message
+                    # Ten are enough for a message. A model's is kept, since a person's may overrule it.
+                    path = paths[reached]
+                    paths[other] = [*[each for each in path[:-9] if each.by_model][:1], *path[-9:], verdict]
                     waiting.append(other)
         return paths
 
-    def apart_from(self, keys: Collection[str]) -> set[str]:
+    def apart_from(self, keys: Collection[str], models: bool = True) -> set[str]:
         """The offers that must not share a product with these."""
         circles: set[str] = set()
         for key in keys:
-            circles.update(() if key in circles else self.circle(key))
+            circles.update(() if key in circles else self.circle(key, models))
         others: set[str] = set()
-        for other in [other for key in circles for other, each in self.on(key).items() if not each.same]:
-            others.update(() if other in others else self.circle(other))
+        for other in [other for key in circles for other, each in self.on(key, models).items() if not each.same]:
+            others.update(() if other in others else self.circle(other, models))
         return others
 
-    def contradicting(self, left: str, right: str, same: bool) -> list[StandingVerdict]:
-        ours, theirs = self.circle(left), self.circle(right)
+    def contradicting(self, left: str, right: str, same: bool, models: bool = False) -> list[StandingVerdict]:
+        ours, theirs = self.circle(left, models), self.circle(right, models)
         if not same:
             return ours.get(right, [])
-        parting = ((key, other) for key in ours for other, each in self.on(key).items() if not each.same)
+        parting = ((key, other) for key in ours for other, each in self.on(key, models).items() if not each.same)
         return next(
             ([*ours[key], self.on(key)[other], *theirs[other]] for key, other in parting if other in theirs), []
         )
 
     def objection(self, left: str, right: str, same: bool) -> str | None:
-        """Why such a verdict cannot stand."""
+        """Why a person's verdict cannot stand."""
         return contradiction(against) if (against := self.contradicting(left, right, same)) else None
 
     def implied(self, left: str, right: str) -> bool | None:
-        """Whether the two are the same, if verdicts settle it."""
-        return True if right in self.circle(left) else False if right in self.apart_from([left]) else None
+        """Whether the two are the same, if people's verdicts settle it."""
+        if right in self.circle(left, models=False):
+            return True
+        return False if right in self.apart_from([left], models=False) else None
 
     def forbidding(self, parts: Sequence[Collection[str]]) -> list[StandingVerdict]:
-        """The verdicts that would break if each part, a set of keys, were one product."""
+        """People's verdicts that would break if each part, a set of keys, were one product."""
         place = {key: at for at, part in enumerate(parts) for key in part}
         self.recall(place)
         for key in sorted(filter(self.on, place)):
-            bound = (other for other in self.circle(key) if place.get(other, place[key]) != place[key])
+            bound = (other for other in self.circle(key, models=False) if place.get(other, place[key]) != place[key])
             if other := next(bound, None):
                 return self.contradicting(key, other, same=False)
-            if other := next((other for other in self.apart_from([key]) if place.get(other) == place[key]), None):
+            apart = (other for other in self.apart_from([key], models=False) if place.get(other) == place[key])
+            if other := next(apart, None):
                 return self.contradicting(key, other, same=True)
         return []
 

@@ -4,6 +4,7 @@ from msgspec import Struct
 
 from offermatch.schemas.events import Product, ProductStatus
 from offermatch.services.domain.offers import REFERENCE_SHOP, Attributes, Extraction
+from offermatch.services.domain.reviewers import is_model
 
 LISTED_GTINS = 20
 
@@ -92,7 +93,7 @@ class Review(Struct, frozen=True, gc=False):
 
 
 class StandingVerdict(Struct, frozen=True, gc=False):
-    """A person's answer, with how each offer read at the time. The lower key is on the left."""
+    """A reviewer's answer, with how each offer read at the time. The lower key is on the left."""
 
     left_key: str
     right_key: str
@@ -106,6 +107,10 @@ class StandingVerdict(Struct, frozen=True, gc=False):
     @property
     def keys(self) -> tuple[str, str]:
         return self.left_key, self.right_key
+
+    @property
+    def by_model(self) -> bool:
+        return is_model(self.reviewer)
 
     def item_of(self, key: str) -> Extraction:
         return self.left_item if key == self.left_key else self.right_item
