@@ -1,9 +1,8 @@
-"""What the pages read of a catalog beyond the port. It takes no lock, and writes nothing."""
+"""What the pages read of a catalog beyond the port. It takes no lock, and writes only the search index."""
 
 from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple
 
-import msgspec
 from sqlalchemy import Select, func, select
 
 from offermatch.services.catalog import tables
@@ -12,19 +11,10 @@ from offermatch.services.catalog.history import Grounds, Happening, read_grounds
 from offermatch.services.catalog.market_reader import MarketReader
 from offermatch.services.catalog.opened import explained
 from offermatch.services.catalog.price_history import DAY, PastPrice
+from offermatch.services.catalog.search_index import SearchIndex
 
 _O, _PAST = tables.offers.c, tables.prices.past_prices.c
 MOST_PAST_PRICES = 20_000  # of all the offers asked for
-
-
-class Listing(msgspec.Struct, gc=False):
-    """The fields of a stored offer that people search by."""
-
-    shop: str
-    title: str
-    brand: str | None = None
-    mpn: str | None = None
-    gtin: str | None = None
 
 
 class Past(NamedTuple):
@@ -37,23 +27,9 @@ class KeptPrices(NamedTuple):
     past: list[PastPrice]  # the oldest first
 
 
-_listing = msgspec.msgpack.Decoder(Listing).decode
-
-
 class Browsing:
     def __init__(self, database: Database) -> None:
-        self._database, self.market = database, MarketReader(database)
-
-    def listings_after(self, entry: int, count: int) -> list[tuple[int, Listing]]:
-        """Of the offers that represent their products, by rising entry."""
-        query = select(_O.entry, _O.offer).where(_O.entry > entry).order_by(_O.entry).limit(count)
-        return [(number, _listing(packed)) for number, packed in self._rows(query)]
-
-    def products_at(self, entries: Collection[int]) -> dict[int, str]:
-        if not entries:
-            return {}
-        query = select(_O.entry, _O.product_id).where(_O.entry.in_(select(self._database.values(entries))))
-        return dict(self._rows(query))
+        self._database, self.market, self.search_index = database, MarketReader(database), SearchIndex(database)
 
     def latest_products(self, count: int) -> list[str]:
         """Those that offers have last joined. A product may be there several times."""

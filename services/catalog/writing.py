@@ -20,7 +20,7 @@ from offermatch.services.catalog.unbuilt import note_unbuilt
 from offermatch.services.catalog.word_counts import log_counts
 from offermatch.services.domain.changes import Changes, Footprint, Outgoing, Topic, place_of
 from offermatch.services.domain.errors import Overtaken
-from offermatch.services.domain.offers import UNNUMBERED, StoredOffer, offer_key
+from offermatch.services.domain.offers import UNNUMBERED, LastSeen, StoredOffer, offer_key
 from offermatch.services.domain.packing import pack, pack_extraction
 from offermatch.services.domain.products import StandingVerdict
 from offermatch.services.domain.statistics import ShopCounts
@@ -38,6 +38,7 @@ class Commit:
     def __init__(self, database: Database, connection: Connection, changes: Changes) -> None:
         self._database, self._connection, self._changes = database, connection, changes
         self._rearranged = False
+        self._revised = set[str]()  # products with an offer that has changed in what it says it sells
         self.events: list[Outgoing] = []
         self.revision = 0
 
@@ -107,6 +108,8 @@ class Commit:
                     keys += ((exact_key, entry) for exact_key in stored.extraction.keys)
                 row = (key, *_listing(stored), stored.product_id, stored.placement)
                 row += (stored.review_id, entry, pack_extraction(stored.extraction), stored.vector, now)
+            if stored and (columns is _WHOLE or _is_reworded(stored, changes.seen.get(key))):
+                self._revised.add(stored.product_id)
             row += traces.get(key, history.NO_TRACE)
             if seen := changes.seen.get(key):
                 written[*columns, "updated_at"].append((*row, seen.updated_at))
@@ -132,17 +135,20 @@ class Commit:
         return last_entry
 
     def _write_products(self) -> None:
-        columns = ("product_id", "born", "sequence", "event_id", "summary")
-        announced, silent = [], []
+        columns, unchanged = ("product_id", "born", "sequence", "event_id", "summary"), ("born", "sequence", "event_id")
+        announced, silent, repriced = [], [], []
         for product, record in self._changes.products:
             if record:
                 born = product.born or record.sequence
-                row = (product.product_id, born, record.sequence, record.event_id, pack(product))
+                row = (product.product_id, born, record.sequence, record.event_id, pack(product), self.revision)
                 announced.append(row + plain.product_cells(record))
+            elif product.product_id in self._revised:
+                silent.append((product.product_id, 0, 0, "", pack(product), self.revision))
             else:
-                silent.append((product.product_id, 0, 0, "", pack(product)))
-        self._upsert(tables.products, columns + plain.OF_PRODUCT, announced, keep=("born",))
-        self._upsert(tables.products, columns, silent, keep=("born", "sequence", "event_id"))
+                repriced.append((product.product_id, 0, 0, "", pack(product)))
+        self._upsert(tables.products, (*columns, "revised", *plain.OF_PRODUCT), announced, keep=("born",))
+        self._upsert(tables.products, (*columns, "revised"), silent, keep=unchanged)
+        self._upsert(tables.products, columns, repriced, keep=unchanged)
 
     def _write_reviews(self) -> None:
         reviews = self._changes.reviews
@@ -199,6 +205,10 @@ class Commit:
 
 def _listing(stored: StoredOffer) -> tuple[object, ...]:
     return (pack(stored.offer), stored.price_status, *plain.offer_cells(stored.offer))
+
+
+def _is_reworded(stored: StoredOffer, seen: LastSeen | None) -> bool:
+    return not (seen and seen.before) or seen.before.item() != stored.offer.item()
 
 
 def delete_rows(database: Database, connection: Connection, column: Column[object], values: Values) -> None:

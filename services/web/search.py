@@ -1,35 +1,22 @@
-"""Finds products by words, barcode or id.
-
-The word index is in this process and follows the catalog's entries, so the path of a batch pays nothing for it.
-"""
+"""Finds products by words, barcode or id, in the database's full-text index, which it keeps up to date."""
 
 import re
 import threading
-from array import array
-from bisect import bisect_left
-from collections import defaultdict
 from typing import NamedTuple
 
-import numpy as np
-
-from offermatch.services.attributes.marking import terms
-from offermatch.services.catalog.browsing import Browsing, Listing
-from offermatch.services.domain.offers import offer_key
-from offermatch.services.domain.ports import Catalog, Entries
+from offermatch.services.catalog.browsing import Browsing
+from offermatch.services.catalog.databases import Term
+from offermatch.services.domain.ports import Catalog
 from offermatch.services.domain.products import ProductSummary
 from offermatch.services.review.naming import offer_named
+from offermatch.services.web.search_terms import as_beginning, barcode_term, documents, id_term, title_term, words
 
-LISTINGS_AT_ONCE = 2_000
-SEARCHED_TITLE = 500  # characters
-MOST_TERMS = 12
-MOST_HITS = 2_000  # offers, the best first
-MOST_SHOPS = 1_000  # in which a bare offer id is tried
-SHORTEST_PREFIX = 3
-_BARCODE = re.compile(r"\d[\d\s-]{7,}")
-
-
-def _barcode(text: str) -> str:
-    return re.sub(r"\D", "", text).lstrip("0")
+PRODUCTS_AT_ONCE = 500
+AWAITED = 100  # changed products that a search indexes first, so that people find what they have just done
+MOST_WORDS = 32
+BEFORE_THE_TITLE = 5  # larger products that may come before one with the very title
+LATEST_OFFERS = 2_000
+_BARCODE = re.compile(r"[0-9][0-9\s-]{7,}")
 
 
 class Found(NamedTuple):
@@ -39,72 +26,44 @@ class Found(NamedTuple):
 
 class Search:
     def __init__(self, catalog: Catalog, browsing: Browsing) -> None:
-        self._catalog, self._browsing = catalog, browsing
-        self._holders: dict[str, array[int]] = defaultdict(lambda: array("q"))  # rising entries, retired ones too
-        self._words: list[str] = []  # sorted, to find those with a prefix
-        self._shops: dict[str, None] = {}
-        self._last_entry = 0
+        self._catalog, self._browsing, self._index = catalog, browsing, browsing.search_index
         self._lock = threading.Lock()
         self.behind = True
 
     def advance(self) -> bool:
-        """One round. Returns whether more is waiting."""
+        """One round. Returns whether more may be waiting."""
         with self._lock:
-            listings, known = self._browsing.listings_after(self._last_entry, LISTINGS_AT_ONCE), len(self._words)
-            for self._last_entry, listing in listings:
-                self._add(self._last_entry, listing)
-            if len(self._words) > known:
-                self._words.sort()
-            self.behind = len(listings) == LISTINGS_AT_ONCE
+            backlog = self._index.backlog(PRODUCTS_AT_ONCE)
+            if backlog.sizes:
+                self._index.replace(backlog, documents(self._index.listings(backlog)))
+            self.behind = len(backlog.sizes) >= PRODUCTS_AT_ONCE
             return self.behind
 
     def __call__(self, query: str, start: int, count: int) -> Found:
-        """Exact ids first, then whole words before beginnings of words, and the latest first."""
-        self.advance()
-        if query := query.strip():
-            entries = self._matching([_barcode(query)]) if _BARCODE.fullmatch(query) else []
-            entries = entries or self._matching(terms(query)[:MOST_TERMS])
-            places = self._browsing.products_at(entries)
-            ids = [*self._named(query), *(places[entry] for entry in entries if entry in places)]
-        else:
-            ids = self._browsing.latest_products(MOST_HITS)
+        waiting = len(self._index.backlog(AWAITED + 1).sizes)
+        self.behind = waiting > AWAITED
+        if 0 < waiting <= AWAITED:
+            self.advance()
+        query, end = query.strip(), start + count
+        ids = self._ranked(query, end + 1) if query else self._browsing.latest_products(LATEST_OFFERS)
         ids = list(dict.fromkeys(ids))
-        products = self._catalog.products(shown := ids[start : start + count])
-        return Found([products[each] for each in shown], len(ids) > start + count)
+        products = self._catalog.products(ids[start:end])
+        return Found([products[each] for each in ids[start:end]], len(ids) > end)
 
-    def _add(self, entry: int, listing: Listing) -> None:
-        text = f"{listing.title[:SEARCHED_TITLE]} {listing.brand or ''} {listing.mpn or ''} {listing.shop}"
-        for term in {*terms(text), *([_barcode(listing.gtin)] if listing.gtin else ())}:
-            if term not in self._holders and term.isalpha():
-                self._words.append(term)
-            self._holders[term].append(entry)
-        if len(self._shops) < MOST_SHOPS:
-            self._shops[listing.shop] = None
+    def _ranked(self, query: str, count: int) -> list[str]:
+        """Ids first, then whole words, then beginnings of words. Within each, large products come first."""
+        matching, sought = self._index.matching, list(dict.fromkeys(words(query, sought=True)))[:MOST_WORDS]
+        whole = matching([Term(barcode_term(query))], count) if _BARCODE.fullmatch(query) else {}
+        whole = whole or matching(list(map(Term, sought)), count)
+        titled = matching([Term(title_term(query))], count)
+        larger = [each for each, size in whole.items() if size > next(iter(titled.values()), 0)]
+        ids = [*self._named(query, count), *larger[:BEFORE_THE_TITLE], *titled, *whole]
+        beginnings = list(map(as_beginning, sought))
+        if len(whole) < count and any(each.prefix for each in beginnings):
+            ids += matching(beginnings, count)
+        return ids
 
-    def _named(self, query: str) -> list[str]:
-        with self._lock:
-            keys = [offer_key(shop, query) for shop in self._shops]
-        offers = [offer_named(self._catalog, query), *self._catalog.offers(keys).values()]
-        return [*self._catalog.products([query]), *(each.product_id for each in offers if each)]
-
-    def _matching(self, wanted: list[str]) -> list[int]:
-        with self._lock:
-            whole = self._holding_all([[term] for term in wanted])
-            if len(whole) >= MOST_HITS:
-                return list(whole[: -MOST_HITS - 1 : -1].tolist())
-            begun = self._holding_all([self._beginning_with(term) for term in wanted])
-        return list(np.concatenate([np.setdiff1d(begun, whole, assume_unique=True), whole])[::-1][:MOST_HITS].tolist())
-
-    def _beginning_with(self, term: str) -> list[str]:
-        if len(term) < SHORTEST_PREFIX or not term.isalpha():
-            return [term]
-        return self._words[bisect_left(self._words, term) : bisect_left(self._words, f"{term}~")]
-
-    def _holding_all(self, choices: list[list[str]]) -> Entries:
-        """The entries that hold one term of each list."""
-        held = np.full(self._last_entry + 1, bool(choices))
-        for either in choices:
-            holding = np.zeros_like(held)
-            holding[np.frombuffer(b"".join(self._holders.get(term, b"") for term in either), np.int64)] = True
-            held &= holding
-        return np.flatnonzero(held)
+    def _named(self, query: str, count: int) -> list[str]:
+        offer = offer_named(self._catalog, query)
+        by_id = self._index.matching([Term(id_term(query))], count)
+        return [*self._catalog.products([query]), *([offer.product_id] if offer else ()), *by_id]

@@ -24,7 +24,9 @@ def test_the_migrations_make_the_declared_tables(location):
     SqlCatalog(connect(location), "encoder").close()
     assert ScriptDirectory(migrations.__path__[0]).get_current_head() == migrations.LATEST
     with closing(connect(location)) as database, database.engine.connect() as connection:
-        assert compare_metadata(MigrationContext.configure(connection), tables.metadata) == []
+        # The full-text index is in each database's own words, and the tests of search hold it.
+        declared = {"include_name": lambda name, *_: not (name or "").startswith("search_index")}
+        assert compare_metadata(MigrationContext.configure(connection, opts=declared), tables.metadata) == []
 
 
 @pytest.mark.parametrize(("version", "cause"), [(999, "later release"), (2, "before the first release")])

@@ -1,4 +1,4 @@
-"""All that differs between the two databases: connecting, owning, and passing many values at once."""
+"""All that differs between the two databases: connecting, owning, passing many values at once, and searching text."""
 
 import re
 from pathlib import Path
@@ -6,12 +6,12 @@ from pathlib import Path
 from sqlalchemy.engine import make_url
 from sqlalchemy.exc import ArgumentError
 
-from offermatch.services.catalog.databases.port import GUEST, Database, Rows, Taken, Values, are_numbers
+from offermatch.services.catalog.databases.port import GUEST, Database, Rows, Taken, Term, Values, are_numbers
 from offermatch.services.catalog.databases.postgres import PRIMARY, Postgres
 from offermatch.services.catalog.databases.sqlite import Sqlite
 from offermatch.services.domain.errors import OffermatchError
 
-__all__ = ["GUEST", "Database", "Rows", "Sqlite", "Taken", "Values", "are_numbers", "connect"]
+__all__ = ["GUEST", "Database", "Rows", "Sqlite", "Taken", "Term", "Values", "are_numbers", "connect"]
 
 _HOST = r"(?:\[([\w:.]+)\]|([\w.-]+))(?::(\d{1,5}))?"
 _SEVERAL_HOSTS = re.compile(rf"(?:(?<=://)|(?<=@)){_HOST}(?:,{_HOST})+(?=(?:[/?][^@]*)?$)")

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from contextlib import AbstractContextManager
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from sqlalchemy import (
     BindParameter,
@@ -10,6 +10,7 @@ from sqlalchemy import (
     Engine,
     Table,
     TableValuedAlias,
+    TextClause,
     bindparam,
 )
 
@@ -19,6 +20,13 @@ Rows = Sequence[tuple[Any, ...]]
 Values = Collection[str] | Collection[int]
 
 GUEST = "guest"  # in place of a team: it takes no lock, and works beside whoever owns the catalog
+
+
+class Term(NamedTuple):
+    """It has no ASCII character but lower-case letters and digits, so no query syntax needs escaping."""
+
+    text: str
+    prefix: bool = False
 
 
 class Database(Protocol):
@@ -55,6 +63,9 @@ class Database(Protocol):
     def packed(self, values: Values) -> object: ...
 
     def insert(self, connection: Connection, table: Table, columns: Sequence[str], rows: Rows, suffix: str) -> None: ...
+
+    def full_text(self, terms: Sequence[Term], limit: int) -> TextClause:
+        """The product id and ordinal of the search documents that have all the terms, by falling ordinal."""
 
     def close(self) -> None: ...
 

@@ -14,14 +14,16 @@ from sqlalchemy import (
     Table,
     TableValuedAlias,
     Text,
+    TextClause,
     create_engine,
     event,
     func,
+    text,
 )
 from sqlalchemy import cast as sql_cast
 from sqlalchemy.dialects.postgresql import ARRAY
 
-from offermatch.services.catalog.databases.port import GUEST, Database, Rows, Taken, Values
+from offermatch.services.catalog.databases.port import GUEST, Database, Rows, Taken, Term, Values
 from offermatch.services.catalog.dry_run import allow_dry_runs
 
 _OWNER_LOCK = 0x6F66666572  # any number that other programs are unlikely to use
@@ -29,6 +31,10 @@ _SCHEMA_LOCK = _OWNER_LOCK + 1
 _TEAM_LOCKS = 0x6F666674  # the first half of each team's key
 _OTHER_TEAMS = """SELECT count(*) FROM pg_locks JOIN pg_database ON database = oid AND datname = current_database()
     WHERE locktype = 'advisory' AND objsubid = 2 AND classid = %s AND objid <> %s"""
+# The sum keeps it on the full-text index: by the ordinal's, a rare word would read every document.
+_FULL_TEXT = text("""SELECT product_id, ordinal FROM search_documents
+    WHERE array_to_tsvector(string_to_array(terms, ' ')) @@ CAST(:sought AS tsquery)
+    ORDER BY ordinal + 0 DESC LIMIT :most""")
 _READ_ONLY = "25006"
 PRIMARY = {"target_session_attrs": "read-write"}
 # Both ends give up on a silent peer within about half a minute.
@@ -134,6 +140,10 @@ class Postgres(Database):
             tuple(_without_nul(each) if isinstance(table.c[name].type, Text) else list(each) for name, each in cells),
         )
 
+    def full_text(self, terms: Sequence[Term], limit: int) -> TextClause:
+        sought = " & ".join(f"'{each.text}'{':*' * each.prefix}" for each in terms)
+        return _FULL_TEXT.bindparams(sought=sought, most=limit)
+
     def close(self) -> None:
         if self._owner:
             self._owner.invalidate()
@@ -144,4 +154,4 @@ def _without_nul(texts: Sequence[str | None]) -> list[str | None]:
     """A shop's text may hold that character, which PostgreSQL refuses."""
     if "\0" not in "".join(filter(None, texts)):
         return list(texts)
-    return [text and text.replace("\0", "\ufffd") for text in texts]
+    return [each and each.replace("\0", "\ufffd") for each in texts]

@@ -13,13 +13,19 @@ from sqlalchemy import (
     Connection,
     Table,
     TableValuedAlias,
+    TextClause,
     create_engine,
     event,
     func,
+    text,
 )
 
-from offermatch.services.catalog.databases.port import Database, Rows, Taken, Values
+from offermatch.services.catalog.databases.port import Database, Rows, Taken, Term, Values
 from offermatch.services.catalog.dry_run import allow_dry_runs
+
+_FULL_TEXT = text("""SELECT product_id, ordinal FROM search_documents WHERE ordinal IN (
+    SELECT rowid FROM search_index WHERE search_index MATCH :sought ORDER BY rowid DESC LIMIT :most
+) ORDER BY ordinal DESC""")
 
 
 class Sqlite(Database):
@@ -79,6 +85,10 @@ class Sqlite(Database):
     def insert(self, connection: Connection, table: Table, columns: Sequence[str], rows: Rows, suffix: str) -> None:
         marks = ", ".join("?" * len(columns))
         connection.exec_driver_sql(f"INSERT INTO {table} ({', '.join(columns)}) VALUES ({marks}) {suffix}", list(rows))
+
+    def full_text(self, terms: Sequence[Term], limit: int) -> TextClause:
+        sought = " AND ".join(f'"{each.text}"{"*" * each.prefix}' for each in terms)
+        return _FULL_TEXT.bindparams(sought=sought, most=limit)
 
     def close(self) -> None:
         self.engine.dispose()

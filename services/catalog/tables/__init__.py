@@ -1,6 +1,6 @@
 """The tables as they are today. A change here needs a migration; a test holds the two equal."""
 
-from offermatch.services.catalog.tables import model, pictures, plain, prices, repair, review
+from offermatch.services.catalog.tables import model, pictures, plain, prices, repair, review, search
 from offermatch.services.catalog.tables.graph import shop_counts, vertices, word_counts
 from offermatch.services.catalog.tables.matching import (
     commits,
@@ -34,6 +34,7 @@ __all__ = [
     "retired",
     "review",
     "reviews",
+    "search",
     "shop_counts",
     "state",
     "verdicts",

@@ -10,14 +10,14 @@ import pytest
 from catalog_support import load, sources
 from hypothesis import given
 from hypothesis import strategies as st
-from support import DRILL, KETTLE, PHONE, deletion, eventually, offer, read_lines, verdict
+from support import DRILL, KETTLE, deletion, eventually, offer, read_lines, verdict
 from web_support import command, doubt, question_on, served
 
 from offermatch.services.attributes.marking import marked
 from offermatch.services.domain.errors import OffermatchError
 from offermatch.services.review.audit import audit_catalog
 from offermatch.services.runtime.settings import Settings
-from offermatch.services.web import chores, search
+from offermatch.services.web import chores
 
 TITLES = st.text("aB01 ,-/+<é%")
 
@@ -81,23 +81,6 @@ def test_a_look_up_says_what_matching_would_and_writes_nothing(client):
     [decision] = client.call("offers", sought)["decisions"]
     assert (found["outcome"], best["product"]["product_id"]) == ("match", decision["product_id"])
     assert (best["reasons"], found["warnings"]) == (decision["reasons"], decision["warnings"])
-
-
-def test_search_finds_by_words_barcode_and_ids_and_follows_changes(client, monkeypatch):
-    monkeypatch.setattr(search, "LISTINGS_AT_ONCE", 2)
-    mug, kettles = "Crème mug für Tee", "Kettles of the world, a book"
-    client.call("offers", [offer("a/b", DRILL, "sku 9", gtin="4012345000788"), offer("c", KETTLE), offer("d", mug)])
-    client.call("offers", [offer("e", kettles), offer("f", KETTLE)])
-    client.site.chores["search"].catch_up()
-    for words in ("dx540t", "DRILL brandw", "dx-540 18 V", "04012345000788", "4 012345 000788", "sku 9", "a%2Fb/sku 9"):
-        assert client.titles(words) == [DRILL], words
-    assert client.titles("creme FÜR") == client.titles(client.product_of("d")) == [mug]
-    assert client.titles("kettle") == [KETTLE, kettles]
-    assert client.titles("drill kettle") == client.titles("%_*") == client.titles("54") == []
-    pages = [client.read("products", count=3, page=number) for number in (1, 2)]
-    assert [(len(each["products"]), each["more"]) for each in pages] == [(3, True), (1, False)]
-    client.call("offers", [deletion("e"), offer("d", PHONE)])
-    assert (client.titles("kettle"), client.titles("mug"), client.titles("lumora")) == ([KETTLE], [], [PHONE])
 
 
 def test_history_is_bounded_keeps_the_reasons_and_goes_with_the_offer(client):

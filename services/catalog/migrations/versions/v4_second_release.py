@@ -21,6 +21,7 @@ def upgrade() -> None:
     _price_history()
     _plain_columns()
     _own_model()
+    _search()
     _index_timestamp()
 
 
@@ -105,6 +106,34 @@ def _price_history() -> None:
     op.create_index("past_prices_by_offer", "past_prices", ["key"])
     times = (Column(name, Double, nullable=False) for name in ("since", "made_at"))
     op.create_table("comparisons", Column("shop", Text, primary_key=True), *times)
+
+
+def _search() -> None:
+    """`serve` fills the documents. Each product gets a revision of its own, so that it can do a few at a time."""
+    op.add_column("products", Column("revised", BigInteger, nullable=False, server_default="0"))
+    op.execute("UPDATE products SET revised = -sequence")
+    op.create_index("products_by_revision", "products", ["revised"])
+    op.create_table("search_progress", *(Column(name, BigInteger, nullable=False) for name in ("revised", "written")))
+    op.execute("INSERT INTO search_progress SELECT -sequence - 1, 0 FROM state")
+    op.create_table(
+        "search_documents",
+        Column("ordinal", BigInteger().with_variant(Integer, "sqlite"), primary_key=True, autoincrement=False),
+        *(Column(name, Text, nullable=False) for name in ("product_id", "terms")),
+    )
+    op.create_index("search_documents_by_product", "search_documents", ["product_id"])
+    if op.get_bind().dialect.name != "sqlite":
+        indexed = "array_to_tsvector(string_to_array(terms, ' '))"
+        op.execute(f"CREATE INDEX search_index ON search_documents USING gin ({indexed}) WITH (fastupdate = off)")
+        return
+    op.execute(
+        "CREATE VIRTUAL TABLE search_index USING fts5(terms, content=search_documents, content_rowid=ordinal, "
+        "tokenize=ascii, detail=none, columnsize=0)"
+    )
+    for event, values in (("INSERT", "NULL, new.ordinal, new.terms"), ("DELETE", "'delete', old.ordinal, old.terms")):
+        op.execute(
+            f"CREATE TRIGGER search_index_{event.lower()} AFTER {event} ON search_documents "
+            f"BEGIN INSERT INTO search_index (search_index, rowid, terms) VALUES ({values}); END"
+        )
 
 
 def _own_model() -> None:
