@@ -46,7 +46,7 @@ class ProductSummary(Struct, omit_defaults=True, gc=False, rename={"canonical": 
     born: int = 0  # the sequence of its first event, once it has one
     imported: bool = False  # it keeps its id, and has a datasheet whenever it has no offer
     sources: list[str] = []  # the keys of the members that vote on its record
-    agreed: Attributes = {}  # the vote's result, for each attribute on which members differ
+    agreed: Attributes = {}  # the vote's result where members differ; empty for a value that too few state
 
     @property
     def category(self) -> str | None:
@@ -62,8 +62,12 @@ class ProductSummary(Struct, omit_defaults=True, gc=False, rename={"canonical": 
             return "merged" if self.merged_into else "removed"
         return "provisional" if self.review_id else "live"
 
+    def attributes(self) -> Attributes:
+        agreed = self.agreed
+        return {name: won for name, stated in self.values.items() if (won := agreed.get(name, commonest(stated)))}
+
     def record(self) -> Product:
-        canonical, agreed, has_reference_offer = self.canonical, self.agreed, REFERENCE_SHOP in self.shops
+        canonical, has_reference_offer = self.canonical, REFERENCE_SHOP in self.shops
         return Product(
             product_id=self.product_id,
             status=self.status(),
@@ -72,7 +76,7 @@ class ProductSummary(Struct, omit_defaults=True, gc=False, rename={"canonical": 
             brand=canonical.brand,
             gtins=sorted(self.gtins)[:LISTED_GTINS],
             category=self.category,
-            attributes={name: ", ".join(agreed.get(name) or commonest(stated)) for name, stated in self.values.items()},
+            attributes={name: ", ".join(values) for name, values in self.attributes().items()},
             image_url=canonical.image_url,
             offer_count=self.offer_count - has_reference_offer,
             shop_count=len(self.shops) - has_reference_offer,

@@ -67,7 +67,8 @@ def promote(product: ProductSummary, member: StoredOffer) -> None:
 
 def adopt_record(product: ProductSummary, canonical: CanonicalRecord, attributes: Mapping[str, str]) -> None:
     product.canonical = canonical
-    product.agreed = {
+    product.agreed = dict.fromkeys(product.values.keys() - attributes.keys(), ())
+    product.agreed |= {
         name: values
         for name, stated in product.values.items()
         for values in stated

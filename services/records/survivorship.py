@@ -9,6 +9,8 @@ from offermatch.services.domain.taxonomy import LEVEL
 from offermatch.services.records import membership, source_offers
 from offermatch.services.records.titles import best_title
 
+QUORUM = 0.1  # the share of a product's shops that must state an attribute's value
+
 Value = TypeVar("Value", bound=Hashable)
 Said = tuple[Value | None, str]  # a value, and the shop that states it
 
@@ -98,9 +100,12 @@ def _classified(sources: Sequence[Profile], sitting: str | None) -> str | None:
 def _attributes(product: ProductSummary, sources: Sequence[Profile]) -> Attributes:
     # Where no shop has two offers, the running counts are of shops, also of those with no seat.
     counts_shops = product.offer_count == len(product.shops) and not product.has_reference_offer
-    agreed = {}
+    referenced = [each.extraction.attributes for each in sources if each.offer.shop == REFERENCE_SHOP]
+    agreed: Attributes = {}
     for name, stated in product.values.items():
-        if len(stated) > 1:
+        if max(stated.values()) < QUORUM * len(product.shops) and not any(name in each for each in referenced):
+            agreed[name] = ()
+        elif len(stated) > 1:
             sitting = product.agreed.get(name) or next(iter(stated))
             said = ((each.extraction.attributes.get(name), each.offer.shop) for each in sources)
             voted = None if counts_shops else _winner(said, sitting)

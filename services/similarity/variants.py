@@ -10,7 +10,7 @@ from rapidfuzz.distance import Levenshtein
 from offermatch.services.attributes.codes import sibling_codes
 from offermatch.services.attributes.differences import Contrast, Difference
 from offermatch.services.domain.offers import Extraction
-from offermatch.services.domain.products import ProductSummary, commonest
+from offermatch.services.domain.products import ProductSummary
 
 Variants = Literal["variant", "substitute", "companion"]
 
@@ -33,8 +33,7 @@ class Distinction(Struct, frozen=True):
 
 def portrait(product: ProductSummary, namer: Extraction) -> Extraction:
     """The reading of the record's title, with the record's attributes."""
-    attributes = {name: product.agreed.get(name) or commonest(stated) for name, stated in product.values.items()}
-    return replace(namer, attributes=attributes, hints={})
+    return replace(namer, attributes=product.attributes(), hints={})
 
 
 def compare(own: Extraction, other: Extraction, contrast: Contrast) -> tuple[Variants, list[Distinction]]:

@@ -55,6 +55,22 @@ def record(harness):
     return live
 
 
+@pytest.mark.parametrize(
+    ("shops", "stating", "own", "kept"),
+    [
+        (10, 1, GOOD, True),
+        (11, 1, GOOD, False),
+        (20, 2, GOOD, True),
+        (21, 2, GOOD, False),
+        (21, 0, f"{GOOD} 64 g", True),
+    ],
+)
+def test_an_attribute_needs_one_shop_in_ten_or_the_imported_record(open_imported, shops, stating, own, kept):
+    offers = [offer(f"s{at}", f"{GOOD} 64 g" if at < stating else GOOD) for at in range(shops)]
+    with open_imported(offers, {"title": own} if own != GOOD else None) as matcher:
+        assert ("weight" in record(Harness(matcher))["attributes"]) == kept
+
+
 @pytest.mark.parametrize("poor", POOR)
 def test_a_poor_title_loses_even_from_first_place(loaded, poor):
     sources = loaded.profiles([Offer("a", "1", poor), Offer("b", "1", GOOD)])
