@@ -10,6 +10,7 @@ from offermatch.services.catalog.databases import Database
 from offermatch.services.catalog.history import Grounds, Happening, read_grounds, read_history
 from offermatch.services.catalog.market_reader import MarketReader
 from offermatch.services.catalog.opened import explained
+from offermatch.services.catalog.outcomes import Outcomes
 from offermatch.services.catalog.price_history import DAY, PastPrice
 from offermatch.services.catalog.search_index import SearchIndex
 
@@ -30,6 +31,7 @@ class KeptPrices(NamedTuple):
 class Browsing:
     def __init__(self, database: Database) -> None:
         self._database, self.market, self.search_index = database, MarketReader(database), SearchIndex(database)
+        self.outcomes = Outcomes(database)
 
     def latest_products(self, count: int) -> list[str]:
         """Those that offers have last joined. A product may be there several times."""

@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 
+from offermatch.services.catalog.outcomes import match_probabilities
 from offermatch.services.catalog.questions import queue_in
 from offermatch.services.deciding.verdicts import Verdicts
 from offermatch.services.domain.batches import batched
@@ -46,6 +47,10 @@ def audit_catalog(
             progress(f"{done.offers:,} offers audited")
         _queue(auditor.catalog, "stray", done.misplaced + done.oddities)
         _queue(auditor.catalog, "twin", done.duplicates + done.lookalikes)
+        # An answer may move its offer, which then loses the probability that it was matched with.
+        chances = match_probabilities(auditor.catalog, [each.left_key for each in done.sample])
+        for each in done.sample:
+            each.probability = chances.get(each.left_key, 1.0)
         _queue(auditor.catalog, "sample", done.sample)
         reopen_retracted(auditor.catalog, time.time())
     return done

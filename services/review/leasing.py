@@ -42,17 +42,18 @@ class Leases:
     wanted: int  # opinions
     now: float
 
-    def lease_next(self, reviewer: str, category: str | None, shop: str | None) -> Question | None:
+    def lease_next(self, reviewer: str, category: str | None, shop: str | None, samples: bool) -> Question | None:
         leases = self.queue.leases()
         for own in (each for each in leases if each.reviewer == reviewer):
             queries, question = self.current(own.question_id)
             fitting = (each for each in queries if not category or each.category == category)
+            fitting = (each for each in fitting if not samples or each.kind == "sample")
             if question and any(not shop or shop in (each.left_shop, each.right_shop) for each in fitting):
                 return self.lease(question, reviewer)
             self.queue.withdraw(own)
         # A sample that is answered through a filter would no longer be random.
         due = self.queue.count_opinions(reviewer) % SAMPLE_EVERY == SAMPLE_EVERY - 1
-        for sampled in [False] if category or shop else [due, not due]:
+        for sampled in [True] if samples else [False] if category or shop else [due, not due]:
             passed: list[str] = []
             while question_id := self.queue.best(reviewer, passed, category, shop, sampled):
                 if seats(self.queue.opinions(question_id), self.wanted) > 0:
@@ -88,5 +89,6 @@ class Leases:
             return [], None
         first, left, right = kept[0]
         reasons = tuple(first.reasons.splitlines())
-        question = Question(question_id, first.kind, left, right, first.probability, reasons, len(kept) - 1)
+        chance = 1.0 if first.kind == "sample" else first.probability  # the model's view would sway the measurement
+        question = Question(question_id, first.kind, left, right, chance, reasons, len(kept) - 1)
         return [*in_doubt.values()], question

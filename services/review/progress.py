@@ -22,6 +22,11 @@ class Progress(NamedTuple):
     precision: Estimate | None
 
     @property
+    def right(self) -> int:
+        """Of the sampled matches."""
+        return round(self.precision.value * self.sampled) if self.precision else 0
+
+    @property
     def size(self) -> int:
         return sum(self.waiting.values())
 

@@ -47,17 +47,21 @@ class ReviewQueue(Editor):
             reopen_retracted(self.catalog, self.clock())
             self._revision = revision
 
-    def next(self, reviewer: str, category: str | None = None, shop: str | None = None) -> Question | None:
-        """The reviewer keeps it until they answer or skip, or the lease runs out."""
+    def next(
+        self, reviewer: str, category: str | None = None, shop: str | None = None, samples: bool = False
+    ) -> Question | None:
+        """The reviewer keeps it until they answer or skip, or the lease runs out. `samples` asks for those alone."""
         reviewer = checked_name(reviewer)
+        if samples and (category or shop):
+            raise Refused("A filtered sample would not be random", "Ask for samples with no category or shop.")
         if self._revision >= 0:
             with self._leases() as leases:
-                if question := leases.lease_next(reviewer, category, shop):
+                if question := leases.lease_next(reviewer, category, shop, samples):
                     return question
         take_in_reviews(self.catalog, self.clock())
         self._revision = max(self._revision, 0)
         with self._leases() as leases:
-            return leases.lease_next(reviewer, category, shop)
+            return leases.lease_next(reviewer, category, shop, samples)
 
     def answer(self, question_id: str, reviewer: str, same: bool) -> bool:
         """Whether it settled the question. If not, more opinions are wanted."""

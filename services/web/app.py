@@ -14,11 +14,13 @@ from offermatch.services.catalog.fence import Fenced
 from offermatch.services.domain.errors import OffermatchError, Unavailable
 from offermatch.services.review.answers import Unknown
 from offermatch.services.web import (
+    api_page,
     browse_pages,
     catalog_api,
     comparison_pages,
     lookup_pages,
     picture_files,
+    quality_pages,
     review_api,
     review_pages,
     sign_in_pages,
@@ -60,16 +62,13 @@ def ready(site: Served) -> Response:
     return reply(Health())
 
 
-@router.get("/docs", include_in_schema=False)
-def docs(request: Request) -> Response:
-    return page(request, "api", api=request.app.openapi())
-
-
 def create_app(site: Site, accounts: Accounts | None) -> FastAPI:
     # FastAPI's own documentation pages load their scripts from a CDN.
     app = FastAPI(title="offermatch", version=version("offermatch"), docs_url=None, redoc_url=None)
     app.state.site, app.state.accounts = site, accounts
     for pages in (review_pages, browse_pages, comparison_pages, lookup_pages, sign_in_pages, picture_files):
+        app.include_router(pages.router, include_in_schema=False)
+    for pages in (quality_pages, api_page):
         app.include_router(pages.router, include_in_schema=False)
     for api in (catalog_api.router, review_api.router, router):
         app.include_router(api)
@@ -81,6 +80,7 @@ def create_app(site: Site, accounts: Accounts | None) -> FastAPI:
         components={"schemas": components, "securitySchemes": _CREDENTIALS},
         security=[{"token": []}, {"name": []}, {}],
     )
+    api_page.describe_refusals(app.openapi())
     return app
 
 

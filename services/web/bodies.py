@@ -64,14 +64,14 @@ def reply(value: object) -> Response:
 def described(gives: object, takes: object = None) -> dict[str, Any]:
     """Keywords for a route, which put both types in its OpenAPI description."""
     responses = {
-        "200": {"description": "Done", **_content(gives)},
-        "4XX": {"description": "Refused", **_content(Trouble)},
+        "200": {"description": "Done", **content_of(gives)},
+        "4XX": {"description": "Refused", **content_of(Trouble)},
     }
-    body = {"requestBody": {"required": True, **_content(takes)}} if takes else {}
+    body = {"requestBody": {"required": True, **content_of(takes)}} if takes else {}
     return {"responses": responses, "openapi_extra": body}
 
 
-def _content(shape: object) -> dict[str, Any]:
+def content_of(shape: object) -> dict[str, Any]:
     [schema], named = msgspec.json.schema_components([shape], ref_template="#/components/schemas/{name}")
     components.update(named)
     return {"content": {JSON: {"schema": schema}}}

@@ -1,7 +1,5 @@
 """The latest price comparison that a page asked for. Making one reads the whole catalog, so it is kept for a while."""
 
-import threading
-import time
 from typing import NamedTuple
 
 from offermatch.services.catalog.market_reader import MarketReader
@@ -12,10 +10,10 @@ from offermatch.services.comparison.market import Market
 from offermatch.services.comparison.position import Standing, positions
 from offermatch.services.domain.ports import Catalog
 from offermatch.services.pricing.currencies import Rates
+from offermatch.services.web.kept import Kept
 from offermatch.services.web.problems import Problem
 
 MOST_OFFERS = 1_000_000
-QUICK, REST = 1.0, 10  # one that took more seconds than the first serves so many times as long, even if outdated
 
 
 class Comparison(NamedTuple):
@@ -29,9 +27,7 @@ class Comparison(NamedTuple):
 class Comparisons:
     def __init__(self, reader: MarketReader, catalog: Catalog, rates: Rates) -> None:
         self._reader, self._catalog, self._rates = reader, catalog, rates
-        self._lock = threading.Lock()
-        self._kept: dict[tuple[str, int], Comparison] = {}  # at most one
-        self._revision, self._serves_until = 0, 0.0
+        self._kept = Kept[Comparison](catalog)
 
     def latest_shop(self) -> str:
         """The one that `match --reference` named last."""
@@ -39,16 +35,7 @@ class Comparisons:
 
     def of(self, shop: str, days: int) -> Comparison:
         """With no `days`, the changes are the shop's last workbook's and those since; or else one day's."""
-        with self._lock:
-            revision, now = self._catalog.head().revision, time.time()
-            kept = self._kept.get((shop, days))
-            if kept and (now < self._serves_until or (revision == self._revision and now < kept.made_at + DAY / 24)):
-                return kept
-            self._kept.clear()
-            kept = self._kept[shop, days] = self._make(shop, days, now)
-            spent = time.time() - now
-            self._revision, self._serves_until = revision, now + REST * spent if spent > QUICK else 0
-            return kept
+        return self._kept.get((shop, days), lambda now: self._make(shop, days, now))
 
     def _make(self, shop: str, days: int, now: float) -> Comparison:
         reader = self._reader

@@ -20,8 +20,6 @@ class Dot(NamedTuple):
 class Plot(NamedTuple):
     currency: str | None
     dots: list[Dot]  # the cheapest first
-    low: float
-    high: float
     median: float
     median_place: float
     offers: int  # with a price in this currency, drawn or not
@@ -45,4 +43,4 @@ def _plot(currency: str | None, priced: list[tuple[float, Member]]) -> Plot:
         return round(100 * (price - low) / (high - low), 1) if high > low else 50.0
 
     dots = [Dot(member.offer.shop, price, place(price), member.price_status == "outlier") for price, member in drawn]
-    return Plot(currency, dots, low, high, middle, place(middle), len(priced))
+    return Plot(currency, dots, middle, place(middle), len(priced))

@@ -11,6 +11,7 @@ from fastapi.responses import HTMLResponse, RedirectResponse
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from offermatch.services.domain.offers import offer_key
+from offermatch.services.feeds.markup import unescaped
 from offermatch.services.review.naming import spelled
 from offermatch.services.runtime.settings import Settings
 
@@ -68,7 +69,8 @@ _templates.globals |= {
     each.__name__: each for each in (web_link, link, product_link, offer_link, money, counted, offer_key, spelled)
 }
 _templates.globals["edition"] = hashlib.sha256(b"".join(map(Path.read_bytes, sorted(STATIC.iterdir())))).hexdigest()[:8]
-_templates.filters["percent"] = percent
+# A message's text is stored as it came, with any entities. What they stand for is escaped like all else.
+_templates.filters |= {"percent": percent, "unescaped": unescaped}
 
 
 def page(request: Request, template: str, status: int = 200, **values: object) -> HTMLResponse:

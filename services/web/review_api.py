@@ -78,9 +78,11 @@ def _asked(site: Site, question: queue.Question | None) -> Question | None:
 
 
 @router.post("/questions/next", **described(Question | None))
-def next_question(site: Served, reviewer: Reviewer, category: str = "", shop: str = "") -> Response:
+def next_question(
+    site: Served, reviewer: Reviewer, category: str = "", shop: str = "", samples: bool = False
+) -> Response:
     """Take the most useful question, or null if there is none. It stays yours until you answer, or for a while."""
-    return reply(_asked(site, site.review_queue.next(reviewer, category or None, shop or None)))
+    return reply(_asked(site, site.review_queue.next(reviewer, category or None, shop or None, samples)))
 
 
 @router.post("/questions/{question_id}/answer", **described(Answered, takes=Answer))

@@ -1,10 +1,11 @@
-"""The queue, one question at a time, and how good the automatic matches are."""
+"""The queue, one question at a time."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, NamedTuple
 
-from fastapi import APIRouter, Form, Request, Response
+from fastapi import APIRouter, Depends, Form, Request, Response
 
 from offermatch.services.attributes.marking import marked
+from offermatch.services.feeds.markup import unescaped
 from offermatch.services.review.progress import progress
 from offermatch.services.review.queue import Question, Refused
 from offermatch.services.web.doubts import doubts
@@ -16,14 +17,23 @@ router = APIRouter()
 Action = Literal["same", "different", "skip", "undo"]
 
 
+class Filter(NamedTuple):
+    category: str = ""
+    shop: str = ""
+    samples: bool = False
+
+
+Filtered = Annotated[Filter, Depends(Filter)]
+
+
 @router.get("/")
 async def home() -> Response:
     return see("/review")
 
 
 @router.get("/review")
-def review(request: Request, site: Served, reviewer: Reviewer, category: str = "", shop: str = "") -> Response:
-    return _next_question(request, site, reviewer, category, shop)
+def review(request: Request, site: Served, reviewer: Reviewer, chosen: Filtered) -> Response:
+    return _next_question(request, site, reviewer, chosen)
 
 
 @router.post("/review")
@@ -31,10 +41,9 @@ def act(
     request: Request,
     site: Served,
     reviewer: Reviewer,
+    chosen: Filtered,
     action: Annotated[Action, Form()],
     question: Annotated[str, Form()] = "",
-    category: str = "",
-    shop: str = "",
 ) -> Response:
     done: str = action
     try:
@@ -45,24 +54,20 @@ def act(
         elif not site.review_queue.answer(question, reviewer, action == "same"):
             done = "opinion"
     except Refused as refusal:
-        return _next_question(request, site, reviewer, category, shop, 409, trouble=str(refusal))
+        return _next_question(request, site, reviewer, chosen, 409, trouble=str(refusal))
     if "x-in-place" in request.headers:  # the page's script, which no reload repeats
-        return _next_question(request, site, reviewer, category, shop, done=done)
-    return see(link("/review", category=category, shop=shop, done=done))
-
-
-@router.get("/quality")
-def quality(request: Request, site: Served) -> Response:
-    return page(request, "quality", progress=progress(site.matcher.catalog))
+        return _next_question(request, site, reviewer, chosen, done=done)
+    return see(link("/review", **chosen._asdict(), done=done))
 
 
 def _next_question(
-    request: Request, site: Site, reviewer: str, category: str, shop: str, status: int = 200, **said: str
+    request: Request, site: Site, reviewer: str, chosen: Filter, status: int = 200, **said: str
 ) -> Response:
-    question = site.review_queue.next(reviewer, category or None, shop or None)
+    question = site.review_queue.next(reviewer, chosen.category or None, chosen.shop or None, chosen.samples)
     shown = _side_by_side(site, question) if question else {}
-    queue = {"waiting": progress(site.matcher.catalog).size, "facets": site.facets()}
-    values = {"question": question, "category": category, "shop": shop, "trouble": None, **said, **queue, **shown}
+    counts = progress(site.matcher.catalog)
+    queue = {"waiting": counts.waiting["sample"] if chosen.samples else counts.size, "facets": site.facets()}
+    values = {"question": question, **chosen._asdict(), "trouble": None, **said, **queue, **shown}
     return page(request, "review", status, **values)
 
 
@@ -71,8 +76,9 @@ def _side_by_side(site: Site, question: Question) -> dict[str, object]:
     blind = question.kind == "sample"  # what the model thought would sway the measurement
     members = site.matcher.catalog.representatives_of({left.product_id, right.product_id})
     others = [each for key, each in members.items() if key not in (left.key, right.key) and not blind]
+    titles = unescaped(left.offer.title), unescaped(right.offer.title)
     return {
-        "titles": [marked(left.offer.title, right.offer.title), marked(right.offer.title, left.offer.title)],
+        "titles": [marked(*titles), marked(*titles[::-1])],
         "companions": [[each.offer for each in others if each.product_id == side.product_id] for side in (left, right)],
         "rows": attribute_rows(site.matcher.judge.contrast, left, right),
         "reasons": doubts(site, question),

@@ -12,6 +12,7 @@ from offermatch.schemas.events import Origin
 from offermatch.services.catalog.browsing import Browsing
 from offermatch.services.catalog.databases import connect
 from offermatch.services.catalog.fence import Fenced
+from offermatch.services.catalog.outcomes import Tally
 from offermatch.services.domain.offers import Message
 from offermatch.services.domain.ports import Sink
 from offermatch.services.indexer import Indexer
@@ -26,6 +27,7 @@ from offermatch.services.runtime.settings import Settings
 from offermatch.services.runtime.wiring import open_matcher
 from offermatch.services.web.chores import Chore, running
 from offermatch.services.web.comparisons import Comparisons
+from offermatch.services.web.kept import Kept
 from offermatch.services.web.problems import Problem
 from offermatch.services.web.search import Search
 from offermatch.services.web.tokens import NAME_RULE
@@ -48,6 +50,7 @@ class Site:
         self.settings, self.matcher, self.browsing, self.owner = settings, matcher, browsing, owner
         self.search = Search(matcher.catalog, browsing)
         self.comparisons = Comparisons(browsing.market, matcher.catalog, Rates.load(settings.rates))
+        self.tally = Kept[Tally](matcher.catalog)
         self.review_queue = ReviewQueue(matcher.catalog, self._settle, settings.opinions, settings.lease_seconds)
         self._facets = Facets({}, {})
         self.chores = {"search": Chore("search", self.search.advance), "queue": Chore("queue", self._tidy, QUEUE_REST)}
