@@ -58,6 +58,21 @@ def progress() -> Iterator[Callable[[str], None]]:
     yield log
 
 
+@contextmanager
+def bar() -> Iterator[Callable[[str, int, int], object]]:
+    """`progress` for work of a known size. It is told a stage, how much of it is done, and its size."""
+    if not sys.stderr.isatty():
+        with progress() as show:
+            yield lambda stage, done, size: show(f"{stage}: {done:,} of {size:,}")
+        return
+    from rich.console import Console
+    from rich.progress import Progress
+
+    with Progress(console=Console(stderr=True), transient=True) as shown:
+        task = shown.add_task("starting", total=None)
+        yield lambda stage, done, size: shown.update(task, description=stage, completed=done, total=size)
+
+
 class BadLines:
     """Reports the first few lines that are no offer."""
 

@@ -16,6 +16,7 @@ from offermatch.cli import (
     doctor,
     evaluating,
     matching,
+    model_review,
     models,
     serving,
     shops,
@@ -48,6 +49,7 @@ for report in (auditing.audit, similar.similar, similar.groups):
     catalogs.app.command()(report)
 app.add_typer(catalogs.app, name="catalog")
 app.add_typer(shops.app, name="shop")
+app.add_typer(model_review.app, name="model-review")
 app.add_typer(serving.reviewers, name="reviewer")
 
 

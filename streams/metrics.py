@@ -26,6 +26,7 @@ class Metrics:
         self._declare_health()
         self._declare_quality()
         self._declare_statistics()
+        self._declare_language_models()
         self._declare_shops()
 
     def _declare_flow(self, stopwatch: Stopwatch) -> None:
@@ -84,6 +85,22 @@ class Metrics:
         )
         self.last_loss = self._gauge("last_loss_seconds", "Unix time when that was last noticed; 0 if never", "cause")
         self.of_the_catalog = [each for each in self._section if isinstance(each, Sampled)]
+
+    def _declare_language_models(self) -> None:
+        self._section = self.sections["Language models"] = []
+        self.llm_answers = self._gauge("llm_questions", "Its questions so far, the exam's included", "model", "outcome")
+        self.llm_tokens = self._gauge("llm_tokens", "Their input and output, as its server counted", "model", "kind")
+        self.llm_verdicts = self._gauge("llm_verdicts", "Its verdicts that stand", "model")
+        self.llm_trusted = self._gauge(
+            "llm_trusted", "1 while its answers become verdicts; 0 while it suggests", "model"
+        )
+        self.llm_failing = self._gauge(
+            "llm_failing", "1 while `model-review run --follow` waits for its server", "model"
+        )
+        self.llm_precision = self._gauge(
+            "llm_precision", "By people's checks: the value, low and high. And the user's target", "model", "estimate"
+        )
+        self.of_the_catalog += [each for each in self._section if isinstance(each, Sampled)]
 
     def _declare_shops(self) -> None:
         self._section = self.sections["Shops"] = []

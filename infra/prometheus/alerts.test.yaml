@@ -200,6 +200,26 @@ tests:
         eval_time: 20m
         exp_samples: [{labels: '{alertname="OffermatchPrecisionLow"}', value: 1}]
 
+  - name: one language model is wrong, one was withdrawn, and one is down
+    interval: 1m
+    input_series:
+      - {series: 'up{job="offermatch", instance="a"}', values: 1x120}
+      - {series: 'offermatch_llm_precision{model="wrong", estimate="high"}', values: 0.9x40}
+      - {series: 'offermatch_llm_precision{model="wrong", estimate="target"}', values: 0.95x40}
+      - {series: 'offermatch_llm_verdicts{model="wrong"}', values: 10x40}
+      - {series: 'offermatch_llm_precision{model="gone", estimate="high"}', values: 0.9x40}
+      - {series: 'offermatch_llm_precision{model="gone", estimate="target"}', values: 0.95x40}
+      - {series: 'offermatch_llm_verdicts{model="gone"}', values: 0x40}
+      - {series: 'offermatch_llm_trusted{model="wrong"}', values: 0x40}
+      - {series: 'offermatch_llm_trusted{model="gone"}', values: 0x40}
+      - {series: 'offermatch_llm_failing{model="down"}', values: 1x40}
+    promql_expr_test:
+      - expr: count by (alertname, model) (ALERTS{alertstate="firing"})
+        eval_time: 35m
+        exp_samples:
+          - {labels: '{alertname="OffermatchLanguageModelWrong", model="wrong"}', value: 1}
+          - {labels: '{alertname="OffermatchLanguageModelDown", model="down"}', value: 1}
+
   - name: matches fall to a tenth
     interval: 1m
     input_series:

@@ -142,6 +142,26 @@ groups:
           summary: A question has waited for over a week
           runbook_url: docs/runbook.md#the-review-queue-is-old
 
+      - alert: OffermatchLanguageModelWrong
+        expr: >-
+          max by (model) (offermatch_llm_precision{estimate="high"})
+          < max by (model) (offermatch_llm_precision{estimate="target"})
+          and max by (model) (offermatch_llm_trusted) == 0
+          and max by (model) (offermatch_llm_verdicts) > 0
+        for: 15m
+        labels: {severity: ticket}
+        annotations:
+          summary: People's checks put {{ $labels.model }} surely under its target, and its verdicts still stand
+          runbook_url: docs/runbook.md#a-language-model-fails
+
+      - alert: OffermatchLanguageModelDown
+        expr: max by (model) (offermatch_llm_failing) == 1
+        for: 30m
+        labels: {severity: ticket}
+        annotations:
+          summary: The server of {{ $labels.model }} gives no answers
+          runbook_url: docs/runbook.md#a-language-model-fails
+
   - name: offermatch-shops
     rules:
       - alert: OffermatchShopSendsGarbage

@@ -64,6 +64,8 @@ def _reason(received: ReceivedVerdict, deed: str) -> Reason:
 
 
 def _refuse(former: Former, received: ReceivedVerdict, cause: DeadLetterCause, detail: str) -> str:
+    if isinstance(received.message, Answer) and received.message.advisory:
+        return "stale"
     former.unit.changes.refusals.append(refuse(received.message, cause, detail))
     return "dead_letter"
 

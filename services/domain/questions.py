@@ -7,11 +7,12 @@ from msgspec import Struct
 from offermatch.services.domain.offers import Message
 
 # An open review; an offer that may not belong; two products that may be one; a random automatic match;
-# and a merge or split that nobody asked for, kept so that it can be undone.
-Kind = Literal["review", "stray", "twin", "sample", "edit"]
+# a random match of a language model; and a merge or split that nobody asked for, kept so that it can be undone.
+Kind = Literal["review", "stray", "twin", "sample", "check", "edit"]
 State = Literal["open", "same", "different"]
 Stance = Literal["leased", "skipped", "same", "different"]
 
+MEASURING: tuple[Kind, ...] = ("sample", "check")  # they are asked blind, since a hint would sway the measure
 ANSWERED: dict[bool, Literal["same", "different"]] = {True: "same", False: "different"}
 
 
@@ -48,3 +49,4 @@ class Answer(Message, gc=False):
 
     leaver: str | None = None  # a key
     inherited: bool = False  # the products were formed with it already
+    advisory: bool = False  # if it cannot stand, it is dropped with no dead letter

@@ -67,7 +67,7 @@ class Clerk:
             raise _contradicts(objections[0])
         queries = [each for each, objection in zip(queries, objections, strict=True) if not objection]
         for each in queries:
-            each.prior = None if each.right_key in verdicts.on(each.left_key) else _OWN_VERDICT
+            each.prior = None if each.right_key in verdicts.on(each.left_key, models=False) else _OWN_VERDICT
         self.settle([_answer(each.left_key, each.right_key, same, reviewer, leaves) for each in queries])
         ruled = self._standing(queries, same)
         if queries[0] not in ruled:

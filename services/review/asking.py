@@ -12,7 +12,7 @@ from offermatch.services.domain.ids import fresh_ids
 from offermatch.services.domain.offers import REFERENCE_SHOP, StoredOffer, unpack_vectors
 from offermatch.services.domain.ports import Catalog
 from offermatch.services.domain.products import Review
-from offermatch.services.domain.questions import Kind, Query
+from offermatch.services.domain.questions import MEASURING, Kind, Query
 
 AT_ONCE = 500
 WRONG_MATCH = 3.0  # how much worse it is than a missed one
@@ -83,13 +83,13 @@ def enqueue(queue: Queue, queries: Sequence[Query], now: float) -> int:
         return 0
     waiting = queue.waiting_like({each.gist for each in queries})
     known = {(each.kind, each.left_key, each.right_key, each.review_id) for each in waiting}
-    ids = {each.gist: each.question_id for each in waiting if each.kind != "sample"}
+    ids = {each.gist: each.question_id for each in waiting if each.kind not in MEASURING}
     taken = {(each.question_id, each.left_key, each.right_key): each for each in waiting}
     fresh, new = fresh_ids(), []
     for each in queries:
         if (each.kind, each.left_key, each.right_key, each.review_id) not in known:
             own = f"q_{next(fresh)}"
-            each.question_id, each.since = own if each.kind == "sample" else ids.setdefault(each.gist, own), now
+            each.question_id, each.since = own if each.kind in MEASURING else ids.setdefault(each.gist, own), now
             if earlier := taken.get((each.question_id, each.left_key, each.right_key)):
                 if not each.review_id:
                     continue

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from offermatch.services.catalog.questions import Queue
 from offermatch.services.domain.offers import StoredOffer
-from offermatch.services.domain.questions import ANSWERED, Kind, Opinion, Query
+from offermatch.services.domain.questions import ANSWERED, MEASURING, Kind, Opinion, Query
 from offermatch.services.review.answers import Clerk
 from offermatch.services.review.asking import reading_as_asked
 
@@ -47,7 +47,7 @@ class Leases:
         for own in (each for each in leases if each.reviewer == reviewer):
             queries, question = self.current(own.question_id)
             fitting = (each for each in queries if not category or each.category == category)
-            fitting = (each for each in fitting if not samples or each.kind == "sample")
+            fitting = (each for each in fitting if not samples or each.kind in MEASURING)
             if question and any(not shop or shop in (each.left_shop, each.right_shop) for each in fitting):
                 return self.lease(question, reviewer)
             self.queue.withdraw(own)

@@ -12,7 +12,7 @@ from offermatch.services.evaluation.intervals import Estimate
 
 MEASURED = 1_000  # the latest answers, so that the figure follows the catalog
 _Z = 1.959964  # 95%
-_AUDITED: tuple[Kind, ...] = ("stray", "twin", "sample")
+_AUDITED: tuple[Kind, ...] = ("stray", "twin", "sample", "check")
 
 
 class Progress(NamedTuple):

@@ -6,7 +6,16 @@ import tomllib
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, DirectoryPath, Field, FilePath, IPvAnyNetwork, SecretStr, ValidationError
+from pydantic import (
+    BeforeValidator,
+    DirectoryPath,
+    Field,
+    FilePath,
+    IPvAnyNetwork,
+    JsonValue,
+    SecretStr,
+    ValidationError,
+)
 from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsConfigDict, SettingsError
 
 from offermatch.services.attributes.rules import Effect
@@ -21,7 +30,7 @@ _URL = r"^https?://([^\s/?#@]+@)?([^\s/?#@:]+|\[[\w:.]+\])(:\d{1,5})?(/[^\s@]*)?
 _URLS = r"^https?://[^\s@,]+(,https?://[^\s@,]+)*$"
 _TOPIC = r"^[A-Za-z0-9._-]{1,249}$"
 
-Secret = Literal["kafka_password", "kafka_token", "schema_registry_password", "milvus_token"]
+Secret = Literal["kafka_password", "kafka_token", "schema_registry_password", "milvus_token", "llm_key"]
 
 
 class Settings(BaseSettings):
@@ -66,6 +75,18 @@ class Settings(BaseSettings):
     reviewers: FilePath | None = None
     opinions: Annotated[int, Field(ge=1, le=9)] = 1
     lease_seconds: Annotated[float, Field(gt=0)] = 300
+    llm_url: Annotated[
+        str | None, Field(pattern=r"^https?://[^\s@?#/]+(/[^\s?#]*)?$", description="http://HOST:PORT/v1")
+    ] = None
+    llm_model: Annotated[
+        str | None, Field(pattern=r"^[!-~]{1,200}$", description="up to 200 ASCII characters, no spaces")
+    ] = None
+    llm_key: SecretStr | None = None
+    llm_key_file: FilePath | None = None
+    llm_precision: Annotated[float, Field(gt=0, le=1)] = 0.95
+    llm_parallel: Annotated[int, Field(ge=1, le=256)] = 4
+    llm_timeout: Annotated[float, Field(gt=0, le=3_600)] = 120
+    llm_options: dict[str, JsonValue] = {}
     show_pictures: bool = True
     picture_folder: DirectoryPath | None = None
     log_format: Literal["text", "json"] = "text"

@@ -2,6 +2,7 @@
 
 from offermatch.services.deciding.judgements import Contender, Judgement, examined
 from offermatch.services.deciding.reasons import reasons
+from offermatch.services.domain.questions import MEASURING
 from offermatch.services.records import membership
 from offermatch.services.review.queue import Question
 from offermatch.services.web.site import Site
@@ -12,7 +13,7 @@ _OF_THE_PRODUCT = {"close_rival", "price_outlier", "same_gtin", "same_picture", 
 
 def doubts(site: Site, question: Question) -> tuple[str, ...]:
     """The audit's; or those of the pair, and what the other product as a whole added when the offer arrived."""
-    if question.kind == "sample":  # what the model thought would sway the measurement
+    if question.kind in MEASURING:
         return ()
     if question.reasons:
         return question.reasons

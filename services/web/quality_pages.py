@@ -2,6 +2,7 @@
 
 from fastapi import APIRouter, Request, Response
 
+from offermatch.services.model_review.trust import reports
 from offermatch.services.review.progress import MEASURED, progress
 from offermatch.services.review.thresholds import outlooks
 from offermatch.services.web.browse_pages import Page
@@ -20,4 +21,5 @@ def quality(request: Request, site: Served, number: Page = 1) -> Response:
     answers = outcomes.answers("sample", MEASURED), outcomes.answers("review", MEASURED)
     thresholds = {"policy": policy, "outlooks": outlooks(policy, tally.placed, *answers)}
     shops = {"shops": tally.shops[end - SHOPS_A_PAGE : end], "number": number, "more": len(tally.shops) > end}
-    return page(request, "quality", 200, progress=progress(site.matcher.catalog), **thresholds, **shops)
+    measured = {"progress": progress(site.matcher.catalog), "models": reports(site.matcher.catalog)}
+    return page(request, "quality", 200, **measured, **thresholds, **shops)

@@ -5,7 +5,9 @@ from typing import Annotated, Literal, NamedTuple
 from fastapi import APIRouter, Depends, Form, Request, Response
 
 from offermatch.services.attributes.marking import marked
+from offermatch.services.domain.questions import MEASURING
 from offermatch.services.feeds.markup import unescaped
+from offermatch.services.model_review.suggestions import suggestion_for
 from offermatch.services.review.progress import progress
 from offermatch.services.review.queue import Question, Refused
 from offermatch.services.web.doubts import doubts
@@ -66,14 +68,17 @@ def _next_question(
     question = site.review_queue.next(reviewer, chosen.category or None, chosen.shop or None, chosen.samples)
     shown = _side_by_side(site, question) if question else {}
     counts = progress(site.matcher.catalog)
-    queue = {"waiting": counts.waiting["sample"] if chosen.samples else counts.size, "facets": site.facets()}
+    queue = {
+        "waiting": sum(map(counts.waiting.__getitem__, MEASURING)) if chosen.samples else counts.size,
+        "facets": site.facets(),
+    }
     values = {"question": question, **chosen._asdict(), "trouble": None, **said, **queue, **shown}
     return page(request, "review", status, **values)
 
 
 def _side_by_side(site: Site, question: Question) -> dict[str, object]:
     left, right = question.left, question.right
-    blind = question.kind == "sample"  # what the model thought would sway the measurement
+    blind = question.kind in MEASURING
     members = site.matcher.catalog.representatives_of({left.product_id, right.product_id})
     others = [each for key, each in members.items() if key not in (left.key, right.key) and not blind]
     titles = unescaped(left.offer.title), unescaped(right.offer.title)
@@ -83,4 +88,5 @@ def _side_by_side(site: Site, question: Question) -> dict[str, object]:
         "rows": attribute_rows(site.matcher.judge.contrast, left, right),
         "reasons": doubts(site, question),
         "blind": blind,
+        "suggestion": None if blind else suggestion_for(site.matcher.catalog, left, right),
     }

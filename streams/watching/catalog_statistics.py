@@ -13,8 +13,10 @@ from offermatch.services.catalog.gaps import gaps_by_cause
 from offermatch.services.catalog.statistics import Backlog, backlog, largest_shops, standing
 from offermatch.services.domain.ports import Catalog
 from offermatch.services.domain.positions import GapCause
+from offermatch.services.model_review.trust import reports
 from offermatch.services.review.progress import progress
 from offermatch.streams.metrics import Metrics
+from offermatch.streams.watching.language_models import show_language_models
 from offermatch.streams.watching.shops import LARGEST, Shops
 
 Answer = TypeVar("Answer")
@@ -62,6 +64,7 @@ class CatalogStatistics:
         self._database, self._metrics, self._shops = database, metrics, shops
         self._largest = Paced(lambda: largest_shops(database, LARGEST), rest=1_000)
         self._progress = Paced(lambda: progress(catalog), rest=100)
+        self._language_models = Paced(lambda: reports(catalog), rest=100)
         self._outbox_age = OutboxAge()
 
     def name_shops(self) -> None:
@@ -79,6 +82,7 @@ class CatalogStatistics:
         metrics.sampled.set(review.sampled)
         metrics.precision.set_each(to_builtins(review.precision) or {})
         metrics.shop_share.set_each(self._largest())
+        show_language_models(metrics, self._language_models())
         gaps = dict.fromkeys(get_args(GapCause), (0, 0.0)) | gaps_by_cause(self._database)
         metrics.lost.set_each({cause: size for cause, (size, _) in gaps.items()})
         metrics.last_loss.set_each({cause: noticed_at for cause, (_, noticed_at) in gaps.items()})

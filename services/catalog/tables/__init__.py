@@ -1,6 +1,6 @@
 """The tables as they are today. A change here needs a migration; a test holds the two equal."""
 
-from offermatch.services.catalog.tables import model, pictures, plain, prices, repair, review, search
+from offermatch.services.catalog.tables import model, model_review, pictures, plain, prices, repair, review, search
 from offermatch.services.catalog.tables.graph import shop_counts, vertices, word_counts
 from offermatch.services.catalog.tables.matching import (
     commits,
@@ -23,6 +23,7 @@ __all__ = [
     "gaps",
     "metadata",
     "model",
+    "model_review",
     "offers",
     "outbox",
     "pictures",

@@ -21,6 +21,7 @@ def upgrade() -> None:
     _price_history()
     _plain_columns()
     _own_model()
+    _model_review()
     _search()
     _index_timestamp()
 
@@ -144,6 +145,34 @@ def _own_model() -> None:
         Column("part", BigInteger, primary_key=True, autoincrement=False),
         Column("content", LargeBinary, nullable=False),
     )
+
+
+def _model_review() -> None:
+    op.create_table(
+        "model_reviewers",
+        Column("model", Text, primary_key=True),
+        Column("target", Double, nullable=False),
+        Column("exam", Text, nullable=False),
+        Column("failing", Boolean, nullable=False),
+    )
+    op.create_table(
+        "model_answers",
+        Column("question_id", Text, primary_key=True),
+        *(Column(name, Text, nullable=False) for name in ("model", "outcome", "reason")),
+        *(Column(name, BigInteger, nullable=False) for name in ("chosen", "input_tokens", "output_tokens")),
+        Column("since", Double, nullable=False),
+    )
+    op.create_table(
+        "model_pairs",
+        *(Column(name, Text, primary_key=True) for name in ("left_key", "right_key", "question_id")),
+        *(Column(name, Text, nullable=False) for name in ("model", "state")),
+        Column("gist", BigInteger, nullable=False),
+        Column("place", Integer, nullable=False),
+        Column("expected", Boolean),
+        Column("draw", Double, nullable=False),
+        Column("checked", Boolean, nullable=False),
+    )
+    op.create_index("model_pairs_by_state", "model_pairs", ["model", "state", "question_id"])
 
 
 def _graph() -> None:

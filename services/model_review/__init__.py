@@ -1,0 +1,1 @@
+"""A language model answers the review queue, through a chat server or batch files."""
