@@ -1,10 +1,15 @@
-"""Importing a catalog, and the round trip through an export, on pricerunner's test offers: `catalogs.py DATA`."""
+"""Importing a catalog, matching against it, and the round trip through an export: `catalogs.py DATA [STREAM SPLIT]`.
+
+The default is pricerunner's test offers.
+"""
 
 import csv
 import gzip
 import json
 import shutil
 import sys
+from collections import Counter
+from itertools import product
 from pathlib import Path
 
 from common import Run, Stream, offermatch, print_table, scratch_folder
@@ -51,20 +56,29 @@ def rate(offers: list[dict], scratch: Path) -> dict:
     }
 
 
-def ranked_first(known: list[dict], later: Path, folder: Path, policy: str) -> dict:
-    """The later offers arrive as a stream, so the products that they start compete too."""
+def reaching(known: list[dict], later: Path, folder: Path, policy: str, kind: str) -> dict:
+    """The later offers arrive as a stream. In an open catalog, the products that they start compete too."""
     load(known, folder)
-    imported, decisions = {each["product_id"] for each in known}, decide(later, folder, "--policy", policy)
-    hits = [
-        [each["product_id"] for each in decisions[offer["shop"], offer["offer_id"]]["candidates"][:1]]
-        == [offer["product_id"]]
-        for offer in read(later)
-        if offer["product_id"] in imported
-    ]
+    imported, offers = {each["product_id"] for each in known}, read(later)
+    decisions = decide(later, folder, "--policy", policy, f"--{kind}")
+    places = {(each["shop"], each["offer_id"]): each for each in read(folder / "assignments.jsonl")}
+    counts = Counter()
+    for offer in offers:
+        key, own = (offer["shop"], offer["offer_id"]), offer["product_id"]
+        place = places[key]["product_id"]
+        counts["have one"] += own in imported
+        counts["first"] += [each["product_id"] for each in decisions[key]["candidates"][:1]] == [own]
+        counts["right"] += place == own
+        counts["placed"] += place in imported
+        counts["review"] += places[key]["outcome"] == "review"
     return {
+        "catalog": kind,
         "policy": policy,
-        "later offers with an imported product": len(hits),
-        "rank it first": sum(hits) / len(hits),
+        "later offers with an imported product": counts["have one"],
+        "rank it first": counts["first"] / counts["have one"],
+        "end in it": counts["right"] / counts["have one"],
+        "precision of matches to imported products": counts["right"] / counts["placed"],
+        "of all, in review": counts["review"] / len(offers),
     }
 
 
@@ -101,8 +115,8 @@ def round_trip(known: list[dict], later: Path, scratch: Path) -> dict:
     }
 
 
-def main(data: Path, scratch: Path) -> None:
-    stream = Stream(data, "pricerunner")
+def main(data: Path, scratch: Path, name: str = "pricerunner", split: str = "test") -> None:
+    stream = Stream(data, name, split)
     with stream.labels.open() as file:
         labels = {(row["shop"], row["offer_id"]): row["label"] for row in csv.DictReader(file)}
     with gzip.open(stream.offers, "rt") as file:
@@ -110,9 +124,10 @@ def main(data: Path, scratch: Path) -> None:
     known, later = offers[: len(offers) // 2], write(scratch / "later.jsonl", offers[len(offers) // 2 :])
     print_table([rate(offers, scratch)])
     print_table([round_trip(known, later, scratch)])
-    print_table([ranked_first(known, later, scratch / each, each) for each in ("careful", "best-guess")])
+    runs = product(("open", "closed"), ("careful", "best-guess"))
+    print_table([reaching(known, later, scratch / f"{kind}-{policy}", policy, kind) for kind, policy in runs])
 
 
 if __name__ == "__main__":
     with scratch_folder() as folder:
-        main(Path(sys.argv[1]), folder)
+        main(Path(sys.argv[1]), folder, *sys.argv[2:])

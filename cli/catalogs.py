@@ -20,6 +20,7 @@ def import_(
     assignments: Annotated[Path | None, Option(metavar="FILE", help="A table: shop, offer_id, product_id.")] = None,
     verdicts: options.Verdicts = None,
     export: Annotated[Path | None, Option("--from", metavar="DIR", help="An export, in place of all those.")] = None,
+    closed: options.Closed = None,
     model: options.Model = None,
     images: options.Images = None,
     image_network: options.ImageNetwork = None,
@@ -42,7 +43,9 @@ def import_(
     from offermatch.services.runtime.settings import load_settings
 
     pictures = {"images": images, "image_network": image_network, "image_allow": image_allow}
-    settings = load_settings(config, model=model, catalog=catalog, triton=triton, milvus=milvus, **pictures)
+    settings = load_settings(
+        config, closed=closed, model=model, catalog=catalog, triton=triton, milvus=milvus, **pictures
+    )
     if bool(export) == bool(feeds or products or assignments or verdicts) or (feeds and not assignments):
         remedy = "Give --products FILE, or FEED... with --assignments FILE, or both; or only --from DIR."
         raise OffermatchError("It is not clear what to import", remedy)

@@ -34,6 +34,7 @@ def match(
         Option(metavar="CATALOG", help="Start from this folder's or URL's catalog, and leave it as it is."),
     ] = None,
     policy: options.Policy = None,
+    closed: options.Closed = None,
     model: options.Model = None,
     images: options.Images = None,
     image_network: options.ImageNetwork = None,
@@ -61,7 +62,7 @@ def match(
     servers = {"catalog": catalog, "triton": triton, "milvus": milvus}
     pictures = {"images": images, "image_network": image_network, "image_allow": image_allow}
     settings = load_settings(
-        config, policy=policy, model=model, rates=rates, batch_size=batch_size, **servers, **pictures
+        config, policy=policy, closed=closed, model=model, rates=rates, batch_size=batch_size, **servers, **pictures
     )
     verdicts, partial = verdicts or [], list[str]()
     if settings.shops and not feeds:

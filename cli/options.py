@@ -35,6 +35,9 @@ Model = Annotated[
 Policy = Annotated[
     str | None, Option(metavar="NAME", help="careful (the default) asks about the doubtful; best-guess never asks.")
 ]
+Closed = Annotated[
+    bool | None, Option("--closed/--open", help="Match offers to imported products only. The catalog remembers it.")
+]
 Rates = Annotated[
     Path | None, Option(metavar="FILE", help="Exchange rates in TOML, to check prices across currencies.")
 ]

@@ -12,6 +12,7 @@ WORKER_CATALOG = "offermatch.db"
 
 def worker(
     policy: options.Policy = None,
+    closed: options.Closed = None,
     model: options.Model = None,
     images: options.Images = None,
     image_network: options.ImageNetwork = None,
@@ -94,6 +95,6 @@ def demo(policy: options.Policy = None, model: options.Model = None) -> None:
             display.show_decision(event, names.setdefault(product_id, f"product {len(names) + 1}"))
 
     # Whatever is set, made-up offers must not reach a real server.
-    alone = {"triton": None, "milvus": None, "images": False, "metrics": "off", "batch_wait": 0.01}
+    alone = {"closed": None, "triton": None, "milvus": None, "images": False, "metrics": "off", "batch_wait": 0.01}
     display.warn("Starting a broker and a worker in this process...")
     run_demo(load_settings(policy=policy, model=model).model_copy(update=alone), show)

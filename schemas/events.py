@@ -6,9 +6,9 @@ from msgspec import UNSET, Meta, Struct, UnsetType, json
 
 SCHEMA_VERSION = 1
 
-Outcome = Literal["match", "new", "review", "updated", "moved", "removed"]
+Outcome = Literal["match", "new", "review", "updated", "moved", "removed", "unmatched"]
 PriceStatus = Literal["ok", "outlier", "unchecked"]
-ProductStatus = Literal["live", "provisional", "merged", "removed"]
+ProductStatus = Literal["live", "provisional", "merged", "removed", "unmatched"]
 DeadLetterCause = Literal[
     "too_large",
     "not_utf8",
@@ -54,7 +54,7 @@ class Decision(Event, kw_only=True):
     shop: str
     offer_id: str
     outcome: Outcome
-    product_id: Annotated[str | None, Meta(description="Null only for a removed offer.")]
+    product_id: Annotated[str | None, Meta(description="Null if it is removed, or in no product of a closed catalog.")]
     previous_product_id: Annotated[str | None, Meta(description="Set when the offer left a product.")]
     review_id: str | None
     title: str

@@ -10,9 +10,9 @@ import msgspec
 
 from offermatch.schemas.events import DeadLetter, Origin
 from offermatch.schemas.inputs import OfferReference, Verdict
-from offermatch.services.catalog.reading_views import open_questions
+from offermatch.services.catalog.reading_views import open_questions, placements
 from offermatch.services.domain.errors import OffermatchError
-from offermatch.services.domain.offers import REFERENCE_SHOP, Message, offer_key
+from offermatch.services.domain.offers import Message, offer_key
 from offermatch.services.domain.questions import Kind
 from offermatch.services.feeds.converting import as_message
 from offermatch.services.feeds.files import Feed, updates
@@ -147,11 +147,11 @@ class Matcher:
         return results
 
     def product_of(self, shop: str, offer_id: str) -> str | None:
-        """The id of the offer's product as it is now; None if the catalog has no such offer."""
+        """The id of the offer's product as it is now; None if the catalog has no such offer, or it is unmatched."""
         self._require_open()
         key = offer_key(shop, offer_id)
-        stored = self._matcher.catalog.offers([key]).get(key)
-        return stored.product_id if stored and shop != REFERENCE_SHOP else None
+        placed = placements(self._matcher.catalog, [key]).get(key)
+        return placed[0] if placed else None
 
     def close(self) -> None:
         """Saves the index and writes the result files. Every call before it was already durable."""

@@ -10,6 +10,7 @@ from sqlalchemy import Column, Connection, Row, func, select, update
 from sqlalchemy.exc import DBAPIError, InterfaceError, OperationalError
 
 from offermatch.services.catalog import fence, migrations, queries, tables
+from offermatch.services.catalog.closing import set_closed
 from offermatch.services.catalog.databases import GUEST, Database, Sqlite, Values, are_numbers
 from offermatch.services.catalog.failovers import FailoverGuard
 from offermatch.services.catalog.queries import Query
@@ -142,6 +143,10 @@ class OpenCatalog:
         """The catalog remembers it, so that a command without the setting expires nothing early."""
         with self._transaction() as connection:
             connection.execute(update(tables.state).values(price_history_days=days))
+
+    def set_closed(self, closed: bool) -> None:
+        with self._transaction() as connection:
+            set_closed(connection, closed)
 
     def head(self) -> Head:
         known = self._revision

@@ -7,6 +7,7 @@ from sqlalchemy import case, func, select
 
 from offermatch.services.catalog import tables
 from offermatch.services.catalog.bulk import WholeCatalog
+from offermatch.services.catalog.closing import is_hidden
 from offermatch.services.catalog.databases import Database
 from offermatch.services.catalog.opened import explained
 from offermatch.services.catalog.views import VIEWS
@@ -39,17 +40,18 @@ class Outcomes:
 
     def tally(self) -> Tally:
         """It reads every offer."""
-        listed = VIEWS["offers"].subquery().c
+        listed = (offers := VIEWS["offers"].subquery()).c
         # A reference offer's key is a slash and its product's id.
         imported = select(_O.key).where(_O.key == "/" + listed.product_id).exists()
         matched, waiting = case((_P.shop_count > 1, 1), (imported, 1)), case((listed.outcome == "review", 1))
         shops = select(listed.shop, func.count(), func.count(matched), func.count(waiting))
-        shops = shops.where(_P.product_id == listed.product_id).group_by(listed.shop)
+        shops = shops.outerjoin_from(offers, tables.products, _P.product_id == listed.product_id).group_by(listed.shop)
         placed = select(_O.placement, _O.probability, func.count()).group_by(_O.placement, _O.probability)
+        placed = placed.where(_O.placement.is_not(None), (_O.placement != "match") | ~is_hidden(_O.product_id))
         with explained(self._database), self._database.reader.connect() as connection:
             return Tally(
                 list(map(ShopOutcomes._make, connection.execute(shops.order_by(func.count().desc(), listed.shop)))),
-                list(map(Placed._make, connection.execute(placed.having(_O.placement.is_not(None))))),
+                list(map(Placed._make, connection.execute(placed))),
             )
 
     def answers(self, kind: Kind, count: int) -> list[tuple[float, bool]]:

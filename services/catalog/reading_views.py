@@ -10,7 +10,7 @@ from offermatch.services.catalog.views import VIEWS, in_order
 from offermatch.services.domain.ports import Catalog
 
 
-def placements(catalog: Catalog, keys: Collection[str]) -> dict[str, tuple[str, str, float | None]]:
+def placements(catalog: Catalog, keys: Collection[str]) -> dict[str, tuple[str | None, str, float | None]]:
     """The product, outcome and probability of each live offer."""
     assert isinstance(catalog, SqlCatalog)
     shown = VIEWS["offers"].selected_columns

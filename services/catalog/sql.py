@@ -11,6 +11,7 @@ from sqlalchemy import delete, select, update
 
 from offermatch.schemas.events import Product
 from offermatch.services.catalog import queries, tables
+from offermatch.services.catalog.closing import SHOWN_OUTCOME, UNSENT, shown_id
 from offermatch.services.catalog.holding import read_holds, write_holds
 from offermatch.services.catalog.opened import OpenCatalog, explained
 from offermatch.services.catalog.word_counts import counts_after
@@ -207,16 +208,15 @@ class SqlCatalog(OpenCatalog):
         stamp: str | None = self._rows(select(_STATE.arrangement))[0][0]
         return stamp
 
-    def assignments(self) -> Iterator[Mapping[str, str]]:
-        query = select(_O.key, _O.product_id, _O.placement).where(_O.offer.is_not(None))
-        for key, product_id, placement in self._stream(query, _O.key):
+    def assignments(self) -> Iterator[Mapping[str, Any]]:
+        query = select(_O.key, shown_id(_O.product_id), SHOWN_OUTCOME).where(_O.offer.is_not(None))
+        for key, product_id, outcome in self._stream(query, _O.key):
             shop, offer_id = split_key(key)
             if shop != REFERENCE_SHOP:
-                outcome = "match" if placement == "confirmed" else placement
                 yield {"shop": shop, "offer_id": offer_id, "product_id": product_id, "outcome": outcome}
 
     def product_records(self) -> Iterator[Product]:
-        query = select(_P.product_id, _P.summary, _P.sequence, _P.event_id)
+        query = select(_P.product_id, _P.summary, _P.sequence, _P.event_id).where(~UNSENT)
         for _, summary, sequence, event_id in self._stream(query, _P.product_id):
             record = _summary(summary).record()
             record.sequence, record.event_id = sequence, event_id

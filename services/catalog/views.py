@@ -9,7 +9,6 @@ from sqlalchemy import (
     FromClause,
     Select,
     Text,
-    case,
     cast,
     func,
     literal,
@@ -19,6 +18,7 @@ from sqlalchemy import (
 )
 
 from offermatch.services.catalog import tables
+from offermatch.services.catalog.closing import SHOWN_OUTCOME, UNSENT, is_hidden, shown_id
 from offermatch.services.catalog.databases.functions import Moment, SlashAt
 from offermatch.services.catalog.questions import OPEN_FINDINGS
 from offermatch.services.catalog.tables import plain
@@ -45,11 +45,19 @@ _LISTED = (_O.product_id.is_not(None), ~_is_reference(_OFFERS))
 
 
 def _offers() -> View:
+    """In two parts, so that a filter on the product's id still uses its index."""
+    hidden = is_hidden(_O.product_id)
+    return select(
+        union_all(_placed(_O.product_id).where(~hidden), _placed(cast(null(), Text)).where(hidden)).subquery("placed")
+    )
+
+
+def _placed(product_id: Value) -> View:
     imported = _O.placement == "confirmed"
     return select(
         *_names(_O.key),
-        _O.product_id,
-        case((imported, "match"), else_=_O.placement).label("outcome"),
+        product_id.label("product_id"),
+        SHOWN_OUTCOME,
         _O.probability,
         imported.label("imported"),
         *(_O[name] for name in plain.OF_OFFER),
@@ -60,7 +68,7 @@ def _offers() -> View:
 
 
 def _products() -> View:
-    return select(*(tables.products.c[name] for name in ("product_id", *plain.OF_PRODUCT)))
+    return select(*(tables.products.c[name] for name in ("product_id", *plain.OF_PRODUCT))).where(~UNSENT)
 
 
 def _questions() -> View:
@@ -78,7 +86,8 @@ def _questions() -> View:
         for side, prefix in ((left, ""), (right, "other_"))
         for column in (
             *_names(side.c.key, prefix),
-            *(side.c[name].label(prefix + name) for name in ("product_id", "title", "price", "currency", "url")),
+            shown_id(side.c.product_id).label(f"{prefix}product_id"),
+            *(side.c[name].label(prefix + name) for name in ("title", "price", "currency", "url")),
         )
     ]
     pairs = asked.join(left, left.c.key == asked.c.key).join(right, right.c.key == asked.c.other_key)
@@ -112,7 +121,7 @@ def _prices() -> View:
         select(_O.key, *(_O[name] for name in item + terms), began(_O.key), cast(null(), Double)).where(*_LISTED),
     ).subquery("spans")
     times = (Moment(spans.c[name]).label(name) for name in ("valid_from", "valid_to"))
-    named = (spans.c[name] for name in item + terms)
+    named = (shown_id(spans.c.product_id).label("product_id"), *(spans.c[name] for name in ("title", *terms)))
     return select(*_names(spans.c.key), *named, *times, spans.c.key.label("offer_key"))
 
 

@@ -8,8 +8,9 @@ from collections.abc import Sequence
 import msgspec
 from sqlalchemy import Column, Connection, Table, bindparam, delete, select, update
 
-from offermatch.schemas.events import Event, to_json
+from offermatch.schemas.events import Event, Product, to_json
 from offermatch.services.catalog import history, tables
+from offermatch.services.catalog.closing import hide_unmatched
 from offermatch.services.catalog.databases import Database, Rows, Values
 from offermatch.services.catalog.holding import write_holds
 from offermatch.services.catalog.overlap import log_commit, overlaps
@@ -58,13 +59,15 @@ class Commit:
         if counters.next_encoder:
             note_unbuilt(self._database, self._connection, self._changes, revision + 1)
         write_holds(self._database, self._connection, self._changes)
+        if counters.closed:
+            hide_unmatched(self._database, self._connection, self._changes)
         steps = follow_prices(self._changes.decisions, self._changes.seen)
         sequence = self._write_events(max(counters.sequence, self._changes.after_sequence))
         now, days = time.time(), counters.price_history_days
         write_prices(self._database, self._connection, steps, now, days)
         kept_from = write_past_offers(self._database, self._connection, self._changes, now, days)
         last_entry = self._write_offers(counters.last_entry)
-        self._write_products()
+        self._write_products(sequence)
         self._write_reviews()
         self._write_verdicts()
         self._write_graph(revision + 1)
@@ -80,7 +83,7 @@ class Commit:
         changes = self._changes
         events: list[tuple[Topic, bytes | None, Event]] = [
             *(("dead-letters", key, letter) for key, letter in changes.refusals),
-            *(("products", record.product_id.encode(), record) for _, record in changes.products if record),
+            *(("products", record.product_id.encode(), record) for record in _sent_records(changes)),
             *(("decisions", offer_key(each.shop, each.offer_id).encode(), each) for each in changes.decisions),
         ]
         # The random part keeps ids apart even if a restored backup hands out a sequence again.
@@ -134,12 +137,12 @@ class Commit:
             )
         return last_entry
 
-    def _write_products(self) -> None:
+    def _write_products(self, sequence: int) -> None:
         columns, unchanged = ("product_id", "born", "sequence", "event_id", "summary"), ("born", "sequence", "event_id")
         announced, silent, repriced = [], [], []
         for product, record in self._changes.products:
             if record:
-                born = product.born or record.sequence
+                born = product.born or record.sequence or sequence
                 row = (product.product_id, born, record.sequence, record.event_id, pack(product), self.revision)
                 announced.append(row + plain.product_cells(record))
             elif product.product_id in self._revised:
@@ -205,6 +208,10 @@ class Commit:
 
 def _listing(stored: StoredOffer) -> tuple[object, ...]:
     return (pack(stored.offer), stored.price_status, *plain.offer_cells(stored.offer))
+
+
+def _sent_records(changes: Changes) -> list[Product]:
+    return [record for product, record in changes.products if record and not product.unmatched]
 
 
 def _is_reworded(stored: StoredOffer, seen: LastSeen | None) -> bool:

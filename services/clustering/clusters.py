@@ -106,7 +106,7 @@ def cluster(
             constraints = replace(constraints, cannot_links=constraints.cannot_links + sorted(conflicts))
         else:
             links, examples = _links(joins, groups), np.array(joins.examples).reshape(-1, len(FEATURES) + 3)
-            asked = _questions(links, policy, groups.imported[groups.leader] > 0)
+            asked = _questions(links, policy, groups.imported[groups.leader] > 0, constraints.closed)
             return Clusters(groups.oldest[groups.leader], joins.log_odds, links, asked, examples)
 
 
@@ -167,12 +167,12 @@ def _links(joins: Joins, groups: Groups) -> Links:
     return Links(groups.oldest[junior[kept]], groups.oldest[senior[kept]], scored[kept, 5], flags[kept])
 
 
-def _questions(links: Links, policy: Policy, imported: Mask) -> dict[int, tuple[int, float]]:
+def _questions(links: Links, policy: Policy, imported: Mask, closed: bool) -> dict[int, tuple[int, float]]:
     """Each group asks about its best link to a senior one."""
     turned = imported[links.junior]  # an imported product is never provisional
     asking, other = np.where(turned, links.senior, links.junior), np.where(turned, links.junior, links.senior)
     log_odds = np.where(links.flags & CONFLICT, -np.inf, links.log_odds)
-    order = np.flatnonzero(links.asked(policy) & ~imported[asking])
+    order = np.flatnonzero(links.asked(policy) & ~imported[asking] & (imported[other] | (not closed)))
     order = order[np.lexsort((-other[order], log_odds[order]))]  # the best comes last, and so stays
     return dict(
         zip(asking[order].tolist(), zip(other[order].tolist(), log_odds[order].tolist(), strict=True), strict=True)

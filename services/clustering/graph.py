@@ -90,3 +90,4 @@ class Constraints:
     imported: dict[int, int] = field(default_factory=dict)  # the anchors of which no group may hold two
     split_off: set[int] = field(default_factory=set)  # they join others last, so that those stay together
     unread: dict[int, int] = field(default_factory=dict)  # how many more offers a node stands for
+    closed: bool = False  # a group may ask only about an imported one

@@ -31,7 +31,7 @@ def decide(work: Work, ranking: Ranking, catalog: Catalog, head: Head, judge: Ju
     ranked = dict(zip(work.to_match, ranking.rows, strict=True))
     changes = Changes(seen=work.seen, refusals=list(work.refusals), positions=work.positions, held=work.held)
     changes.increments = ranking.increments
-    unit = UnitOfWork(catalog, changes, head.revision)
+    unit = UnitOfWork(catalog, changes, head)
     judged = {key for received in work.rulings.values() for key in (received.left, received.right)}
     unit.recall_offers({update.key for update in work.updates.values()} | judged, ranking.rows)
     changes.as_read = {key: place_of(unit.offers[key]) for key in work.keys if key in unit.offers}

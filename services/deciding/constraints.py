@@ -27,7 +27,7 @@ class Requirements:
     ) -> None:
         self._around, self._places, self._origins, self._known = around, places, origins, known
         self._keys = dict(zip(places.values(), places, strict=True))
-        self.constraints = Constraints()
+        self.constraints = Constraints(closed=around.unit.closed)
         self.imported: dict[str, str] = {}  # by key, the imported product whose id it holds
         self._anchors: dict[str, str] = {}
         self._circles: dict[int, int] = {}

@@ -21,7 +21,7 @@ from offermatch.services.deciding.product_ids import inherited_ids
 from offermatch.services.deciding.unit_of_work import UnitOfWork
 from offermatch.services.domain.offers import Placement, Profile, StoredOffer
 from offermatch.services.domain.vertices import Hold
-from offermatch.services.pricing.check import UNCHECKED
+from offermatch.services.pricing.check import UNCHECKED, PriceCheck
 from offermatch.services.scoring.scorer import Candidate, Scorer
 from offermatch.services.scoring.statistics import Statistics
 
@@ -98,7 +98,11 @@ class Former:
     def _carry_out(self, grouping: Grouping, rows: Rows, reason: Reason | None) -> None:
         unit, ids = self.unit, self._ids(grouping)
         reviews = {key: each.review_id for key in chain(*grouping.changed.values()) if (each := unit.offers.get(key))}
-        moved = self._move(grouping, ids)
+        moved = {  # no consumer sees a move between two groups of unmatched offers
+            key: previous
+            for key, previous in self._move(grouping, ids).items()
+            if not (unit.is_unmatched(previous) and unit.is_unmatched(unit.offers[key].product_id))
+        }
         self._place(grouping, ids, rows)
         self._ask(grouping, ids)
         self._announce_arrivals()
@@ -156,7 +160,7 @@ class Former:
         return moved
 
     def _place(self, grouping: Grouping, ids: Mapping[int, str], rows: Rows) -> None:
-        unit, judged = self.unit, []
+        unit, judged = self.unit, list[tuple[Profile, Placement, PriceCheck]]()
         for key, arrival in self.arrivals.items():
             name, profile = grouping.group_of[key], arrival.profile
             product, question = unit.products[ids[name]], grouping.clusters.questions.get(name)
@@ -168,7 +172,8 @@ class Former:
             unit.place(
                 profile, ids[name], "confirmed" if self._is_confirmed(key, ids[name]) else placement, price.status
             )
-            judged.append((profile, placement, price))
+            unmatched = placement == "match" and unit.is_unmatched(ids[name])
+            judged.append((profile, "new", UNCHECKED) if unmatched else (profile, placement, price))
         for profile, placement, price in judged:
             self.judgements[profile.key] = judgement_of(
                 self.around, grouping, profile, rows[profile.key], placement, price
@@ -196,6 +201,8 @@ class Former:
             moved = arrival.previous_id not in (None, stored.product_id)
             if arrival.previous_id and outcome != "review":
                 outcome = "moved" if moved else "updated"
+            if outcome in ("new", "moved") and self.unit.is_unmatched(stored.product_id):
+                outcome = "unmatched"
             decision = self.announce(stored, outcome, arrival.warnings, arrival.slot)
             decision.previous_product_id = arrival.previous_id if moved else None
             self.announce.explain(decision, judgement)

@@ -56,6 +56,8 @@ def judgement_of(
         shared = [each for each in within if "same_gtin" in each.evidence]
         closest[first] = next(iter(shared or within), None) or _through_others(around, profile, first)
     for each in row:
+        if unit.is_unmatched(unit.offers[each.profile.key].product_id):
+            continue
         if (product_id := unit.offers[each.profile.key].product_id) != home and (
             each.log_odds > PLAUSIBLE or not closest
         ):
@@ -79,7 +81,8 @@ def judgement_of(
     bound = unit.verdicts.circle(profile.key) if unit.verdicts.on(profile.key) else {}
     home = unit.offers[profile.key].product_id
     companions = (key for key in bound if key != profile.key and key in unit.offers)
-    if companion := next((key for key in companions if unit.offers[key].product_id == home), None):
+    companion = next((key for key in companions if unit.offers[key].product_id == home), None)
+    if companion and not unit.is_unmatched(home):
         judgement.companion, judgement.by_model = companion, any(each.by_model for each in bound[companion])
     return judgement
 

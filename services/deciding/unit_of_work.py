@@ -7,7 +7,7 @@ from offermatch.services.deciding import aftermath
 from offermatch.services.deciding.catalog_view import CatalogView
 from offermatch.services.deciding.graph_view import GraphView
 from offermatch.services.deciding.verdicts import Verdicts
-from offermatch.services.domain.changes import Changes
+from offermatch.services.domain.changes import Changes, Head
 from offermatch.services.domain.ids import fresh_ids
 from offermatch.services.domain.offers import Extraction, Offer, Profile, StoredOffer, Tenure
 from offermatch.services.domain.ports import Catalog
@@ -16,15 +16,19 @@ from offermatch.services.records import membership, source_offers
 
 
 class UnitOfWork(CatalogView):
-    def __init__(self, catalog: Catalog, changes: Changes, revision: int) -> None:
+    def __init__(self, catalog: Catalog, changes: Changes, head: Head) -> None:
         super().__init__(catalog, changes)
-        self.verdicts, self.graph = Verdicts(catalog, changes), GraphView(catalog, changes, revision)
+        self.closed = head.closed
+        self.verdicts, self.graph = Verdicts(catalog, changes), GraphView(catalog, changes, head.revision)
         self._ids = fresh_ids()
         self._records: dict[str, Product | None] = {}  # of each changed product, as it was before
         self._repriced: dict[str, ProductSummary] = {}  # changed too, but not in its record
         self._vacant: set[str] = set()  # products that lost a representative, or a source of their record
         self._outdated_records: set[str] = set()
         self._last_to_leave: dict[str, Profile] = {}  # of each imported product
+
+    def is_unmatched(self, product_id: str) -> bool:
+        return self.closed and not self.products[product_id].imported
 
     def change(self, product_id: str) -> ProductSummary:
         product = self.products[product_id]

@@ -27,6 +27,7 @@ class Head(NamedTuple):
     holding: bool = False  # a shop is blocked, or a letter is held
     sequence: int = 0  # of the latest event
     indexed_at: int = 0  # the index server's timestamp of the writes up to the watermark; 0 if unknown
+    closed: bool = False  # offers are matched to imported products only
 
 
 class ModelCopy(NamedTuple):

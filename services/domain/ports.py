@@ -5,7 +5,7 @@ Every method blocks, may be called from any thread, and raises `Unavailable` whe
 
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -155,7 +155,7 @@ class Catalog(Protocol):
     def arrangement(self) -> str | None:
         """While it stays the same, so do the assignments and the product records. None where that is unknown."""
 
-    def assignments(self) -> Iterator[Mapping[str, str]]: ...
+    def assignments(self) -> Iterator[Mapping[str, Any]]: ...
 
     def product_records(self) -> Iterator[Product]:
         """The latest event of every product."""

@@ -47,6 +47,12 @@ class ProductSummary(Struct, omit_defaults=True, gc=False, rename={"canonical": 
     imported: bool = False  # it keeps its id, and has a datasheet whenever it has no offer
     sources: list[str] = []  # the keys of the members that vote on its record
     agreed: Attributes = {}  # the vote's result where members differ; empty for a value that too few state
+    in_closed_catalog: bool = False
+
+    @property
+    def unmatched(self) -> bool:
+        """Then it only groups offers, and consumers never hear of it."""
+        return self.in_closed_catalog and not self.imported
 
     @property
     def category(self) -> str | None:
@@ -60,7 +66,7 @@ class ProductSummary(Struct, omit_defaults=True, gc=False, rename={"canonical": 
     def status(self) -> ProductStatus:
         if not self.offer_count:
             return "merged" if self.merged_into else "removed"
-        return "provisional" if self.review_id else "live"
+        return "unmatched" if self.unmatched else "provisional" if self.review_id else "live"
 
     def attributes(self) -> Attributes:
         agreed = self.agreed

@@ -19,7 +19,7 @@ Result = TypeVar("Result")
 class Edit:
     def __init__(self, catalog: Catalog, head: Head, model: str = "") -> None:
         self.catalog, self.head, self.changes = catalog, head, Changes()
-        self.unit = UnitOfWork(catalog, self.changes, head.revision)
+        self.unit = UnitOfWork(catalog, self.changes, head)
         self.announce = Announcer(self.changes.decisions, model, datetime.now(UTC).isoformat(timespec="milliseconds"))
 
     def commit(self, consulted: Collection[str] = (), ranking: Ranking | None = None) -> None:

@@ -25,6 +25,7 @@ class Manifest(Struct):
     sequence: int
     sizes: dict[str, int]  # of each file, in bytes
     model: str | None = None  # the folder of the catalog's own
+    closed: bool = False
 
 
 class ProductState(
@@ -68,6 +69,7 @@ class Sources:
     sequence: int = 0
     model: Path | None = None
     statistics: Path | None = None
+    closed: bool = False
 
     @classmethod
     def of_export(cls, folder: Path) -> Self:
@@ -85,4 +87,5 @@ class Sources:
         assignments = folder / ASSIGNMENTS if manifest.sizes.get(ASSIGNMENTS) else None
         model = folder / manifest.model if manifest.model else None
         counted = folder / STATISTICS if STATISTICS in manifest.sizes else None
-        return cls([offers], products, assignments, [verdicts], folder / STATES, manifest.sequence, model, counted)
+        files = [offers], products, assignments, [verdicts], folder / STATES
+        return cls(*files, manifest.sequence, model, counted, manifest.closed)

@@ -56,7 +56,7 @@ def export_catalog(location: str, folder: Path, progress: Callable[[str], None] 
             (folder / export_format.MANIFEST).unlink(missing_ok=True)
         model = export_model(catalog, folder)
         manifest = export_format.Manifest(
-            export_format.FORMAT, catalog.sequence(), sizes, model.name if model else None
+            export_format.FORMAT, catalog.sequence(), sizes, model.name if model else None, catalog.head().closed
         )
         with replacing(folder / export_format.MANIFEST) as file:
             file.write(to_json(manifest) + b"\n")

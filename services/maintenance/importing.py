@@ -32,6 +32,8 @@ def import_catalog(
     progress: Callable[[str], None] = lambda _: None,
 ) -> Imported:
     settings = with_own_model(settings, location, first=sources.model)
+    if sources.closed and settings.closed is None:
+        settings = settings.model_copy(update={"closed": True})
     with (
         open_matcher(settings, location) as matcher,
         using_two_cores(matcher, settings),
@@ -46,6 +48,8 @@ def import_catalog(
             plan.read_assignments(sources.assignments)
         if sources.states:
             plan.read_states(sources.states)
+        if matcher.catalog.head().closed:
+            plan.keep_reviews_of_imports()
         for file in sources.verdicts:
             answers_in(file.path)  # an answer that cannot be read stops it here
         importer = Importer(matcher, plan, sources, refused, Imported(), background)

@@ -28,7 +28,11 @@ class Load(Edit):
         if product_id not in unit.products:
             unit.add(ProductSummary(product_id, membership.canonical(profile), born=state.born if state else 0))
         product = unit.change(product_id)
+        was_unmatched = product.unmatched
         product.imported, product.merged_into = product.imported or not state or state.imported, None
+        for member in unit.all_members([product_id]) if was_unmatched and product.imported else ():
+            unit.close_review(member)
+            self.announce(member, "moved").reasons = [IMPORTED]
         is_reference_offer, founds = profile.offer.shop == REFERENCE_SHOP, not product.offer_count
         stored = unit.place(profile, product_id, place.placement, place.price_status)
         if state:

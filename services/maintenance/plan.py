@@ -63,6 +63,18 @@ class Plan:
                 raise OffermatchError(f"{path}, line {line}: {error}", "Export the catalog again.") from None
             self._store.execute("REPLACE INTO states VALUES (?, ?, ?)", (state.product_id, state.ended, text))
 
+    def keep_reviews_of_imports(self) -> None:
+        """A closed catalog asks about no other product."""
+        for (text,) in self._store.execute("SELECT state FROM states"):
+            if (review := (state := _state(text)).review) is None:
+                continue
+            if not any(other.imported for other in self.states([review.other_product_id]).values()):
+                state.review = None
+                self._store.execute("UPDATE places SET placement = 'new' WHERE key = ?", (review.key,))
+                self._store.execute(
+                    "UPDATE states SET state = ? WHERE product_id = ?", (msgspec.json.encode(state), state.product_id)
+                )
+
     def places(self, keys: Collection[str]) -> dict[str, Place]:
         query = f"SELECT key, product_id, placement, price_status FROM places WHERE key {_AMONG}"
         return {key: Place(*place) for key, *place in self._store.execute(query, _listed(keys))}

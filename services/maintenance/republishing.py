@@ -85,12 +85,15 @@ def _withdraw(events: Sequence[Decision | Product], withdrawn: set[str], edit: E
     unit, now = edit.unit, datetime.now(UTC).isoformat(timespec="milliseconds")
     products = {each.product_id: each for each in events if isinstance(each, Product)}
     offers = {
-        offer_key(each.shop, each.offer_id): each for each in events if isinstance(each, Decision) and each.product_id
+        offer_key(each.shop, each.offer_id): each
+        for each in events
+        if isinstance(each, Decision) and each.outcome != "removed"
     }
     unit.recall_products(products)
     unknown = [each for product_id, each in products.items() if product_id not in unit.products]
     for each in unknown:
-        unit.add(ProductSummary(each.product_id, CanonicalRecord("", each.title, each.brand, each.category, None)))
+        record = CanonicalRecord("", each.title, each.brand, each.category, None)
+        unit.add(ProductSummary(each.product_id, record, imported=unit.closed))  # or no event would name it
     live = edit.catalog.offers(offers)
     gone = {key: last for key, last in offers.items() if key not in live and key not in withdrawn}
     for last in gone.values():
@@ -116,9 +119,10 @@ def _withdraw(events: Sequence[Decision | Product], withdrawn: set[str], edit: E
 
 
 def _products(product_ids: Sequence[str], edit: Edit) -> int:
-    edit.changes.products += [(each, each.record()) for each in edit.catalog.products(product_ids).values()]
+    products = edit.catalog.products(product_ids).values()
+    edit.changes.products += [(each, each.record()) for each in products if not each.unmatched]
     edit.commit(product_ids)
-    return len(product_ids)
+    return len(edit.changes.products)
 
 
 def _offers(keys: Sequence[str], edit: Edit) -> int:

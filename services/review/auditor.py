@@ -40,7 +40,7 @@ class Auditor:
                 if offers + product.offer_count > OFFERS_AT_ONCE:
                     yield part
                     part, offers = [], 0
-                if product.offer_count:
+                if product.offer_count and not product.unmatched:
                     part.append(product_id)
                     offers += product.offer_count
         yield part

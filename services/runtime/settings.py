@@ -63,6 +63,7 @@ class Settings(BaseSettings):
     triton_key: FilePath | None = None
     model: Path | None = None
     policy: Literal["careful", "best-guess"] = "careful"
+    closed: bool | None = None  # None leaves the catalog as it is
     topic_prefix: Annotated[str, Field(pattern=r"^[\w.-]*$", description="letters, digits, dots, dashes")] = (
         "offermatch."
     )

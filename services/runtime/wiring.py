@@ -130,6 +130,8 @@ def open_matcher(
         with closing(index):
             if settings.price_history_days is not None and team != GUEST:
                 catalog.keep_prices_for(settings.price_history_days)
+            if settings.closed is not None and team != GUEST:
+                catalog.set_closed(settings.closed)
             if adopt:
                 adopt_model(catalog, settings, loaded.model)
             (statistics := CatalogStatistics(catalog, loaded.statistics)).seed()

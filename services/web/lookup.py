@@ -1,6 +1,7 @@
 """Which products an offer would compete for, and why. Nothing is written."""
 
 from collections.abc import Mapping
+from typing import Literal
 
 import msgspec
 
@@ -27,7 +28,7 @@ class Ranked(msgspec.Struct):
 class LookUp(msgspec.Struct):
     """What the policy would make of the offer, if it were new, and the products, best first."""
 
-    outcome: Placement
+    outcome: Literal[Placement, "unmatched"]
     products: list[Ranked]
     attributes: dict[str, str]
     warnings: list[str]
@@ -53,4 +54,9 @@ def look_up(matcher: Matcher, fields: Mapping[str, object]) -> LookUp:
         )
         for place, each in enumerate(judgement.contenders[:MOST_RANKED])
     ]
-    return LookUp(judgement.placement, ranked, judgement.profile.extraction.shown(), decision.warnings)
+    return LookUp(
+        "unmatched" if decision.outcome == "unmatched" else judgement.placement,
+        ranked,
+        judgement.profile.extraction.shown(),
+        decision.warnings,
+    )

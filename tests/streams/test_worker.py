@@ -7,7 +7,19 @@ import urllib.request
 
 import pytest
 from kafka_support import delete_topic, produce, read_topic
-from support import DRILL, OFFERMATCH, eventually, groups, made_up_feed, offer, read_lines, run, server, write_feed
+from support import (
+    DRILL,
+    KETTLE,
+    OFFERMATCH,
+    eventually,
+    groups,
+    made_up_feed,
+    offer,
+    read_lines,
+    run,
+    server,
+    write_feed,
+)
 
 from offermatch.services.encoding.triton_repository import served_name
 from offermatch.services.runtime.model import SHIPPED
@@ -77,6 +89,16 @@ def test_offers_go_through_all_four_servers_as_they_go_through_match(cluster, st
     delete_topic(cluster, "decisions")
     run("catalog", "republish")
     assert groups(read_topic(cluster, "decisions")) == groups(decisions)
+
+
+def test_a_closed_catalog_s_topics_name_imported_products_only(cluster, start_worker):
+    run("catalog", "import", "--products", write_feed("products", [{"product_id": "drill", "title": DRILL}]))
+    worker = start_worker("--closed")
+    run("publish", write_feed("feed", [offer("a", DRILL), offer("b", KETTLE), offer("c", KETTLE)]))
+    placed = {each["shop"]: (each["outcome"], each["product_id"]) for each in wait_for(cluster, "decisions", 3)}
+    assert placed == {"a": ("match", "drill"), "b": ("unmatched", None), "c": ("unmatched", None)}
+    assert {each["product_id"] for each in read_topic(cluster, "products")} == {"drill"}
+    eventually(lambda: 'offermatch_messages_total{outcome="unmatched"} 2.0' in worker.metrics())
 
 
 def test_a_killed_worker_loses_nothing(cluster, start_worker):

@@ -1,6 +1,6 @@
 """What the path of a batch reads and writes."""
 
-from sqlalchemy import BigInteger, Boolean, Column, Double, Index, LargeBinary, MetaData, Table, Text
+from sqlalchemy import BigInteger, Boolean, Column, Double, Index, LargeBinary, MetaData, Table, Text, false
 
 metadata = MetaData()
 
@@ -17,6 +17,7 @@ state = Table(
     Column("index_id", Text, nullable=False),
     Column("watermark", BigInteger, nullable=False),
     Column("indexed_at", BigInteger, nullable=False, server_default="0"),
+    Column("closed", Boolean, nullable=False, server_default=false()),  # see closing.py
     Column("arrangement", Text),  # a stamp of the last commit that changed more than prices
 )
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 
 import msgspec
 from alembic import op
-from sqlalchemy import BigInteger, Boolean, Column, Double, Integer, LargeBinary, Text, text
+from sqlalchemy import BigInteger, Boolean, Column, Double, Integer, LargeBinary, Text, false, text
 
 from offermatch.services.domain.products import ProductSummary
 
@@ -23,6 +23,7 @@ def upgrade() -> None:
     _own_model()
     _model_review()
     _search()
+    _closing()
     _index_timestamp()
 
 
@@ -107,6 +108,10 @@ def _price_history() -> None:
     op.create_index("past_prices_by_offer", "past_prices", ["key"])
     times = (Column(name, Double, nullable=False) for name in ("since", "made_at"))
     op.create_table("comparisons", Column("shop", Text, primary_key=True), *times)
+
+
+def _closing() -> None:
+    op.add_column("state", Column("closed", Boolean, nullable=False, server_default=false()))
 
 
 def _search() -> None:
