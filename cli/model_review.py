@@ -19,6 +19,7 @@ app = Typer(no_args_is_help=True, help="Let a language model answer the review q
 
 LlmModel = Annotated[str | None, Option(metavar="NAME", help="The language model, as its server knows it.")]
 Precision = Annotated[float | None, Option(metavar="P", help="Below it, the model only suggests. Default: 0.95.")]
+DownTo = Annotated[float | None, Option(metavar="P", help="After the queue, ask about all pairs at least this likely.")]
 MaxQuestions = Annotated[int | None, Option(min=0, metavar="N", help="Stop after so many, the exam's included.")]
 MaxTokens = Annotated[int | None, Option(min=0, metavar="N", help="Stop at so many, read and written together.")]
 Again = Annotated[bool, Option("--again", help="Ask again where a reply was unusable, or a batch never came back.")]
@@ -31,6 +32,7 @@ def run(
     ] = None,
     llm_model: LlmModel = None,
     llm_precision: Precision = None,
+    llm_down_to: DownTo = None,
     llm_parallel: Annotated[int | None, Option(metavar="N", help="Requests side by side. Default: 4.")] = None,
     max_questions: MaxQuestions = None,
     max_tokens: MaxTokens = None,
@@ -77,6 +79,7 @@ def write_batch(
     path: Annotated[Path, Argument(metavar="FILE", help="A new file, for requests in the OpenAI batch format.")],
     llm_model: LlmModel = None,
     llm_precision: Precision = None,
+    llm_down_to: DownTo = None,
     max_questions: MaxQuestions = None,
     max_tokens: MaxTokens = None,
     again: Again = False,

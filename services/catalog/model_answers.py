@@ -140,6 +140,10 @@ class AnswerLog:
         order = ours.c.offer_count.desc(), theirs.c.offer_count.desc(), review.probability.desc(), review.key
         return [row[0] for row in self._rows(joined.order_by(*order))]
 
+    def product_ids(self) -> list[str]:
+        live = select(tables.products.c.product_id).where(tables.products.c.offer_count > 0)
+        return [row[0] for row in self._rows(live.order_by("product_id"))]
+
     def _among(self, column: ColumnElement[str], values: Collection[str]) -> ColumnElement[bool]:
         return column.in_(select(self.database.values(values)) if values else [])
 

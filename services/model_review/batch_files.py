@@ -65,7 +65,7 @@ def write_batch(reviewer: ModelReviewer, path: Path, budget: Budget, options: Ma
 
 
 def _unasked(reviewer: ModelReviewer) -> Iterator[Question]:
-    for wave in chain([reviewer.enrol()], reviewer.waves(recorded=False)):
+    for wave in chain([reviewer.enrol()], reviewer.waves(reviewer.down_to, recorded=False)):
         reviewer.reuse(wave)
         yield from reviewer.unasked(wave)
 

@@ -3,27 +3,22 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import NamedTuple
 
 from offermatch.services.catalog.model_answers import AnswerLog
-from offermatch.services.catalog.questions import queue_in
 from offermatch.services.clustering.judge import Judge
-from offermatch.services.deciding.grouping import group
 from offermatch.services.deciding.neighbourhood import Neighbourhood
 from offermatch.services.deciding.precedence import objection_to_model
-from offermatch.services.deciding.unit_of_work import UnitOfWork
-from offermatch.services.domain.changes import Changes
 from offermatch.services.domain.offers import REFERENCE_SHOP, StoredOffer
 from offermatch.services.domain.ports import Catalog
-from offermatch.services.domain.questions import Query
+from offermatch.services.model_review.doubts import Doubt, Finding, looking_around, open_links
 from offermatch.services.model_review.prompt import side
 from offermatch.services.model_review.questions import MOST_CANDIDATES, Named, Question
 from offermatch.services.review.asking import closest, gist
 
 LEAST_LINK = -4.0  # log-odds below which a product is not worth its tokens
 OTHER_TITLES = 2  # of each product
-
-Doubt = str | Query  # a review's id, or a finding of the audit
 
 
 class _Subject(NamedTuple):
@@ -38,52 +33,45 @@ class Gatherer:
     model: str
     unrecorded: set[frozenset[str]] = field(default_factory=set)  # pairs of products, in questions already gathered
 
-    def doubts(self) -> list[Doubt]:
-        """Offers that may not belong come first, since a wrong match costs most. Samples are for people alone."""
-        with queue_in(self.catalog) as queue:
-            strays, twins = (
-                sorted(queue.waiting(kind), key=lambda each: -each.usefulness) for kind in ("stray", "twin")
-            )
-        return [*strays, *AnswerLog(self.catalog).reviews_by_reach(), *twins]
-
     def questions(self, doubts: Sequence[Doubt]) -> list[Question]:
         """Of those that are still open, that the model has not been asked about, and that it may settle."""
-        unit = UnitOfWork(self.catalog, Changes(), self.catalog.head().revision)  # it is never committed
-        around = Neighbourhood(unit, self.judge)
+        questions, covered = looking_around(self.catalog, self.judge, partial(self._gather, doubts))
+        self.unrecorded |= covered
+        return questions
+
+    def _gather(self, doubts: Sequence[Doubt], around: Neighbourhood) -> tuple[list[Question], set[frozenset[str]]]:
         if not (subjects := list(self._subjects(around, doubts))):
-            return []
-        rivals, asked = _rivals(around), self._asked(around) | self.unrecorded
-        questions = []
+            return [], set()
+        unit, rivals, asked, questions = around.unit, _rivals(around), self._asked(around), []
         for offer, other_id in subjects:
             own_id, stray = offer.product_id, offer.product_id == other_id
-            own = [offer] if stray else [offer, *_without(unit.members(own_id), offer)]
             candidates: list[list[StoredOffer]] = []
             for product_id in [other_id] if stray else dict.fromkeys([other_id, *rivals[own_id]]):
                 members = _without(unit.members(product_id), offer)
-                subject = frozenset([offer.key] if stray else [own_id, product_id])
-                if members and subject not in asked and len(candidates) < MOST_CANDIDATES:
+                topic = frozenset([offer.key] if stray else [own_id, product_id])
+                if members and topic not in asked and topic not in self.unrecorded:
                     nearest = closest([offer], members)[1]
                     if not objection_to_model(around, offer, nearest, same=True):
                         candidates.append([nearest, *_without(members, nearest)])
-                        asked.add(subject)
-                        self.unrecorded.add(subject)
-                if not candidates:
+                        asked.add(topic)
+                if len(candidates) in (0, MOST_CANDIDATES):  # without its first, the doubt is no question
                     break
             if candidates:
+                own = [offer] if stray else [offer, *_without(unit.members(own_id), offer)]
                 questions.append(self._question(own, candidates))
-        return questions
+        return questions, asked
 
     def _subjects(self, around: Neighbourhood, doubts: Sequence[Doubt]) -> Iterator[_Subject]:
-        unit, findings = around.unit, [each for each in doubts if isinstance(each, Query)]
+        unit, findings = around.unit, [each for each in doubts if isinstance(each, Finding)]
         reviews = self.catalog.reviews([each for each in doubts if isinstance(each, str)])
         others = self.catalog.representatives_of({each.other_product_id for each in reviews.values()})
         around.include([*others, *(each.right_key for each in findings)])
         around.touch([*(each.key for each in reviews.values()), *(each.left_key for each in findings)])
         around.touch([each.key for key in around.touched for each in unit.members(unit.offers[key].product_id)])
         for doubt in doubts:
-            if isinstance(doubt, Query):
+            if isinstance(doubt, Finding):
                 left, right = unit.offers.get(doubt.left_key), unit.offers.get(doubt.right_key)
-                live = left and right and (left.product_id == right.product_id) == (doubt.kind == "stray")
+                live = left and right and (left.product_id == right.product_id) == doubt.stray
                 if left and right and live and right.key not in unit.verdicts.on(left.key):
                     yield _Subject(left, right.product_id)
             elif (review := reviews.get(doubt)) and (offer := unit.offers.get(review.key)):
@@ -111,10 +99,10 @@ class Gatherer:
 
 def _rivals(around: Neighbourhood) -> dict[str, list[str]]:
     """For each product, the others that it is linked to, the likeliest first."""
-    grouping, offers, rivals = group(around, lambda: None), around.unit.offers, defaultdict(list)
-    for ends, (log_odds, _) in sorted(grouping.links.items(), key=lambda each: -each[1][0]):
-        one, other = (offers[grouping.keys[end]].product_id for end in ends)
-        if log_odds >= LEAST_LINK and one != other:
+    rivals = defaultdict(list)
+    for link in open_links(around, LEAST_LINK):
+        one, other = (around.unit.offers[key].product_id for key in (link.junior, link.senior))
+        if one != other:
             rivals[one].append(other)
             rivals[other].append(one)
     return rivals

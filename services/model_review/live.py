@@ -3,7 +3,7 @@
 import logging
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -16,6 +16,7 @@ from offermatch.services.model_review.questions import Question
 from offermatch.services.model_review.reviewer import WAVE, ModelReviewer
 
 PAUSE_SECONDS = 10.0  # between looks at a queue that is empty, or at a server that is down
+STEPS = (0.5, 0.25, 0.1)  # probabilities
 REST = 10  # times as long as a pass took that found nothing, since a pass reads the whole queue
 
 log = logging.getLogger("offermatch.model_review")
@@ -71,19 +72,27 @@ class LiveRun:
             )
 
     def _work(self) -> None:
-        reviewer, met, before = self.reviewer, set[tuple[str, str]](), -1
-        reviewer.apply()
-        while before < len(met) and self._goes_on():
-            before = len(met)
-            for wave in filter(
-                None, takewhile(lambda _: self._goes_on(), reviewer.waves(max(WAVE, 8 * self.parallel)))
-            ):
-                met.update((each.question_id, each.pairs[0].left_key) for each in wave)
-                reviewer.reuse(wave)
-                try:
-                    self._ask_all(reviewer.unasked(wave))
-                finally:
-                    reviewer.apply()
+        """It goes beyond the queue in steps, since answers make likelier questions than those that are left."""
+        self.reviewer.apply()
+        met, lowest = set[tuple[str, str]](), self.reviewer.down_to
+        for down_to in [None, *(each for each in STEPS if each > lowest), lowest] if lowest else [None]:
+            before = -1
+            while before < len(met) and self._goes_on():
+                before = len(met)
+                met.update(self._pass(down_to))
+
+    def _pass(self, down_to: float | None) -> Iterator[tuple[str, str]]:
+        """Yields each question's id and offer."""
+        reviewer = self.reviewer
+        for wave in filter(None, reviewer.waves(down_to, max(WAVE, 8 * self.parallel))):
+            reviewer.reuse(wave)
+            try:
+                self._ask_all(reviewer.unasked(wave))
+            finally:
+                reviewer.apply()
+            yield from ((each.question_id, each.pairs[0].left_key) for each in wave)
+            if not self._goes_on():
+                return
 
     def _ask_all(self, questions: Sequence[Question], progress: Callable[[int], object] = lambda _: None) -> None:
         """After a failure it waits for the requests that are under way, since they are paid for."""

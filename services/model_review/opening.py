@@ -23,6 +23,7 @@ def open_reviewer(settings: Settings, location: str, writes: bool = True) -> Ite
             lambda messages: driver.apply(messages, lambda: None),
             settings.llm_model or "",
             settings.llm_precision,
+            settings.llm_down_to,
         )
         if not writes:
             yield reviewer

@@ -12,6 +12,7 @@ from offermatch.services.domain.ports import Catalog
 from offermatch.services.model_review.applying import Progress, Settle, apply_answers
 from offermatch.services.model_review.budget import Budget
 from offermatch.services.model_review.checks import draw_checks
+from offermatch.services.model_review.doubts import doubts_in
 from offermatch.services.model_review.exam import exam_for
 from offermatch.services.model_review.gathering import Gatherer
 from offermatch.services.model_review.questions import Question
@@ -27,6 +28,7 @@ class ModelReviewer:
     settle: Settle
     model: str
     target: float
+    down_to: float | None = None  # the least probability to ask about, beyond the queue
     progress: Progress = lambda *_: None
     ends: Counter[str] = field(default_factory=Counter, init=False)  # of the pairs that it has tried to apply
 
@@ -43,10 +45,10 @@ class ModelReviewer:
         [standing] = (each for each in self.log.standings() if each.model == self.model)
         return trust_in(self.catalog, standing)
 
-    def waves(self, size: int = WAVE, recorded: bool = True) -> Iterator[list[Question]]:
+    def waves(self, down_to: float | None, size: int = WAVE, recorded: bool = True) -> Iterator[list[Question]]:
         """One pass over the queue. If each wave is `recorded` before the next is taken, none need be remembered."""
         gatherer = Gatherer(self.catalog, self.judge, self.model)
-        doubts, done = gatherer.doubts(), 0
+        doubts, done = doubts_in(self.catalog, self.judge, down_to), 0
         for some in batched(doubts, size):
             self.progress("queue", done, len(doubts))
             yield gatherer.questions(some)
@@ -74,7 +76,7 @@ class ModelReviewer:
         """Charges the budget with the exam and one pass, and writes nothing. Returns the exam's share of questions."""
         exam = sum(map(budget.admit, self.unasked(exam_for(self.catalog, self.model)[1])))
         seen = set[str]()
-        for wave in self.waves(recorded=False):
+        for wave in self.waves(self.down_to, recorded=False):
             fresh = [each for each in self.unasked(wave) if each.question_id not in seen]
             seen.update(each.question_id for each in fresh)
             if not all(map(budget.admit, fresh)):

@@ -85,6 +85,7 @@ class Settings(BaseSettings):
     llm_key: SecretStr | None = None
     llm_key_file: FilePath | None = None
     llm_precision: Annotated[float, Field(gt=0, le=1)] = 0.95
+    llm_down_to: Annotated[float | None, Field(gt=0, lt=1)] = None
     llm_parallel: Annotated[int, Field(ge=1, le=256)] = 4
     llm_timeout: Annotated[float, Field(gt=0, le=3_600)] = 120
     llm_options: dict[str, JsonValue] = {}

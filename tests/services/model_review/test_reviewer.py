@@ -1,5 +1,6 @@
 import json
 import threading
+from dataclasses import replace
 
 import pytest
 from model_support import EXAM, capable, completion, doubts, said, text_of
@@ -7,6 +8,7 @@ from support import DRILL, KETTLE, PHONE, deletion, groups, made_up_feed, offer,
 
 from offermatch.services.catalog.questions import queue_in
 from offermatch.services.catalog.reviewer_lock import sole_reviewer
+from offermatch.services.clustering.policy import Policy
 from offermatch.services.domain.errors import OffermatchError, Unavailable
 from offermatch.services.model_review import applying
 from offermatch.services.model_review import live as live_module
@@ -163,6 +165,17 @@ def test_the_audit_s_findings_are_answered_and_its_sample_is_not(harness, live):
         enqueue(queue, [query("stray", b, a, 0.2, 1), query("sample", d, c, 1, -1), query("twin", f, e, 0.9, 1)], 0)
     (run := live(capable(lambda asked: said("none") if asked["offer"]["title"] == DRILL else said("match", 1)))).once()
     assert (len(of_queue(run)), harness.shops()) == (2, {"a", "b", "cd", "ef"})
+
+
+def test_it_goes_beyond_the_queue_only_if_it_is_told_to(harness, reviewer, live):
+    reviewer.judge = replace(reviewer.judge, policy=Policy(1.0))  # it neither matches nor asks
+    harness.matcher = replace(harness.matcher, judge=reviewer.judge)
+    harness.send(offer("a", DRILL), offer("b", DRILL), offer("c", KETTLE))
+    live().once()
+    assert harness.shops() == {"a", "b", "c"}
+    reviewer.down_to = 0.1
+    (run := live()).once()
+    assert (len(run.asked), harness.shops()) == (1, {"ab", "c"})
 
 
 @embedded
