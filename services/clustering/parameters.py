@@ -7,6 +7,7 @@ LARGE = 32  # offers: a larger product is not dissolved, and is judged by a samp
 MOST_ROUNDS = 12  # in which a neighbourhood may grow
 RIVAL_REACH = 2.0  # log-odds within which a rival starts to count
 TOO_CLOSE = 1.0  # log-odds within which a rival that differs holds a match back
+SAME_SHOP = 5.0  # log-odds by which an unlikely product ranks lower if it has an offer of the shop already
 SURE_EDGE = 3.0  # log-odds from which two offers of one shop count as one thing listed twice
 USUAL_RELISTING = 0.003  # the share of its offers that a shop is taken to list twice, until its own counts say more
 FEW_OFFERS = 50  # of a shop, below which its own counts say little

@@ -9,7 +9,7 @@ from offermatch.services.attributes.differences import Difference
 from offermatch.services.clustering.graph import CONFLICT, FORBIDDEN
 from offermatch.services.clustering.judge import Examined, Judge
 from offermatch.services.clustering.link_model import probability
-from offermatch.services.clustering.parameters import PLAUSIBLE
+from offermatch.services.clustering.parameters import PLAUSIBLE, SAME_SHOP
 from offermatch.services.deciding.grouping import Grouping
 from offermatch.services.deciding.neighbourhood import Neighbourhood
 from offermatch.services.domain.offers import Placement, Profile
@@ -59,7 +59,7 @@ def judgement_of(
         if unit.is_unmatched(unit.offers[each.profile.key].product_id):
             continue
         if (product_id := unit.offers[each.profile.key].product_id) != home and (
-            each.log_odds > PLAUSIBLE or not closest
+            each.log_odds > PLAUSIBLE or not closest or (unit.closed and placement == "new")
         ):
             closest.setdefault(product_id, each)
 
@@ -76,7 +76,9 @@ def judgement_of(
     settled = placement != "new"
     contenders[settled:] = sorted(contenders[settled:], key=lambda each: -each.probability)
     if not settled and contenders and contenders[0].probability < around.judge.policy.floor:
-        contenders.sort(key=lambda each: -each.closest.log_odds)  # where nothing is likely, a conflict explains most
+        # Where nothing is likely, a conflict explains most. A closed catalog's user wants the next best place too.
+        shop, penalty = profile.offer.shop, unit.closed * SAME_SHOP * unit.graph.vertices[profile.key].shop_penalty
+        contenders.sort(key=lambda each: penalty * (shop in each.product.shops) - each.closest.log_odds)
     judgement = examined(around.judge, Judgement(profile, placement, contenders, price=price))
     bound = unit.verdicts.circle(profile.key) if unit.verdicts.on(profile.key) else {}
     home = unit.offers[profile.key].product_id
