@@ -44,6 +44,7 @@ lint: install .venv/with-lint .venv/with-torch
 schemas: install
 	$(BIN)/python -m offermatch.schemas.generate
 	$(BIN)/python -m offermatch.streams.watching.reference docs/metrics.md
+	$(BIN)/python -m offermatch.cli.reference docs
 
 STREAMS := pricerunner israel-grocery altosight polish-household
 PAIRS := amazon-google walmart-amazon wdc-products wdc-computers wdc-cameras wdc-watches wdc-shoes

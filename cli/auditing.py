@@ -21,9 +21,15 @@ HEADINGS = {
 
 def audit(
     sample: Annotated[
-        int, Option(min=0, max=100_000, metavar="N", help="Automatic matches to draw, to measure precision on.")
+        int,
+        Option(
+            min=0,
+            max=100_000,
+            metavar="N",
+            help="How many random matches to queue, to measure precision. Default: 200.",
+        ),
     ] = 200,
-    seed: Annotated[int | None, Option(metavar="N", help="Makes the draw repeatable.")] = None,
+    seed: Annotated[int | None, Option(metavar="N", help="Make the random sample repeatable.")] = None,
     json: Annotated[bool, Option("--json", help="Print the summary and every finding as JSON.")] = False,
     model: options.Model = None,
     rates: options.Rates = None,
@@ -31,7 +37,7 @@ def audit(
     catalog: options.Catalog = None,
     milvus: options.Milvus = None,
 ) -> None:
-    """Queue for review the offers that do not belong, the products that are one, and a sample. Workers may run."""
+    """Queue misplaced offers, duplicate products and a random sample for review. Safe beside workers."""
     from contextlib import closing
 
     from offermatch.schemas.events import to_json

@@ -8,7 +8,7 @@ from typer import Option, Typer
 from offermatch.cli import display, options, repairing
 from offermatch.services.domain.errors import OffermatchError
 
-app = Typer(no_args_is_help=True, help="Work on a catalog as a whole.")
+app = Typer(no_args_is_help=True, help="Import, export, check or repair a whole catalog.")
 app.command()(repairing.rematch)
 app.command()(repairing.republish)
 
@@ -16,10 +16,16 @@ app.command()(repairing.republish)
 @app.command("import")
 def import_(
     feeds: options.OptionalFeeds = None,
-    products: Annotated[Path | None, Option(metavar="FILE", help="A table: product_id, title, gtin and so on.")] = None,
-    assignments: Annotated[Path | None, Option(metavar="FILE", help="A table: shop, offer_id, product_id.")] = None,
+    products: Annotated[
+        Path | None, Option(metavar="FILE", help="A table of your products: product_id, title, gtin and so on.")
+    ] = None,
+    assignments: Annotated[
+        Path | None, Option(metavar="FILE", help="A table of known matches: shop, offer_id, product_id.")
+    ] = None,
     verdicts: options.Verdicts = None,
-    export: Annotated[Path | None, Option("--from", metavar="DIR", help="An export, in place of all those.")] = None,
+    export: Annotated[
+        Path | None, Option("--from", metavar="DIR", help="Import a folder from `catalog export`, and no other input.")
+    ] = None,
     closed: options.Closed = None,
     model: options.Model = None,
     images: options.Images = None,
@@ -35,7 +41,7 @@ def import_(
     triton: options.Triton = None,
     milvus: options.Milvus = None,
 ) -> None:
-    """Load products, and offers that are known to be theirs, under your own ids. Run it again to resume."""
+    """Load your products and their known offers, under your own ids. If it stops, run it again to resume."""
     from offermatch.schemas.events import to_json
     from offermatch.services.feeds.files import Feed
     from offermatch.services.maintenance.export_format import Sources
@@ -70,10 +76,12 @@ def import_(
 
 @app.command()
 def export(
-    out: Annotated[Path, Option(metavar="DIR", help="For the files.")],
+    out: Annotated[Path, Option(metavar="DIR", help="The folder to write.")],
     kind: Annotated[
         Literal["jsonl", "csv", "parquet"],
-        Option("--format", help="`catalog import --from` reads jsonl. The others are tables, for analysis."),
+        Option(
+            "--format", help="`jsonl`, the default, can be imported again. `csv` and `parquet` are tables for analysis."
+        ),
     ] = "jsonl",
     config: options.Config = None,
     catalog: options.Catalog = None,
@@ -107,15 +115,19 @@ def export(
 @app.command()
 def reindex(
     model: options.Model = None,
-    reread: Annotated[bool, Option("--reread", help="Read every offer again, though the encoder is the same.")] = False,
-    switch: Annotated[bool, Option(help="With --no-switch, another encoder's index waits for the next run.")] = True,
-    abandon: Annotated[bool, Option("--abandon", help="Drop what was built for another encoder.")] = False,
+    reread: Annotated[
+        bool, Option("--reread", help="Also extract each offer's attributes and category again.")
+    ] = False,
+    switch: Annotated[
+        bool, Option(help="With --no-switch, build the new encoder's index but do not use it yet.")
+    ] = True,
+    abandon: Annotated[bool, Option("--abandon", help="Delete the index that was built for another encoder.")] = False,
     config: options.Config = None,
     catalog: options.Catalog = None,
     triton: options.Triton = None,
     milvus: options.Milvus = None,
 ) -> None:
-    """Build the index again. For a model with another encoder, build it beside the live one, and then switch."""
+    """Rebuild the search index, or move the catalog to a model that has another encoder."""
     from offermatch.services.maintenance import reindexing
     from offermatch.services.runtime.settings import load_settings
 

@@ -13,10 +13,11 @@ if TYPE_CHECKING:
 
 
 def compare(
-    titles: Annotated[list[str] | None, Argument(metavar="[TITLE TITLE]", help="Two titles.")] = None,
-    offers: Annotated[Path | None, Option(metavar="FILE", help="Offers, as JSON lines.")] = None,
+    titles: Annotated[list[str] | None, Argument(metavar="[TITLE TITLE]", help="Two titles, each in quotes.")] = None,
+    offers: Annotated[Path | None, Option(metavar="FILE", help="The offers that --pairs names.")] = None,
     pairs: Annotated[
-        Path | None, Option(metavar="FILE", help="CSV: left_shop, left_offer_id, right_shop, right_offer_id.")
+        Path | None,
+        Option(metavar="FILE", help="A table of pairs: left_shop, left_offer_id, right_shop, right_offer_id."),
     ] = None,
     policy: options.Policy = None,
     model: options.Model = None,
@@ -24,7 +25,7 @@ def compare(
     image_network: options.ImageNetwork = None,
     image_allow: options.ImageAllow = None,
     rates: options.Rates = None,
-    json: Annotated[bool, Option("--json", help="Answer two titles as JSON too.")] = False,
+    json: Annotated[bool, Option("--json", help="Print the answer for two titles as JSON.")] = False,
     explain: Annotated[bool, Option("--explain", help="Add the words and attributes that moved each score.")] = False,
     config: options.Config = None,
     triton: options.Triton = None,

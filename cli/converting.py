@@ -18,7 +18,7 @@ def convert(
     encoding: options.Encoding = None,
     dialect: options.Dialect = None,
 ) -> None:
-    """Print a shop's feed as offers, one JSON line each."""
+    """Print a shop's feed as offers, one JSON line each. Use it to see how a file is read."""
     from offermatch.services.feeds.converting import as_message
     from offermatch.services.feeds.files import Feed, Tallies, located_updates
     from offermatch.services.feeds.rows import NotUnderstood

@@ -83,7 +83,7 @@ def doctor(
     triton: options.Triton = None,
     milvus: options.Milvus = None,
 ) -> None:
-    """Check the model and each dependency. It changes nothing, and is safe beside a running worker."""
+    """Check the model, each server and this user's rights. It changes nothing, and is safe beside workers."""
     flags = dict(locals())
     from offermatch.services.operations import checks
     from offermatch.services.runtime.own_model import with_own_model

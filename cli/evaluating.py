@@ -15,18 +15,28 @@ _LONGEST_CATEGORY = 40
 
 
 def evaluate(
-    labels: Annotated[Path | None, Option(metavar="FILE", help="A stream's truth: shop, offer_id, label.")] = None,
+    labels: Annotated[
+        Path | None, Option(metavar="FILE", help="A table of the true products: shop, offer_id, label.")
+    ] = None,
     assignments: Annotated[
-        Path | None, Option(metavar="PATH", help="A folder from `match`, or a file of shop, offer_id, product_id.")
+        Path | None,
+        Option(metavar="PATH", help="The run to score: a results folder, or a table of shop, offer_id, product_id."),
     ] = None,
     pairs: Annotated[Path | None, Option(metavar="FILE", help="Labelled pairs, as for `train`.")] = None,
     answers: Annotated[Path | None, Option(metavar="FILE", help="The output of `compare --pairs`.")] = None,
     offers: Annotated[
         list[str] | None,
-        Option(metavar="FEED", help="For categories and candidate recall. With nothing to score, the model runs."),
+        Option(
+            metavar="FEED",
+            help="The offers, for categories and candidate recall. With no run to score, the model matches them.",
+        ),
     ] = None,
-    baseline: Annotated[Path | None, Option(metavar="PATH", help="Other assignments or answers to compare.")] = None,
-    report: Annotated[Path | None, Option(metavar="FILE", help="An HTML page with plots and the worst errors.")] = None,
+    baseline: Annotated[
+        Path | None, Option(metavar="PATH", help="Another run's assignments or answers, to compare with.")
+    ] = None,
+    report: Annotated[
+        Path | None, Option(metavar="FILE", help="Write an HTML page with plots and the worst errors.")
+    ] = None,
     json: Annotated[bool, Option("--json", help="Print the figures as JSON.")] = False,
     policy: options.Policy = None,
     model: options.Model = None,

@@ -19,19 +19,19 @@ _POSITION = (
 def match(
     feeds: options.OptionalFeeds = None,
     out: Annotated[
-        Path | None, Option(metavar="DIR", help="For the results and the catalog. A second run continues it.")
+        Path | None, Option(metavar="DIR", help="The folder for the results and the catalog. Later runs continue it.")
     ] = None,
     verdicts: options.Verdicts = None,
     reference: Annotated[
         str | None, Option(metavar="SHOP", help="Also write comparison.xlsx: this shop's prices beside its rivals'.")
     ] = None,
     snapshot: Annotated[
-        bool, Option("--snapshot", help="The feeds are whole: remove their shops' offers that they lack.")
+        bool, Option("--snapshot", help="The feeds list all of their shops' offers, so remove the missing ones.")
     ] = False,
-    force: Annotated[bool, Option("--force", help="Take a snapshot that is empty, cut off or much changed.")] = False,
+    force: Annotated[bool, Option("--force", help="Accept a snapshot that is empty, cut off or much changed.")] = False,
     shadow: Annotated[
         str | None,
-        Option(metavar="CATALOG", help="Start from this folder's or URL's catalog, and leave it as it is."),
+        Option(metavar="CATALOG", help="Try the run on a copy of this catalog: a results folder or a URL."),
     ] = None,
     policy: options.Policy = None,
     closed: options.Closed = None,
@@ -51,7 +51,7 @@ def match(
     triton: options.Triton = None,
     milvus: options.Milvus = None,
 ) -> None:
-    """Match the offers in files, in file order. With no FEED, match those of the shops in offermatch.toml."""
+    """Match the offers in files, in order. With no FEED, match the shops that offermatch.toml names."""
     from offermatch.schemas.events import to_json
     from offermatch.services.feeds.edited_files import is_edited
     from offermatch.services.feeds.files import Feed
@@ -125,7 +125,7 @@ def extract(
     dialect: options.Dialect = None,
     config: options.Config = None,
 ) -> None:
-    """Print what is read from each offer, one JSON line each, in order."""
+    """Print the attributes and identifiers that are found in each offer, as JSON lines."""
     from offermatch.schemas.events import to_json
     from offermatch.services.feeds.files import Feed, Tallies, updates
     from offermatch.services.pipeline.extracting import extract_offers

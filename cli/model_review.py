@@ -18,22 +18,28 @@ from offermatch.services.domain.errors import OffermatchError
 app = Typer(no_args_is_help=True, help="Let a language model answer the review queue.")
 
 LlmModel = Annotated[str | None, Option(metavar="NAME", help="The language model, as its server knows it.")]
-Precision = Annotated[float | None, Option(metavar="P", help="Below it, the model only suggests. Default: 0.95.")]
+Precision = Annotated[
+    float | None, Option(metavar="P", help="The precision below which the model only suggests. Default: 0.95.")
+]
 DownTo = Annotated[float | None, Option(metavar="P", help="After the queue, ask about all pairs at least this likely.")]
-MaxQuestions = Annotated[int | None, Option(min=0, metavar="N", help="Stop after so many, the exam's included.")]
-MaxTokens = Annotated[int | None, Option(min=0, metavar="N", help="Stop at so many, read and written together.")]
+MaxQuestions = Annotated[
+    int | None, Option(min=0, metavar="N", help="Stop after this many questions, the exam's included.")
+]
+MaxTokens = Annotated[
+    int | None, Option(min=0, metavar="N", help="Stop after this many tokens, input and output together.")
+]
 Again = Annotated[bool, Option("--again", help="Ask again where a reply was unusable, or a batch never came back.")]
 
 
 @app.command()
 def run(
     llm_url: Annotated[
-        str | None, Option(metavar="URL", help="An OpenAI-compatible API, mostly ending in /v1.")
+        str | None, Option(metavar="URL", help="The URL of an OpenAI-compatible API. It usually ends in /v1.")
     ] = None,
     llm_model: LlmModel = None,
     llm_precision: Precision = None,
     llm_down_to: DownTo = None,
-    llm_parallel: Annotated[int | None, Option(metavar="N", help="Requests side by side. Default: 4.")] = None,
+    llm_parallel: Annotated[int | None, Option(metavar="N", help="How many requests run at once. Default: 4.")] = None,
     max_questions: MaxQuestions = None,
     max_tokens: MaxTokens = None,
     dry_run: Annotated[bool, Option("--dry-run", help="Count questions and tokens, and send nothing.")] = False,
@@ -43,7 +49,7 @@ def run(
     config: options.Config = None,
     catalog: options.Catalog = None,
 ) -> None:
-    """Examine a model on its server, and have it answer the queue. The key comes from OFFERMATCH_LLM_KEY."""
+    """Give a language model its exam, and have it answer the queue. The key comes from OFFERMATCH_LLM_KEY."""
     flags = {name: value for name, value in locals().items() if name.startswith("llm_")}
     from offermatch.cli.logs import logged
     from offermatch.services.model_review.budget import Budget

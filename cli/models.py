@@ -13,14 +13,16 @@ from offermatch.services.domain.errors import OffermatchError
 
 def train(
     out: Annotated[Path, Option(metavar="DIR", help="The model folder to write.")],
-    offers: Annotated[list[Path] | None, Option(metavar="FILE", help="Offers, as JSON lines. May be repeated.")] = None,
+    offers: Annotated[list[Path] | None, Option(metavar="FILE", help="The offers to learn from.")] = None,
     labels: Annotated[
         list[Path] | None,
-        Option(metavar="FILE", help="CSV: shop, offer_id, label or product_id. One a catalog."),
+        Option(
+            metavar="FILE", help="A table of shop, offer_id and label or product_id. Give one file for each catalog."
+        ),
     ] = None,
     pairs: Annotated[
         list[Path] | None,
-        Option(metavar="FILE", help="CSV: left_shop, left_offer_id, right_shop, right_offer_id, match."),
+        Option(metavar="FILE", help="A table of left_shop, left_offer_id, right_shop, right_offer_id, match."),
     ] = None,
     families: Annotated[
         Path | None, Option(metavar="DIR", help="Files of near-identical products, whose labels are all right.")
@@ -104,19 +106,27 @@ def train(
 
 
 def triton_repository(
-    out: Annotated[Path, Option(metavar="DIR", help="The repository. Models already in it stay.")],
+    out: Annotated[Path, Option(metavar="DIR", help="Triton's model repository. The models already in it stay.")],
     model: options.Model = None,
     gpu: Annotated[bool, Option("--gpu", help="Require a GPU, and write transformers in half precision.")] = False,
     backend: Annotated[
-        Literal["python", "onnxruntime"], Option(help="Triton's backend. onnxruntime suits NVIDIA's image as it is.")
+        Literal["python", "onnxruntime"],
+        Option(help="Triton's backend. Default: `python`. `onnxruntime` runs in NVIDIA's image as it is."),
     ] = "python",
-    instances: Annotated[int, Option(min=1, max=64, metavar="N", help="Of each network, on each device.")] = 2,
-    load: Annotated[bool, Option("--load", help="Have the running Triton load each network.")] = False,
+    instances: Annotated[
+        int,
+        Option(min=1, max=64, metavar="N", help="Instances of each network, on the CPU or on each GPU. Default: 2."),
+    ] = 2,
+    load: Annotated[
+        bool, Option("--load", help="Have the Triton at --triton load each network, and wait for it.")
+    ] = False,
     triton: options.Triton = None,
     images: options.Images = None,
     image_network: options.ImageNetwork = None,
     config: options.Config = None,
-    catalog: Annotated[str | None, Option(metavar="PATH_OR_URL", help="Without --model, write this catalog's.")] = None,
+    catalog: Annotated[
+        str | None, Option(metavar="PATH_OR_URL", help="Write this catalog's model, unless --model is given.")
+    ] = None,
 ) -> None:
     """Write a model's neural networks into a Triton model repository."""
     from offermatch.services.encoding.triton_repository import Serving

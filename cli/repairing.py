@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 Time = str | None
 Policy = Annotated[
-    str | None, Option(metavar="NAME", help="careful or best-guess. Default: the workers', or else careful.")
+    str | None, Option(metavar="NAME", help="`careful` or `best-guess`. Default: the workers' policy, else `careful`.")
 ]
 
 
@@ -78,11 +78,14 @@ def _seconds(flag: str, text: Time) -> float | None:
 
 
 def rematch(
-    shop: Annotated[list[str] | None, Option(metavar="NAME", help="Its offers. Repeat it for several.")] = None,
-    category: Annotated[str | None, Option(metavar="NAME", help="The shop's or the model's, at any level.")] = None,
-    since: Annotated[Time, Option(metavar="TIME", help="Offers that first arrived from then on, in ISO 8601.")] = None,
-    until: Annotated[Time, Option(metavar="TIME", help="Offers that first arrived before then.")] = None,
-    everything: Annotated[bool, Option("--all", help="Every offer.")] = False,
+    shop: Annotated[list[str] | None, Option(metavar="NAME", help="Only this shop's offers.")] = None,
+    category: Annotated[
+        str | None,
+        Option(metavar="NAME", help="Only this category: the shop's or the model's, at any level, in any case."),
+    ] = None,
+    since: Annotated[Time, Option(metavar="TIME", help="Only offers that first arrived at this time or later.")] = None,
+    until: Annotated[Time, Option(metavar="TIME", help="Only offers that first arrived before this time.")] = None,
+    everything: Annotated[bool, Option("--all", help="Rematch every offer.")] = False,
     dry_run: Annotated[bool, Option("--dry-run", help="Show what would move, and write nothing.")] = False,
     policy: Policy = None,
     model: options.Model = None,
@@ -92,7 +95,7 @@ def rematch(
     triton: options.Triton = None,
     milvus: options.Milvus = None,
 ) -> None:
-    """Judge stored offers again, with the catalog's model or this one. Verdicts and imported assignments hold."""
+    """Match stored offers again, after a change of model, policy or rules. Verdicts and imports still hold."""
     from offermatch.services.catalog.selecting import Selection
     from offermatch.services.maintenance import rematching
     from offermatch.services.maintenance.opening import guest_matcher
@@ -127,13 +130,15 @@ def rematch(
 
 
 def republish(
-    force: Annotated[bool, Option("--force", help="Even if consumers hold none of this catalog's products.")] = False,
+    force: Annotated[
+        bool, Option("--force", help="Go on even if the output has none of this catalog's products.")
+    ] = False,
     config: options.Config = None,
     catalog: options.Catalog = None,
     kafka: options.Kafka = None,
     topic_prefix: options.TopicPrefix = None,
 ) -> None:
-    """Send the whole state again, and withdraw what consumers hold beyond it. Run it after a restore."""
+    """Send every product and offer again, and withdraw those that the catalog lacks. Run it after a restore."""
     from offermatch.services.maintenance import republishing
     from offermatch.services.maintenance.opening import folder_of
     from offermatch.streams import output

@@ -16,25 +16,39 @@ if TYPE_CHECKING:
     from offermatch.services.runtime.settings import Settings
     from offermatch.services.web.site import Outlet
 
-reviewers = Typer(no_args_is_help=True, help="Give and take the tokens that `serve --reviewers` asks for.")
+reviewers = Typer(no_args_is_help=True, help="Manage the tokens with which reviewers sign in to `serve`.")
 
-_REVIEWERS = Option("--reviewers", metavar="FILE", envvar="OFFERMATCH_REVIEWERS", help="Who has a token.")
-Name = Annotated[str, Argument(metavar="NAME", help="It goes on each of their verdicts.")]
+_REVIEWERS = Option(
+    "--reviewers", metavar="FILE", envvar="OFFERMATCH_REVIEWERS", help="The file of tokens. Default: reviewers.json."
+)
+Name = Annotated[str, Argument(metavar="NAME", help="The reviewer's name, which their verdicts carry.")]
 
 
 def serve(
-    out: Annotated[Path | None, Option(metavar="DIR", help="A folder of `match`: its catalog and results.")] = None,
+    out: Annotated[Path | None, Option(metavar="DIR", help="The results folder of `match`.")] = None,
     listen_host: Annotated[
-        str | None, Option("--host", metavar="ADDRESS", help="Default: 127.0.0.1. Any but loopback needs --reviewers.")
+        str | None,
+        Option(
+            "--host",
+            metavar="ADDRESS",
+            help="The address to listen on. Default: 127.0.0.1. Any but loopback needs --reviewers.",
+        ),
     ] = None,
-    listen_port: Annotated[int | None, Option("--port", metavar="N", help="Default: 8000. 0 is any free one.")] = None,
-    reviewers: Annotated[Path | None, Option(metavar="FILE", help="From `offermatch reviewer add`.")] = None,
-    opinions: Annotated[int | None, Option(metavar="N", help="Reviewers asked each question. Default: 1.")] = None,
+    listen_port: Annotated[
+        int | None, Option("--port", metavar="N", help="The port, or 0 for any free one. Default: 8000.")
+    ] = None,
+    reviewers: Annotated[
+        Path | None, Option(metavar="FILE", help="The file of tokens that `reviewer add` wrote.")
+    ] = None,
+    opinions: Annotated[
+        int | None, Option(metavar="N", help="The most reviewers who get each question. Default: 1.")
+    ] = None,
     show_pictures: Annotated[
-        bool | None, Option("--show-pictures/--hide-pictures", help="Browsers load them from the shops. Default: show.")
+        bool | None,
+        Option("--show-pictures/--hide-pictures", help="Whether browsers load pictures from the shops. Default: show."),
     ] = None,
     picture_folder: Annotated[
-        Path | None, Option(metavar="DIR", help="The feed's folder, to show pictures that it named by a path.")
+        Path | None, Option(metavar="DIR", help="The feed's folder, to show pictures that are local files.")
     ] = None,
     policy: options.Policy = None,
     model: options.Model = None,

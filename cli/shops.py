@@ -12,12 +12,12 @@ from offermatch.cli.repairing import Policy, Repair, Time, period, repairing, wa
 
 app = Typer(no_args_is_help=True, help="Block a shop, undo its changes, remove its offers, or replay its dead letters.")
 
-Shop = Annotated[str, Argument(metavar="SHOP", help="As its offers name it.")]
+Shop = Annotated[str, Argument(metavar="SHOP", help="The shop's name, exactly as in its offers.")]
 
 
 @app.command()
 def block(shop: Shop, config: options.Config = None, catalog: options.Catalog = None) -> None:
-    """From now on, the shop's messages become dead letters. Its offers stay."""
+    """Refuse the shop's messages, and hold them as dead letters. Its offers stay."""
     from offermatch.services.maintenance import shops
 
     with repairing(config, catalog=catalog) as repair:
@@ -54,8 +54,10 @@ def remove(shop: Shop, config: options.Config = None, catalog: options.Catalog =
 @app.command()
 def undo(
     shop: Shop,
-    since: Annotated[str, Option(metavar="TIME", help="Its offers go back to how they stood then, in ISO 8601.")],
-    until: Annotated[Time, Option(metavar="TIME", help="Leave the offers that have changed from then on.")] = None,
+    since: Annotated[str, Option(metavar="TIME", help="Put its offers back as they were at this time.")],
+    until: Annotated[
+        Time, Option(metavar="TIME", help="Leave alone the offers that changed at this time or later.")
+    ] = None,
     dry_run: Annotated[bool, Option("--dry-run", help="Show each step, and write nothing.")] = False,
     policy: Policy = None,
     model: options.Model = None,
@@ -90,9 +92,9 @@ def undo(
 @app.command()
 def replay(
     shop: Shop,
-    since: Annotated[Time, Option(metavar="TIME", help="Only messages sent from then on, in ISO 8601.")] = None,
-    until: Annotated[Time, Option(metavar="TIME", help="Only messages sent before then.")] = None,
-    discard: Annotated[bool, Option("--discard", help="Forget the letters instead.")] = False,
+    since: Annotated[Time, Option(metavar="TIME", help="Only messages sent at this time or later.")] = None,
+    until: Annotated[Time, Option(metavar="TIME", help="Only messages sent before this time.")] = None,
+    discard: Annotated[bool, Option("--discard", help="Delete the held messages, and do not match them.")] = False,
     policy: Policy = None,
     model: options.Model = None,
     rates: options.Rates = None,
@@ -129,7 +131,7 @@ def _warn_of_letters(repair: Repair, shop: str) -> None:
 
 @app.command("list")
 def list_(config: options.Config = None, catalog: options.Catalog = None) -> None:
-    """The shops that are blocked, or have letters to replay."""
+    """List the shops that are blocked, or have dead letters to replay."""
     from offermatch.services.catalog.selecting import shop_states
 
     with repairing(config, writes=False, catalog=catalog) as repair:

@@ -12,14 +12,17 @@ EXAMPLES = 3
 
 def similar(
     product: Annotated[str, Argument(metavar="PRODUCT", help="A product's id, or SHOP/OFFER_ID of one of its offers.")],
-    count: Annotated[int, Option(min=1, max=100, metavar="N", help="The most variants, and substitutes.")] = 10,
-    json: Annotated[bool, Option("--json", help="Print them as JSON.")] = False,
+    count: Annotated[
+        int,
+        Option(min=1, max=100, metavar="N", help="The most variants to list, and the most substitutes. Default: 10."),
+    ] = 10,
+    json: Annotated[bool, Option("--json", help="Print the lists as JSON.")] = False,
     model: options.Model = None,
     config: options.Config = None,
     catalog: options.Catalog = None,
     milvus: options.Milvus = None,
 ) -> None:
-    """Show a product's variants, with what differs, and its nearest substitutes. Workers may run."""
+    """Show a product's variants, with what differs, and its nearest substitutes. Safe beside workers."""
     from offermatch.schemas.events import to_json
     from offermatch.services.review.naming import offer_named
     from offermatch.services.runtime.settings import load_settings
@@ -46,13 +49,15 @@ def similar(
 def groups(
     count: Annotated[
         int | None,
-        Option(min=1, max=10_000, metavar="N", help="Groups to make. Default: the root of half the products."),
+        Option(
+            min=1, max=10_000, metavar="N", help="The number of groups. Default: the square root of half the products."
+        ),
     ] = None,
     json: Annotated[bool, Option("--json", help="Print a JSON line for each group, with all its products.")] = False,
     config: options.Config = None,
     catalog: options.Catalog = None,
 ) -> None:
-    """Cluster the products into groups, each named by the keywords that its members share. Workers may run."""
+    """Cluster the products into groups, each named by the keywords that its members share. Safe beside workers."""
     from contextlib import closing
 
     from offermatch.schemas.events import to_json

@@ -1,5 +1,9 @@
 """Commands that work on Kafka: worker, publish and demo."""
 
+import os
+import shlex
+import shutil
+import sys
 from typing import Annotated
 
 from typer import Option
@@ -8,6 +12,13 @@ from offermatch.cli import display, options
 from offermatch.services.domain.errors import OffermatchError
 
 WORKER_CATALOG = "offermatch.db"
+_NEXT = """
+What to try next:
+  Compare two titles      {offermatch} compare "Lumora Edge 7 128GB" "Lumora Edge 7 256GB"
+  Match your own feeds    {offermatch} match mine=export.csv rival=feed.xml --reference mine --out results
+  Review doubtful offers  {offermatch} serve --out results
+docs/getting-started.md goes through these steps with sample files.
+"""
 
 
 def worker(
@@ -19,9 +30,16 @@ def worker(
     image_allow: options.ImageAllow = None,
     rates: options.Rates = None,
     batch_size: options.BatchSize = None,
-    batch_wait: Annotated[float | None, Option(metavar="SECONDS", help="For a batch to fill. Default: 0.05.")] = None,
-    metrics: Annotated[str | None, Option(metavar="HOST:PORT", help="Or off. Default: 127.0.0.1:9464.")] = None,
-    log_format: Annotated[str | None, Option(metavar="FORM", help="text (the default) or json.")] = None,
+    batch_wait: Annotated[
+        float | None, Option(metavar="SECONDS", help="How long to wait for a batch to fill. Default: 0.05.")
+    ] = None,
+    metrics: Annotated[
+        str | None,
+        Option(metavar="HOST:PORT", help="Where to serve metrics and probes, or `off`. Default: 127.0.0.1:9464."),
+    ] = None,
+    log_format: Annotated[
+        str | None, Option(metavar="FORM", help="Write logs as `text`, the default, or as `json`.")
+    ] = None,
     config: options.Config = None,
     kafka: options.Kafka = None,
     topic_prefix: options.TopicPrefix = None,
@@ -44,7 +62,7 @@ def worker(
 
 def publish(
     feeds: options.Feeds,
-    shop_topic: Annotated[bool, Option("--shop-topic", help="Send each SHOP=PATH to offers.SHOP.")] = False,
+    shop_topic: Annotated[bool, Option("--shop-topic", help="Send each SHOP=PATH to the topic offers.SHOP.")] = False,
     columns: options.Map = None,
     currency: options.Currency = None,
     encoding: options.Encoding = None,
@@ -79,7 +97,7 @@ def publish(
 
 
 def demo(policy: options.Policy = None, model: options.Model = None) -> None:
-    """Stream a small made-up feed through the real app, and explain each decision. Needs no server."""
+    """Match a small made-up feed, and explain each decision. It needs no server."""
     from offermatch.schemas.events import DeadLetter, Decision
     from offermatch.services.runtime.settings import load_settings
     from offermatch.streams.demo import run_demo
@@ -98,3 +116,10 @@ def demo(policy: options.Policy = None, model: options.Model = None) -> None:
     alone = {"closed": None, "triton": None, "milvus": None, "images": False, "metrics": "off", "batch_wait": 0.01}
     display.warn("Starting a broker and a worker in this process...")
     run_demo(load_settings(policy=policy, model=model).model_copy(update=alone), show)
+    for line in _NEXT.format(offermatch=_own_command()).splitlines():
+        display.say(line)
+
+
+def _own_command() -> str:
+    """`make demo` runs the command in .venv, which is not on the PATH."""
+    return "offermatch" if shutil.which("offermatch") else shlex.quote(os.path.relpath(sys.argv[0]))

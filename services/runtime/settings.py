@@ -34,79 +34,151 @@ Secret = Literal["kafka_password", "kafka_token", "schema_registry_password", "m
 
 
 class Settings(BaseSettings):
+    """A field's docstring is its line in docs/settings.md. Its `description` is the form that an error asks for."""
+
     model_config = SettingsConfigDict(env_prefix="OFFERMATCH_", env_ignore_empty=True, frozen=True)
 
-    kafka: Annotated[str | None, Field(pattern=rf"^{_HOST_PORT}(,{_HOST_PORT})*$", description="HOST:PORT")] = None
-    triton: Annotated[str | None, Field(pattern=rf"^{_HOST_PORT}$", description="HOST:PORT")] = None
-    milvus: Annotated[str | None, Field(pattern=_URL, description="http://HOST:PORT", repr=False)] = None
-    catalog: Annotated[str | None, Field(repr=False)] = None
-    kafka_options: Annotated[dict[str, SecretStr], BeforeValidator(flat)] = {}
-    kafka_password: SecretStr | None = None
-    kafka_password_file: FilePath | None = None
-    kafka_token_file: FilePath | None = None
-    kafka_aws_region: Annotated[
-        str | None, Field(pattern=r"^[a-z0-9-]+$", description="a region, such as eu-west-1")
-    ] = None
-    schema_registry: Annotated[str | None, Field(pattern=_URLS, description="http://HOST:PORT, with no user")] = None
-    schema_registry_options: Annotated[dict[str, SecretStr], BeforeValidator(flat)] = {}
-    schema_registry_password: SecretStr | None = None
-    schema_registry_password_file: FilePath | None = None
-    output_schemas: Literal["off", "registered", "framed"] = "off"
-    topics: dict[Annotated[str, Field(pattern=_TOPIC)], TopicSettings] = {}
-    ignored_topics: list[str] = []
-    milvus_token: SecretStr | None = None
-    milvus_token_file: FilePath | None = None
-    milvus_ca: FilePath | None = None
-    triton_tls: bool = False
-    triton_ca: FilePath | None = None
-    triton_certificate: FilePath | None = None
-    triton_key: FilePath | None = None
-    model: Path | None = None
     policy: Literal["careful", "best-guess"] = "careful"
-    closed: bool | None = None  # None leaves the catalog as it is
+    """`careful` leaves doubtful offers for review, and `best-guess` never asks."""
+    model: Path | None = None
+    """A model folder, or `shipped`. Unset, it is [the catalog's model](catalogs.md#the-catalogs-model)."""
+    closed: bool | None = None
+    """Match offers to [imported products only](catalogs.md#a-closed-catalog). Unset, the catalog stays as it is."""
+    rules: dict[str, Effect] = {}
+    """[What each difference means](attributes.md#differences): `separates`, `doubts` or `ignored`."""
+    category_rules: dict[str, dict[str, Effect]] = {}
+    """A table of rules for each category. The letter case of a category does not matter."""
+    vocabulary: list[Path] = []
+    """A list of [vocabulary files](attributes.md#vocabularies)."""
+    rates: Path | None = None
+    """A file of [exchange rates](attributes.md#prices)."""
+    price_history_days: Annotated[int | None, Field(ge=0, le=36_500)] = None
+    """How long the catalog keeps [past prices](catalogs.md#price-history). A new catalog keeps them for 90 days."""
+    batch_size: Annotated[int, Field(ge=1, le=4_096)] = 512
+    """The most messages in a batch, up to 4,096. Unless it is set, `match` grows its batches from 256 to 4,096."""
+
+    shops: dict[str, Shop] = {}
+    """The shops of a [project](project.md), each with its files."""
+    out: Path = Path("results")
+    """The folder of a project's catalog and results."""
+    reference: str | None = None
+    """Your own shop, for a project's [price comparison](comparison.md)."""
+
+    catalog: Annotated[str | None, Field(repr=False)] = None
+    """A path, or `postgresql://USER@HOST/NAME`. Unset, it is an SQLite file."""
+    kafka: Annotated[str | None, Field(pattern=rf"^{_HOST_PORT}(,{_HOST_PORT})*$", description="HOST:PORT")] = None
+    """The brokers, as `HOST:PORT`, separated by commas."""
+    triton: Annotated[str | None, Field(pattern=rf"^{_HOST_PORT}$", description="HOST:PORT")] = None
+    """`HOST:PORT` of Triton's gRPC service. Unset, the networks run in the process."""
+    milvus: Annotated[str | None, Field(pattern=_URL, description="http://HOST:PORT", repr=False)] = None
+    """`http://HOST:PORT`, or `https://` for TLS. Unset, the index is in the process."""
     topic_prefix: Annotated[str, Field(pattern=r"^[\w.-]*$", description="letters, digits, dots, dashes")] = (
         "offermatch."
     )
+    """The start of the names of the topics, of the group `worker` and of the transactional id `relay`."""
     partitions: Annotated[int, Field(ge=1)] = 6
-    batch_size: Annotated[int, Field(ge=1, le=4_096)] = 512
+    """The partitions of each topic that offermatch creates. Replication is the broker's default."""
     batch_wait: Annotated[float, Field(gt=0, le=10)] = 0.05
+    """Seconds that a worker waits for a batch to fill."""
     metrics: Annotated[str, Field(pattern=rf"^({_HOST_PORT}|off)$", description="HOST:PORT or off")] = "127.0.0.1:9464"
+    """Where a worker serves [metrics and probes](metrics.md), or `off`."""
+    log_format: Literal["text", "json"] = "text"
+    """Logs are written as `text` or as `json`."""
+
+    kafka_options: Annotated[dict[str, SecretStr], BeforeValidator(flat)] = {}
+    """A table of librdkafka settings for every Kafka client. See [secured servers](security.md#secured-servers)."""
+    kafka_password: SecretStr | None = None
+    """Kafka's `sasl.password`."""
+    kafka_password_file: FilePath | None = None
+    """A file that holds that password."""
+    kafka_token_file: FilePath | None = None
+    """A file with a [token](security.md#kafka-tokens) that another program renews."""
+    kafka_aws_region: Annotated[
+        str | None, Field(pattern=r"^[a-z0-9-]+$", description="a region, such as eu-west-1")
+    ] = None
+    """The region in which to log in to Amazon MSK with IAM."""
+    milvus_token: SecretStr | None = None
+    """`USER:PASSWORD`, or an API key."""
+    milvus_token_file: FilePath | None = None
+    """A file that holds that token."""
+    milvus_ca: FilePath | None = None
+    """The PEM certificate of the authority to trust. Unset, gRPC's public roots are trusted."""
+    triton_tls: bool = False
+    """Use TLS for Triton. Each of the next three settings turns it on too."""
+    triton_ca: FilePath | None = None
+    """As `milvus_ca`, for Triton."""
+    triton_certificate: FilePath | None = None
+    """This client's PEM certificate, if Triton asks for one."""
+    triton_key: FilePath | None = None
+    """The key of that certificate."""
+
+    topics: dict[Annotated[str, Field(pattern=_TOPIC)], TopicSettings] = {}
+    """A [mapping](producers.md#a-topics-mapping) for each topic that has its own columns."""
+    ignored_topics: list[str] = []
+    """Whole names of topics not to read, in which `*` stands for any text."""
+    schema_registry: Annotated[str | None, Field(pattern=_URLS, description="http://HOST:PORT, with no user")] = None
+    """The URL of a [Schema Registry](producers.md#schema-registry), or several separated by commas."""
+    schema_registry_options: Annotated[dict[str, SecretStr], BeforeValidator(flat)] = {}
+    """A table for Confluent's Python client, with keys such as `ssl.ca.location` or `bearer.auth.token`."""
+    schema_registry_password: SecretStr | None = None
+    """`USER:PASSWORD`, or an API key and its secret."""
+    schema_registry_password_file: FilePath | None = None
+    """A file that holds that password."""
+    output_schemas: Literal["off", "registered", "framed"] = "off"
+    """`registered` or `framed` [registers the output's schemas](producers.md#output-schemas)."""
+
     listen_host: str = "127.0.0.1"
+    """The address that [`serve`](serving.md) listens on."""
     listen_port: Annotated[int, Field(ge=0, le=65_535)] = 8000
+    """The port that `serve` listens on."""
     reviewers: FilePath | None = None
+    """The file of [reviewers' tokens](security.md), which any address but loopback needs."""
     opinions: Annotated[int, Field(ge=1, le=9)] = 1
+    """The most reviewers who [get each question](review.md#the-queue)."""
     lease_seconds: Annotated[float, Field(gt=0)] = 300
+    """How long a question is reserved for its reviewer."""
+    show_pictures: bool = True
+    """Whether reviewers' browsers load pictures from the shops."""
+    picture_folder: DirectoryPath | None = None
+    """The folder that holds a feed's local pictures. Reviewers can then see every picture in it."""
+
     llm_url: Annotated[
         str | None, Field(pattern=r"^https?://[^\s@?#/]+(/[^\s?#]*)?$", description="http://HOST:PORT/v1")
     ] = None
+    """The base URL of a [language model's](model-reviewer.md) API. `/chat/completions` is added to it."""
     llm_model: Annotated[
         str | None, Field(pattern=r"^[!-~]{1,200}$", description="up to 200 ASCII characters, no spaces")
     ] = None
+    """The language model's name on that server. Its exam and its answers are stored under this name."""
     llm_key: SecretStr | None = None
+    """The API key, which is sent as a bearer token."""
     llm_key_file: FilePath | None = None
+    """A file that holds that key."""
     llm_precision: Annotated[float, Field(gt=0, le=1)] = 0.95
+    """The share of the language model's matches that must be right."""
     llm_down_to: Annotated[float | None, Field(gt=0, lt=1)] = None
+    """After the queue, also ask about all pairs that are at least this likely."""
     llm_parallel: Annotated[int, Field(ge=1, le=256)] = 4
+    """How many requests run at once."""
     llm_timeout: Annotated[float, Field(gt=0, le=3_600)] = 120
+    """Seconds that one request may take."""
     llm_options: dict[str, JsonValue] = {}
-    show_pictures: bool = True
-    picture_folder: DirectoryPath | None = None
-    log_format: Literal["text", "json"] = "text"
+    """Fields to add or replace in each request, such as `{ temperature = 1, reasoning_effort = "low" }`."""
+
     images: bool = False
+    """Fetch the offers' [pictures](pictures.md), and match with them too."""
     image_network: str | None = None
+    """A Hugging Face name, a folder or `none`. Unset, it is the model's own, or `google/siglip2-base-patch16-224`."""
     image_allow: Annotated[list[IPvAnyNetwork], Field(description="addresses or networks, such as 10.1.0.0/16")] = []
+    """Private networks that picture links may point to, such as `10.1.0.0/16`."""
     image_cache: Path | None = None
+    """The folder for prepared networks, hashes and embeddings. Unset, it is `~/.cache/offermatch`."""
     image_timeout: Annotated[float, Field(gt=0, le=300)] = 10.0
+    """Seconds that one download may take, redirects included."""
     image_connections: Annotated[int, Field(ge=1, le=32)] = 4
+    """How many downloads each process makes from one host at once."""
     image_wait: Annotated[float, Field(ge=0, le=10)] = 0.25
-    vocabulary: list[Path] = []
-    rates: Path | None = None
-    price_history_days: Annotated[int | None, Field(ge=0, le=36_500)] = None
-    rules: dict[str, Effect] = {}
-    category_rules: dict[str, dict[str, Effect]] = {}
-    shops: dict[str, Shop] = {}
-    out: Path = Path("results")  # this and the next are a project's
-    reference: str | None = None
+    """Seconds that a worker's batch waits for its pictures."""
 
     def secret(self, name: Secret) -> str:
         """Given itself, or as the content of `NAME_file`; empty if neither."""

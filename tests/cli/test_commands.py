@@ -22,6 +22,7 @@ def test_the_demo_explains_each_outcome_and_ignores_servers_that_are_set(monkeyp
     printed = run("demo").stdout
     for expected in ("NEW", "MATCH", "REVIEW", "UPDATED", "REMOVED", "DEAD LETTER", "storage differs: 128 GB, 256 GB"):
         assert expected in printed
+    assert "serve --out results" in printed.partition("What to try next")[2]
     assert not list(Path().iterdir())
 
 
