@@ -94,6 +94,13 @@ def in_a_browser(address: str, chance: random.Random) -> dict:
         )
 
 
+def is_found(client: httpx.Client, offer: dict) -> bool:
+    own = client.get(f"/api/offers/{offer['shop']}/{offer['offer_id']}").json()["product_id"]
+    return own in [
+        each["product_id"] for each in client.get("/api/products", params={"q": offer["title"]}).json()["products"]
+    ]
+
+
 def fill(place: list[object], stored: list[dict]) -> None:
     with serving(*place) as client:
         started = time.perf_counter()
@@ -118,6 +125,7 @@ def measure(place: list[object], stored: list[dict], unseen: list[dict]) -> None
         plain = {
             "look up": (lambda each: client.post("/api/lookup", json=each), unseen),
             "search page, by words": (lambda each: client.get("/products", params={"q": each}), words),
+            "search page, by whole title": (lambda each: client.get("/products", params={"q": each["title"]}), some),
             "search page, by id": (lambda each: client.get("/products", params={"q": each["offer_id"]}), some),
             "product page": (lambda each: client.get(f"/offers/{each}"), keys),
             "post one new offer": (lambda each: client.post("/api/offers", json=each), unseen),
@@ -128,6 +136,7 @@ def measure(place: list[object], stored: list[dict], unseen: list[dict]) -> None
             before = cpu_seconds(client.pid)
             rows.append(trial() | {"server CPU, mean ms": 1_000 * (cpu_seconds(client.pid) - before) / TRIALS})
         print_table(rows)
+        print(f"Found on the first page by their own title: {sum(map(partial(is_found, client), some))} of {TRIALS}")
 
 
 if __name__ == "__main__":
