@@ -1,6 +1,5 @@
 """The `offermatch` command."""
 
-import gc
 import os
 import sys
 from typing import Annotated
@@ -24,6 +23,7 @@ from offermatch.cli import (
     streaming,
 )
 from offermatch.services.domain.errors import OffermatchError
+from offermatch.services.interpreter import tune_for_batches
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -72,10 +72,7 @@ def main() -> None:
     # The matrices are small, and idle BLAS threads spin on the cores that the other steps need.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     os.environ.setdefault("OMP_WAIT_POLICY", "passive")
-    # A batch makes thousands of short-lived objects and no cycles; by default they set off full collections.
-    gc.set_threshold(700_000)
-    # Threads that return from numpy or faiss have little to do in Python, and should not wait 5 ms to do it.
-    sys.setswitchinterval(0.0003)
+    tune_for_batches()
     try:
         app()
     except OffermatchError as error:

@@ -19,10 +19,12 @@ from offermatch.services.feeds.files import Feed, updates
 from offermatch.services.feeds.frames import is_frame, plain_value, rereadable, with_columns
 from offermatch.services.feeds.hints import hints_for
 from offermatch.services.indexer import Indexer
+from offermatch.services.interpreter import tuned_for_batches
 from offermatch.services.maintenance.shadowing import shadow_of
-from offermatch.services.pipeline.folder import matcher_in, results_in
+from offermatch.services.pipeline.driver import Driver, Results
+from offermatch.services.pipeline.folder import matcher_in, results_in, settings_for
 from offermatch.services.pipeline.frame_run import ARROW_TYPES, frame_messages, placed_rows
-from offermatch.services.pipeline.synchronous import Results, SynchronousDriver
+from offermatch.services.pipeline.pool import worker_pool
 from offermatch.services.relay import Relay
 from offermatch.services.runtime.settings import Settings, load_settings
 from offermatch.services.web.lookup import LookUp, look_up
@@ -63,7 +65,8 @@ class Matcher:
                 loaded = stack.enter_context(shadow_of(os.fspath(shadow), Path(folder), loaded))
             self._matcher = stack.enter_context(matcher_in(Path(folder), loaded))
             self._sink = stack.enter_context(results_in(Path(folder), self._matcher))
-            self._driver = SynchronousDriver(self._matcher, loaded.batch_size)
+            pool = stack.enter_context(worker_pool(self._matcher, settings_for(Path(folder), loaded)))
+            self._driver = Driver(self._matcher, loaded, pool)
             self._follow()
             self._open: ExitStack | None = stack.pop_all()
 
@@ -108,7 +111,8 @@ class Matcher:
         if taken := [prefix + name for name in ARROW_TYPES if prefix + name in names]:
             raise OffermatchError(f"The frame has a column {taken[0]} already", 'Give a prefix, as in prefix="new_".')
         settled = self._driver.settled(frame_messages(table, shop, columns, currency), self._follow)
-        placed = placed_rows(len(table), settled, self._matcher.catalog)
+        with tuned_for_batches():
+            placed = placed_rows(len(table), (part for each in settled for part in each.settled), self._matcher.catalog)
         added = {prefix + name: (kind, [getattr(each, name) for each in placed]) for name, kind in ARROW_TYPES.items()}
         return cast(Frame, with_columns(table, added))
 
@@ -171,7 +175,8 @@ class Matcher:
 
     def _apply(self, messages: Iterable[Message]) -> Results:
         self._require_open()
-        return self._driver.apply(messages, self._follow)
+        with tuned_for_batches():
+            return self._driver.apply(messages, self._follow)
 
     def _follow(self) -> None:
         matcher = self._matcher

@@ -35,8 +35,7 @@ class Prepared:
     work: Work
     profiles: dict[int, Profile] = field(default_factory=dict)
     searched: Searched | None = None
-    ranking: Ranking | None = None  # from the worker process, or kept from an attempt that was overtaken
-    before_commit: Callable[[], object] = lambda: None
+    ranking: Ranking | None = None  # made ahead, or kept from an attempt that was overtaken
     committed: Changes | None = field(default=None, init=False)
 
 
@@ -56,7 +55,9 @@ class Matcher:
         """Steps 1 to 4, and the start of 5. It writes nothing, so it may run while earlier batches settle."""
         prepared = self.detect_changes(messages)
         self.understand(prepared)
-        self.search_ahead(prepared)
+        if prepared.profiles:
+            with self.step("find"):
+                prepared.searched = search(list(prepared.profiles.values()), self.catalog, self.index)
         return prepared
 
     def detect_changes(self, messages: Sequence[Message]) -> Prepared:
@@ -74,11 +75,6 @@ class Matcher:
                     extractions = with_stored_pictures(listed, extractions, self.catalog)
             with self.step("encode", len(offers)):
                 prepared.profiles |= zip(offers, self.encode(listed, extractions), strict=True)
-
-    def search_ahead(self, prepared: Prepared) -> None:
-        if prepared.profiles:
-            with self.step("find"):
-                prepared.searched = search(list(prepared.profiles.values()), self.catalog, self.index)
 
     def settle(self, prepared: Prepared) -> Counter[str]:
         """Steps 5 to 7, one batch at a time and in order. Returns how many messages came to each end."""
@@ -109,18 +105,15 @@ class Matcher:
             rows = self.scorer.rank(profiles, found.candidates, statistics)
             return Ranking(profiles, rows, found.floors, head, statistics, increments)
 
-    def rank_early(self, prepared: Prepared) -> None:
-        """In this batch's turn, before `settle`."""
-        self._ranking_of(prepared, self.catalog.head())
+    def ranking_in_turn(self, prepared: Prepared) -> Ranking:
+        """What `settle` will decide by, once all earlier batches have committed."""
+        return self._ranking_of(prepared, self.catalog.head())
 
     def rehearse(self, prepared: Prepared) -> Decided:
         """What `settle` would commit now."""
         return self._decide(prepared, self.catalog.head())[0]
 
     def _decide(self, prepared: Prepared, head: Head) -> tuple[Decided, Ranking]:
-        if prepared.work.revision != head.revision:
-            prepared.work = self._work_in(prepared.batch)
-        self.understand(prepared)
         ranking = self._ranking_of(prepared, head)
         for profile, row in zip(ranking.profiles, ranking.rows, strict=True):
             alike = (each.profile.extraction for each in row if each is row[0] or each.log_odds > HOPELESS)
@@ -130,7 +123,6 @@ class Matcher:
 
     def _attempt(self, prepared: Prepared, head: Head) -> Counter[str]:
         decided, ranking = self._decide(prepared, head)
-        prepared.before_commit()
         with self.step("commit", len(prepared.batch)):
             if self.late:
                 self.late(decided.changes, prepared.work)
@@ -140,6 +132,9 @@ class Matcher:
         return decided.ends
 
     def _ranking_of(self, prepared: Prepared, head: Head) -> Ranking:
+        if prepared.work.revision != head.revision:
+            prepared.work = self._work_in(prepared.batch)
+        self.understand(prepared)
         profiles = [prepared.profiles[at] for at in prepared.work.to_match]
         # A search serves once: after a wait for the indexer, its tail would still be too long.
         searched, prepared.searched = prepared.searched, None

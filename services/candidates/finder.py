@@ -68,12 +68,17 @@ def find_candidates(
         return Found([], np.empty(0, np.float32))
     if not (searched and searched.profiles == profiles and not searched.earlier):
         searched = search(profiles, catalog, index)
-    *_, vectors, watermark, cosines, names = searched
+    return found_by(searched, catalog, index)
+
+
+def found_by(searched: Searched, catalog: Catalog, index: VectorIndex) -> Found:
+    """What the search named, and what has been committed since."""
+    earlier, profiles, vectors, watermark, cosines, names = searched
     tail, tail_vectors = _entries_after(catalog, watermark)
     if len(tail):
         recent, entries = best(vectors @ tail_vectors.T, tail)
         cosines, names = np.hstack([cosines, recent]), np.hstack([names, entries])
-    rows, floors = candidates_near(profiles, cosines, names, catalog)
+    rows, floors = _candidates_near(profiles, cosines, names, catalog, earlier)
     if not (isinstance(index, PicturedIndex) and any(pictured := [bool(each.extraction.picture) for each in profiles])):
         return Found(rows, floors)
     rows = joined(rows, lookalikes(profiles, index, tail, watermark))
@@ -81,8 +86,8 @@ def find_candidates(
     return Found(rows, floors)
 
 
-def candidates_near(
-    profiles: Sequence[Profile], cosines: Vectors, names: Entries, catalog: Catalog, earlier: Sequence[Profile] = ()
+def _candidates_near(
+    profiles: Sequence[Profile], cosines: Vectors, names: Entries, catalog: Catalog, earlier: Sequence[Profile]
 ) -> Found:
     """The best of what searches have named, and those that share an exact key."""
     every = [*earlier, *profiles]

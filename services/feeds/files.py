@@ -109,6 +109,9 @@ class FileSource:
         self._messages: Iterator[Message] = chain(early, before_deletions(offers, late, judged), removals)
         self._error: OffermatchError | None = None
 
+    def __iter__(self) -> Iterator[Message]:
+        return self._messages
+
     def read(self, size: int, wait: float = 0) -> list[Message] | None:
         """What came before an error is given first."""
         batch: list[Message] = []

@@ -17,7 +17,7 @@ from offermatch.services.indexer import ENTRIES_AT_ONCE, Indexer
 from offermatch.services.maintenance.export_format import Counted, Sources
 from offermatch.services.maintenance.importer import Imported, Importer
 from offermatch.services.maintenance.plan import Plan
-from offermatch.services.pipeline.two_cores import using_two_cores
+from offermatch.services.pipeline.pool import worker_pool
 from offermatch.services.runtime.own_model import with_own_model
 from offermatch.services.runtime.pictures.optional import allow_files
 from offermatch.services.runtime.settings import Settings
@@ -36,7 +36,7 @@ def import_catalog(
         settings = settings.model_copy(update={"closed": True})
     with (
         open_matcher(settings, location) as matcher,
-        using_two_cores(matcher, settings),
+        worker_pool(matcher, settings),
         closing(Plan()) as plan,
         ThreadPoolExecutor(2) as background,
     ):

@@ -9,14 +9,14 @@ from offermatch.services.domain.errors import OffermatchError
 from offermatch.services.maintenance.opening import guest_matcher, refresh_results
 from offermatch.services.model_review.client import ChatServer
 from offermatch.services.model_review.reviewer import ModelReviewer
-from offermatch.services.pipeline.synchronous import SynchronousDriver
+from offermatch.services.pipeline.driver import Driver
 from offermatch.services.runtime.settings import Settings
 
 
 @contextmanager
 def open_reviewer(settings: Settings, location: str, writes: bool = True) -> Iterator[ModelReviewer]:
     with guest_matcher(settings, location, dry_run=True) as matcher:
-        driver, catalog = SynchronousDriver(matcher, settings.batch_size), matcher.catalog
+        driver, catalog = Driver(matcher, settings), matcher.catalog
         reviewer = ModelReviewer(
             catalog,
             matcher.judge,

@@ -7,22 +7,19 @@ from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
-from offermatch.services.bisecting import Bisector
 from offermatch.services.domain.batches import batched
 from offermatch.services.domain.changes import Changes
 from offermatch.services.domain.ports import Catalog
 from offermatch.services.domain.positions import Position
 from offermatch.services.domain.steps import Step
-from offermatch.services.feeds.files import Feed, FileSource, Tallies, Typed, explain
+from offermatch.services.feeds.files import Feed, FileSource, Tallies, Typed
 from offermatch.services.feeds.snapshots import Snapshot, take_snapshot
 from offermatch.services.indexer import Indexer
-from offermatch.services.matcher import Matcher
+from offermatch.services.pipeline.driver import Driver
 from offermatch.services.pipeline.folder import catalog_of, matcher_in, results_in, settings_for
+from offermatch.services.pipeline.pool import worker_pool
 from offermatch.services.pipeline.price_comparison import compare_prices
-from offermatch.services.pipeline.stages import Pipeline, growing_batches
-from offermatch.services.pipeline.two_cores import using_two_cores
 from offermatch.services.pipeline.typed_answers import protect_answers, typed_answers
-from offermatch.services.pipeline.worker_process import WorkerProcess
 from offermatch.services.pricing.currencies import Rates
 from offermatch.services.relay import Relay
 from offermatch.services.runtime.pictures.optional import pictures_for_files
@@ -30,7 +27,7 @@ from offermatch.services.runtime.settings import Settings
 
 COMPARISON_FILE = "comparison.xlsx"
 LOOKED_UP_AT_ONCE = 64
-LARGE_BYTES = 100_000  # of feeds that repay a second process and compiled loops
+LARGE_BYTES = 100_000  # of feeds that repay worker processes and compiled loops
 
 
 @dataclass(frozen=True)
@@ -64,8 +61,9 @@ def match_files(
 ) -> Summary:
     settings, extras, compared = settings_for(folder, settings), extras or Extras(), None
     location, workbook = catalog_of(folder, settings), folder / COMPARISON_FILE
-    ahead = location if _are_large(feeds) else None
-    with matcher_in(folder, settings) as matcher, using_two_cores(matcher, settings, ahead) as second:
+    with matcher_in(folder, settings) as matcher, worker_pool(matcher, settings) as pool:
+        if _are_large(feeds):
+            pool.warm_up()
         started, catalog = time.perf_counter(), matcher.catalog
         # Whatever can refuse the run comes before its first commit.
         typed = typed_answers([file.path for file in extras.verdicts], location)
@@ -77,12 +75,12 @@ def match_files(
         with closing(source), results_in(folder, matcher) as sink:
             _rewind_if_outdated(catalog, source.name)
             followers = (Indexer(catalog, matcher.index, matcher.step), Relay(catalog, sink, matcher.step))
-            size = settings.batch_size if "batch_size" in settings.model_fields_set else None
+            driver = Driver(matcher, settings, pool)
             late = pictures_for_files(matcher, feeds)
-            messages, outcomes = _run(matcher, second, source, followers, size, progress)
+            messages, outcomes = _run(driver, source, followers, progress)
             if late:
                 again = FileSource([], removals=late)
-                outcomes += _run(matcher, second, again, followers, size, lambda more: progress(messages + more))[1]
+                outcomes += _run(driver, again, followers, lambda more: progress(messages + more))[1]
             decided = time.perf_counter()
         if extras.reference:
             rates = Rates.load(settings.rates)
@@ -120,12 +118,7 @@ def _rewind_if_outdated(catalog: Catalog, source: str | None) -> None:
 
 
 def _run(
-    matcher: Matcher,
-    second: WorkerProcess,
-    source: FileSource,
-    followers: Sequence[Indexer | Relay],
-    batch_size: int | None,
-    progress: Callable[[int], None],
+    driver: Driver, source: FileSource, followers: Sequence[Indexer | Relay], progress: Callable[[int], None]
 ) -> tuple[int, Counter[str]]:
     def follow() -> None:
         for follower in followers:
@@ -133,9 +126,8 @@ def _run(
                 pass
 
     messages, outcomes = 0, Counter[str]()
-    bisector = Bisector(matcher, lambda prepared: explain(prepared.batch))
-
-    for batch in Pipeline(bisector, second, growing_batches(source, batch_size)).settled(follow):
+    follow()
+    for batch in driver.settled(source, follow):
         source.account(each for part in batch.settled for each in part.batch)
         messages, outcomes = messages + len(batch.messages), outcomes + batch.outcomes
         progress(messages)

@@ -7,7 +7,7 @@ from typing import Self
 
 from offermatch.services.attributes.differences import Contrast
 from offermatch.services.attributes.extractor import Extractor
-from offermatch.services.attributes.rules import respelled
+from offermatch.services.attributes.rules import Rules, respelled
 from offermatch.services.attributes.vocabulary import Vocabulary
 from offermatch.services.clustering.judge import Judge
 from offermatch.services.deciding.statistics import CatalogStatistics
@@ -47,8 +47,7 @@ class LoadedModel:
     def load(cls, settings: Settings) -> Self:
         model = Model.load(settings.model)
         vocabulary = Vocabulary(settings.vocabulary)
-        by_category = {category: respelled(each, vocabulary) for category, each in settings.category_rules.items()}
-        rules = model.manifest.rules.overridden(respelled(settings.rules, vocabulary), by_category)
+        rules = _rules(settings, model, vocabulary)
         manifest = model.manifest
         policy = manifest.policies.careful if settings.policy == "careful" else manifest.policies.best_guess
         networks = {name: open_network(settings, each.path, each.fingerprint) for name, each in model.networks.items()}
@@ -82,6 +81,18 @@ class LoadedModel:
 
     def profiles(self, offers: Sequence[Offer]) -> list[Profile]:
         return self.encode(offers, self.extractor.read(offers))
+
+
+def load_pair_model(settings: Settings, model: Model, vocabulary: Vocabulary) -> StackedModel:
+    """Alone, for a process that only scores."""
+    pairs = model.networks.get(PAIRS)
+    network = open_network(settings, pairs.path, pairs.fingerprint) if pairs else None
+    return StackedModel(model.trees(), network, _rules(settings, model, vocabulary).joins_colours)
+
+
+def _rules(settings: Settings, model: Model, vocabulary: Vocabulary) -> Rules:
+    by_category = {category: respelled(each, vocabulary) for category, each in settings.category_rules.items()}
+    return model.manifest.rules.overridden(respelled(settings.rules, vocabulary), by_category)
 
 
 def warm_up(matcher: Matcher) -> None:

@@ -52,8 +52,13 @@ class Scorer:
         self, profiles: Sequence[Profile], found: Sequence[Sequence[Profile]], statistics: Statistics
     ) -> list[list[Candidate]]:
         """Each profile's candidates, best first."""
-        pairs = [(profile, other) for profile, others in zip(profiles, found, strict=True) for other in others]
-        scored = iter(with_evidence(pairs, self.model(pairs, statistics).tolist(), self.weights))
+        return self.rank_scored(profiles, found, self.model(pairs_of(profiles, found), statistics).tolist())
+
+    def rank_scored(
+        self, profiles: Sequence[Profile], found: Sequence[Sequence[Profile]], scores: Sequence[float]
+    ) -> list[list[Candidate]]:
+        """`scores` are the pair model's."""
+        scored = iter(with_evidence(pairs_of(profiles, found), scores, self.weights))
         rows = [best_first(list(islice(scored, len(others)))) for others in found]
         if self.second_opinion:
             leading = zip(profiles, (row[:SECOND_OPINIONS] for row in rows), strict=True)
@@ -67,6 +72,10 @@ class Scorer:
             opinions = self.second_opinion(pairs, [each.log_odds for _, each in close])
             for (_, each), log_odds in zip(close, opinions, strict=True):
                 each.log_odds = log_odds
+
+
+def pairs_of(profiles: Sequence[Profile], found: Sequence[Sequence[Profile]]) -> list[Pair]:
+    return [(profile, other) for profile, others in zip(profiles, found, strict=True) for other in others]
 
 
 def with_evidence(

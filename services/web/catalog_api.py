@@ -7,7 +7,7 @@ from fastapi import APIRouter, Query, Response
 
 from offermatch.schemas.events import Product
 from offermatch.schemas.inputs import OfferMessage
-from offermatch.services.pipeline.synchronous import Results
+from offermatch.services.pipeline.driver import Results
 from offermatch.services.similarity.neighbours import Similar, similar_products
 from offermatch.services.web.bodies import Posted, described, reply
 from offermatch.services.web.browse_pages import Page, Words

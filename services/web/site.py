@@ -17,8 +17,8 @@ from offermatch.services.domain.offers import Message
 from offermatch.services.domain.ports import Sink
 from offermatch.services.indexer import Indexer
 from offermatch.services.matcher import Matcher
+from offermatch.services.pipeline.driver import Driver, Results
 from offermatch.services.pipeline.folder import results_in
-from offermatch.services.pipeline.synchronous import Results, SynchronousDriver
 from offermatch.services.pricing.currencies import Rates
 from offermatch.services.relay import Relay
 from offermatch.services.review.queue import Facets, ReviewQueue
@@ -60,7 +60,7 @@ class Site:
             self.chores["index"] = Chore("index", Indexer(matcher.catalog, matcher.index, matcher.step).advance)
         if owner and matcher.late:
             self.chores["pictures"] = Chore("pictures", self._revisit)
-        self._driver = SynchronousDriver(matcher, settings.batch_size)
+        self._driver = Driver(matcher, settings)
 
     def match(self, offers: Iterable[bytes]) -> Results:
         if not self.owner:

@@ -1,3 +1,7 @@
+import multiprocessing
+from collections import Counter
+from concurrent.futures.process import BrokenProcessPool
+from operator import itemgetter
 from pathlib import Path
 
 import pytest
@@ -8,58 +12,80 @@ from offermatch.services.domain.batches import BATCH_BYTES
 from offermatch.services.domain.errors import OffermatchError
 from offermatch.services.domain.offers import Message
 from offermatch.services.feeds.files import Feed
-from offermatch.services.pipeline import file_run
+from offermatch.services.pipeline import file_run, pool, stages
+from offermatch.services.pipeline.driver import growing_batches
 from offermatch.services.pipeline.file_run import match_files
-from offermatch.services.pipeline.ranking_ahead import RankedAhead
-from offermatch.services.pipeline.stages import growing_batches
+from offermatch.services.pipeline.processes import WorkerProcess
+from offermatch.services.pipeline.scoring_ahead import ScoredAhead
+from offermatch.services.pipeline.tasks import Scores
 from offermatch.services.runtime.settings import Settings
 
 
-class Lines:
-    def __init__(self, count, size=1, then=None):
-        self.left, self.value, self.then = count, b"x" * size, then
-
-    def read(self, size, wait):
-        if self.then and not self.left:
-            raise self.then
-        size = min(size, self.left)
-        self.left -= size
-        return [Message(self.value, Origin())] * size
+def lines(count, size=1, then=None):
+    yield from [Message(b"x" * size, Origin())] * count
+    if then:
+        raise then
 
 
 def test_batches_grow_but_not_past_their_limits():
-    sizes = [len(each) for each in growing_batches(Lines(60_000), None)]
-    assert (sum(sizes), sizes[0], max(sizes)) == (60_000, 256, 4_096)
-    assert {len(each) for each in growing_batches(Lines(70), 7)} == {7}
-    assert max(map(len, growing_batches(Lines(60_000, BATCH_BYTES // 512), None))) == 512
+    sizes = [len(each) for each in growing_batches(lines(60_000), None)]
+    assert (sum(sizes), sizes[:5], max(sizes)) == (60_000, [256, 256, 512, 768, 768], 4_096)
+    assert {len(each) for each in growing_batches(lines(70), 7)} == {7}
+    assert max(map(len, growing_batches(lines(60_000, BATCH_BYTES // 512), None))) == 512
 
 
 def test_what_came_before_an_error_is_given_first():
     given = []
     with pytest.raises(OffermatchError, match="cut off"):  # noqa: PT012
-        for batch in growing_batches(Lines(10_100, then=OffermatchError("cut off", "")), None):
+        for batch in growing_batches(lines(10_100, then=OffermatchError("cut off", "")), None):
             given += batch
     assert len(given) == 10_100
 
 
-def test_the_scout_changes_no_product_though_offers_change_under_it(monkeypatch):
+def changing_feed():
     feed = made_up_feed(400)
     # Each batch also deletes, retitles and reprices offers of the one before, which the next one is ranked against.
     for at in range(1_100, 300, -40):
         gone, changed, repriced = feed[at - 260 : at - 257]
         other_item = offer(changed["shop"], f"Zenda Z{at}77 lamp", changed["offer_id"])
         feed[at:at] = [gone | {"deleted": True}, other_item, repriced | {"price": 55}]
-    rankings, ranking = [], RankedAhead.ranking
-    monkeypatch.setattr(RankedAhead, "ranking", lambda *given: rankings.append(ranking(*given)) or rankings[-1])
+    return [Feed.at(write_feed("feed", feed))]
+
+
+def test_scoring_ahead_changes_no_product_though_offers_change_under_it(monkeypatch):
+    rankings, ranking = [], ScoredAhead.ranking
+    monkeypatch.setattr(ScoredAhead, "ranking", lambda *given: rankings.append(ranking(*given)) or rankings[-1])
+    monkeypatch.setattr(pool, "spare_cores", lambda: 0)
     results = []
-    for out, large in (("scouted", 0), ("plain", 10**9)):
-        monkeypatch.setattr(file_run, "LARGE_BYTES", large)
-        match_files(Settings(policy="best-guess"), [Feed.at(write_feed("feed", feed))], Path(out))
+    for out, least in (("ahead", 1), ("plain", 10**9)):
+        monkeypatch.setattr(stages, "WORTH_SENDING", least)
+        match_files(Settings(policy="best-guess"), changing_feed(), Path(out))
         results.append(groups(read_lines(f"{out}/assignments.jsonl")))
     assert len(rankings) >= 3
     assert all(rankings)
     assert results[0] == results[1]
     assert sum(len(each) == 3 for each in results[0]) > 330
+
+
+def test_decisions_are_the_same_with_no_process_with_two_and_with_one_that_is_killed(monkeypatch, caplog):
+    answered, result = [], WorkerProcess.result
+    monkeypatch.setattr(WorkerProcess, "result", lambda *given: answered.append(result(*given)) or answered[-1])
+    monkeypatch.setattr(file_run, "LARGE_BYTES", 0)
+
+    def decided(cores, progress=lambda _: None):
+        answered.clear()
+        monkeypatch.setattr(pool, "spare_cores", lambda: cores)
+        match_files(Settings(batch_size=210), changing_feed(), Path(str(cores)), progress)
+        told = itemgetter("shop", "offer_id", "outcome")
+        return [(told(each), each.get("probability")) for each in read_lines(f"{cores}/decisions.jsonl")]
+
+    alone = decided(0)
+    assert decided(2) == alone
+    assert min(Counter(map(type, answered))[kind] for kind in (list, Scores)) >= 4
+    assert not caplog.records
+    assert decided(1, lambda _: [each.kill() for each in multiprocessing.active_children()]) == alone
+    assert [type(each.exc_info[1]) for each in caplog.records] == [BrokenProcessPool]
+    assert not multiprocessing.active_children()
 
 
 def test_result_files_are_written_again_unless_only_prices_changed():
