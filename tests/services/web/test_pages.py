@@ -181,7 +181,7 @@ def test_a_shops_text_stays_text_and_every_page_fits_a_phone(client, sign_in, sh
         assert page.locator("#leak, main script, [href^=javascript], [src^=javascript]").count() == 0, path
         assert page.title().endswith("offermatch")
         assert page.evaluate("document.documentElement.scrollWidth") <= 360, path
-        assert ("<b id=leak>x" in page.inner_text("main")) == (path not in ("/quality", "/docs")), path
+        assert ("<b id=leak>x" in page.inner_text("main")) == (path != "/docs"), path
 
     action = client.base_url.join("/review")
     (tmp_path / "form.html").write_text(
