@@ -69,7 +69,8 @@ def train(
     from offermatch.services.training.families import datasets_from_families
     from offermatch.services.training.recipe import USUAL_PRECISION, Recipe
     from offermatch.services.training.trainer import Trainer
-    from offermatch.services.training.verdicts import continue_on_verdicts, dataset_from_catalog
+    from offermatch.services.training.verdict_pairs import dataset_from_catalog
+    from offermatch.services.training.verdicts import continue_on_verdicts
 
     if not (offers or catalog or taxonomy):
         raise OffermatchError("There is nothing to learn from", "Give --offers, or --catalog for its verdicts.")
