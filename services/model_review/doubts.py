@@ -63,7 +63,9 @@ def open_links(around: Neighbourhood, least: float) -> list[Link]:
     kept = (links.log_odds >= least) & ~links.have(CONFLICT | FORBIDDEN)
     rows = zip(*(column[kept].tolist() for column in (links.log_odds, links.junior, links.senior)), strict=True)
     found = (Link(log_odds, grouping.keys[junior], grouping.keys[senior]) for log_odds, junior, senior in rows)
-    return sorted((each for each in found if {offers[key].product_id for key in each[1:]} & touched), reverse=True)
+    ends = {link: {offers[key].product_id for key in (link.junior, link.senior)} for link in found}
+    wanted = (link for link, ids in ends.items() if ids & touched and not all(map(around.unit.is_unmatched, ids)))
+    return sorted(wanted, reverse=True)
 
 
 def _findings(catalog: Catalog, kind: Kind) -> list[Finding]:

@@ -6,10 +6,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from importlib.resources import files
 from typing import Literal, NamedTuple
 
+from offermatch.services.attributes.rules import Rules
 from offermatch.services.catalog.model_answers import AnswerLog
 from offermatch.services.domain.model_answers import AskedPair, ModelAnswer
 from offermatch.services.domain.ports import Catalog
-from offermatch.services.model_review.prompt import side
+from offermatch.services.model_review.prompt import asking_side, side
 from offermatch.services.model_review.questions import MOST_CANDIDATES, Named, Question, digest
 
 FEWEST_VERDICTS, MOST_VERDICTS = 30, 100  # of each kind, same and different
@@ -58,8 +59,8 @@ def grade(pairs: Sequence[AskedPair], answers: Mapping[str, ModelAnswer]) -> Gra
     )
 
 
-def exam_for(catalog: Catalog, model: str) -> tuple[Literal["verdicts", "built-in"], list[Question]]:
-    if questions := _from_verdicts(catalog, model):
+def exam_for(catalog: Catalog, rules: Rules, model: str) -> tuple[Literal["verdicts", "built-in"], list[Question]]:
+    if questions := _from_verdicts(catalog, rules, model):
         return "verdicts", questions
     return "built-in", list(built_in(model))
 
@@ -75,7 +76,7 @@ def built_in(model: str) -> Iterator[Question]:
             yield Question.of(model, {"title": offer}, [{"title": title} for title in titles], named)
 
 
-def _from_verdicts(catalog: Catalog, model: str) -> list[Question]:
+def _from_verdicts(catalog: Catalog, rules: Rules, model: str) -> list[Question]:
     """The draw is by a hash, so a few more verdicts change few questions."""
     log = AnswerLog(catalog)
     verdicts = sorted(log.verdicts_by(None), key=lambda each: digest(*each[:2]))[: 40 * MOST_VERDICTS]
@@ -91,6 +92,6 @@ def _from_verdicts(catalog: Catalog, model: str) -> list[Question]:
         by_offer[left].append(Named(left, right, 0, same))
     sets = ((left, named[:MOST_CANDIDATES]) for left, named in by_offer.items())
     return [
-        Question.of(model, side(offers[left]), [side(offers[each.right_key]) for each in named], named)
+        Question.of(model, asking_side(offers[left], rules), [side(offers[each.right_key]) for each in named], named)
         for left, named in sets
     ]

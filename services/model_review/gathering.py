@@ -13,7 +13,7 @@ from offermatch.services.deciding.precedence import objection_to_model
 from offermatch.services.domain.offers import REFERENCE_SHOP, StoredOffer
 from offermatch.services.domain.ports import Catalog
 from offermatch.services.model_review.doubts import Doubt, Finding, looking_around, open_links
-from offermatch.services.model_review.prompt import side
+from offermatch.services.model_review.prompt import asking_side, side
 from offermatch.services.model_review.questions import MOST_CANDIDATES, Named, Question
 from offermatch.services.review.asking import closest, gist
 
@@ -90,11 +90,12 @@ class Gatherer:
     def _question(self, own: Sequence[StoredOffer], candidates: Sequence[Sequence[StoredOffer]]) -> Question:
         shops = {each.offer.shop for each in own} - {REFERENCE_SHOP}
         sides = [
-            _side(members) | ({"same_shop_as_offer": True} if any(each.offer.shop in shops for each in members) else {})
+            side(members[0], _reworded(members))
+            | ({"same_shop_as_offer": True} if any(each.offer.shop in shops for each in members) else {})
             for members in candidates
         ]
         named = [Named(own[0].key, members[0].key, gist(own[0], members[0])) for members in candidates]
-        return Question.of(self.model, _side(own), sides, named)
+        return Question.of(self.model, asking_side(own[0], self.judge.rules, _reworded(own)), sides, named)
 
 
 def _rivals(around: Neighbourhood) -> dict[str, list[str]]:
@@ -112,6 +113,7 @@ def _without(members: Sequence[StoredOffer], one: StoredOffer) -> list[StoredOff
     return sorted((each for each in members if each.key != one.key), key=lambda each: each.key)
 
 
-def _side(members: Sequence[StoredOffer]) -> dict[str, object]:
+def _reworded(members: Sequence[StoredOffer]) -> list[StoredOffer]:
+    """A few that read differently from the first."""
     worded = {each.extraction.text: each for each in members[1:] if each.extraction.text != members[0].extraction.text}
-    return side(members[0], [*worded.values()][:OTHER_TITLES])
+    return [*worded.values()][:OTHER_TITLES]

@@ -37,7 +37,7 @@ class ModelReviewer:
 
     def enrol(self) -> list[Question]:
         """Sets its exam, and returns the questions."""
-        source, questions = exam_for(self.catalog, self.model)
+        source, questions = exam_for(self.catalog, self.judge.rules, self.model)
         self.log.enrol(ModelStanding(self.model, self.target, source), [p for each in questions for p in each.pairs])
         return questions
 
@@ -74,7 +74,7 @@ class ModelReviewer:
 
     def estimate(self, budget: Budget) -> int:
         """Charges the budget with the exam and one pass, and writes nothing. Returns the exam's share of questions."""
-        exam = sum(map(budget.admit, self.unasked(exam_for(self.catalog, self.model)[1])))
+        exam = sum(map(budget.admit, self.unasked(exam_for(self.catalog, self.judge.rules, self.model)[1])))
         seen = set[str]()
         for wave in self.waves(self.down_to, recorded=False):
             fresh = [each for each in self.unasked(wave) if each.question_id not in seen]

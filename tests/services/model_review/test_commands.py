@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 from model_support import EXAM, capable, chat_server, doubts, error, said
-from support import OFFERMATCH, groups, invoke, read_lines, write_feed
+from support import OFFERMATCH, eventually, groups, invoke, read_lines, write_feed
 
 from offermatch.services.domain.errors import OffermatchError
 
@@ -13,7 +13,7 @@ CATALOG = ("--catalog", "out")
 MODEL = ("--llm-model", "big", *CATALOG)
 
 
-@pytest.fixture(autouse=True)
+@pytest.fixture
 def matched():
     invoke("match", write_feed("feed.jsonl", doubts(3)), "--out", "out")
 
@@ -31,6 +31,7 @@ def reply_to(request, status=200, body=None):
     return {"id": "batch_req_1", "custom_id": request["custom_id"], "response": response, "error": None}
 
 
+@pytest.mark.usefixtures("matched")
 def test_a_killed_run_resumes_and_asks_again_only_what_was_under_way(monkeypatch):
     monkeypatch.setenv("OFFERMATCH_LLM_KEY", "sk-made-up")
     hanging, killed = threading.Event(), threading.Event()
@@ -63,6 +64,7 @@ def test_a_killed_run_resumes_and_asks_again_only_what_was_under_way(monkeypatch
     assert ("Withdrew 3 verdicts" in command("withdraw", *CATALOG), products()) == (True, 6)
 
 
+@pytest.mark.usefixtures("matched")
 def test_batch_files_go_out_once_and_failed_lines_go_out_again():
     assert "Wrote 83 questions" in command("write-batch", "first.jsonl", *MODEL)
     *rest, expired, failed = requests = read_lines("first.jsonl")
@@ -91,6 +93,7 @@ def test_batch_files_go_out_once_and_failed_lines_go_out_again():
     assert products() == 3
 
 
+@pytest.mark.usefixtures("matched")
 def test_there_is_no_default_server_or_model():
     for arguments, words in (
         (["run", *MODEL], "No chat server"),
@@ -98,3 +101,18 @@ def test_there_is_no_default_server_or_model():
     ):
         with pytest.raises(OffermatchError, match=words):
             command(*arguments)
+
+
+def test_it_follows_a_catalog_that_another_process_owns_and_ends_well_on_sigterm(harness, location):
+    first, second = (doubts(2)[at::2] for at in (0, 1))
+    harness.send(*first)
+    with chat_server(capable(lambda _: harness.send(*second) is None or said("match", 1))) as server:
+        arguments = ("run", "--follow", "--llm-url", server.url, "--llm-model", "big", "--catalog", location)
+        with subprocess.Popen([OFFERMATCH, "model-review", *arguments], stdout=subprocess.PIPE, text=True) as process:
+            try:
+                eventually(lambda: harness.catalog.verdicts(["a/1"]))
+            finally:
+                process.terminate()
+            assert ("Verdicts: 2 same" in process.stdout.read(), process.wait(60)) == (True, 0)
+    harness.send()
+    assert len(groups(harness.decisions.values())) == 2

@@ -129,6 +129,14 @@ def test_it_chooses_among_products_and_sees_only_what_a_person_would(harness, li
 
 
 @embedded
+def test_it_is_told_which_variants_the_catalog_ignores(harness, reviewer, live):
+    harness.send(*doubts(1))
+    reviewer.judge = replace(reviewer.judge, rules=reviewer.judge.rules.overridden({"colour": "ignored"}, {}))
+    (run := live()).once()
+    assert "colour" in of_queue(run)[0]["offer"]["site_ignores"]
+
+
+@embedded
 def test_a_conflict_is_left_to_people(harness, live):
     harness.send(
         *(offer(shop, f"{PHONE} {size}", gtin="4006381333931") for shop, size in (("a", "128GB"), ("b", "256GB")))
