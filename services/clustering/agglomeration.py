@@ -18,6 +18,7 @@ from offermatch.services.clustering.graph import (
     Graph,
 )
 from offermatch.services.clustering.groups import Groups, by_seniority, join
+from offermatch.services.clustering.link_cache import LinkCache, mixed
 from offermatch.services.clustering.link_features import link_features, new_scratch, weigh
 from offermatch.services.clustering.link_model import Layers
 from offermatch.services.clustering.parameters import LARGE, MOST_EDGES, PLAUSIBLE
@@ -41,13 +42,20 @@ class Required(NamedTuple):
 class Joins(NamedTuple):
     log_odds: Floats  # for each node, of the join that first gave it an older companion
     broken: Mask  # for each must-link
-    links: list[tuple[int, int, int, int, int, float]]  # junior, senior, their versions, flags and log-odds
+    links: Floats  # junior, senior, flags and log-odds of those whose groups are still as they were; latest first
     examples: list[float]  # with labels: each scored link's features, its share of true pairs, and its two groups
 
 
 @loop
 def agglomerate(
-    graph: Graph, groups: Groups, required: Required, layers: Layers, match_at: float, holds: int, labels: Indices
+    graph: Graph,
+    groups: Groups,
+    required: Required,
+    layers: Layers,
+    match_at: float,
+    holds: int,
+    labels: Indices,
+    cache: LinkCache,
 ) -> Joins:
     count = len(graph.shops)
     scratch = new_scratch(count)
@@ -74,9 +82,13 @@ def agglomerate(
             _find_links(graph, groups, start, first_time, met, visit, unscored)
         elif unscored:
             junior, senior = by_seniority(groups, *unscored.pop())
-            flags = link_features(graph, groups, junior, senior, scratch)
-            flags |= FORBIDDEN * _is_forbidden(groups, required, junior, senior)
-            log_odds, ours, theirs = weigh(layers, scratch.features), groups.version[junior], groups.version[senior]
+            name = mixed(~groups.hashes[junior], groups.hashes[senior])
+            slot = name & len(cache.hashes) - 1
+            if cache.hashes[slot] != name or len(labels):
+                cache.hashes[slot], cache.flags[slot] = name, link_features(graph, groups, junior, senior, scratch)
+                cache.log_odds[slot] = weigh(layers, scratch.features)
+            flags = int(cache.flags[slot]) | FORBIDDEN * _is_forbidden(groups, required, junior, senior)
+            log_odds, ours, theirs = float(cache.log_odds[slot]), groups.version[junior], groups.version[senior]
             links.append((junior, senior, int(ours), int(theirs), flags, log_odds))
             if len(labels) and not flags & (FORBIDDEN | CONFLICT):
                 examples.extend(scratch.features)
@@ -104,7 +116,11 @@ def agglomerate(
                 join(groups, junior, senior)
                 groups.version[senior] = groups.version[senior] if sampled else count + visit
                 changed.append((junior if sampled else senior, False))
-    return Joins(joined_at, broken, links, examples)
+    current, filled = np.empty((len(links), 4)), 0
+    for junior, senior, ours, theirs, flags, log_odds in links[::-1]:
+        if ours == groups.version[junior] and theirs == groups.version[senior]:
+            current[filled], filled = (float(junior), float(senior), float(flags), log_odds), filled + 1
+    return Joins(joined_at, broken, current[:filled], examples)
 
 
 @step

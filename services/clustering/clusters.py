@@ -21,6 +21,7 @@ from offermatch.services.clustering.graph import (
     NodePairs,
 )
 from offermatch.services.clustering.groups import Groups
+from offermatch.services.clustering.link_cache import LinkCache, node_hashes
 from offermatch.services.clustering.link_model import FEATURES, LinkModel, log_odds_of
 from offermatch.services.clustering.policy import Policy
 from offermatch.services.loops import compile_from_now
@@ -87,18 +88,22 @@ def cluster(
     constraints: Constraints | None = None,
     conflicts_within: Callable[[Indices], NodePairs] = lambda _: [],
     labels: Indices = _NO_LABELS,
+    shared: tuple[LinkCache, Indices] | None = None,
 ) -> Clusters:
     """`conflicts_within` names the pairs of a grouping that must not share a group, though they may have no edge.
 
-    Checking all pairs beforehand would cost far more than grouping again when one is found.
+    Checking all pairs beforehand would cost far more than grouping again when one is found. `shared` is a cache that
+    serves several graphs, with names that stay the same for their nodes.
     """
     if len(graph.others) >= WORTH_COMPILING:
         compile_from_now()
     constraints, match_at = constraints or Constraints(), log_odds_of(policy.match_at)
+    cache, names = shared or (LinkCache.sized_for(graph), np.arange(len(graph.shops)))
+    singletons = _singletons(graph, names, constraints)
     while True:
-        groups = _singletons(len(graph.shops), constraints)
+        groups = Groups(*map(np.copy, singletons))
         required = _required(len(graph.shops), constraints)
-        joins = agglomerate(graph, groups, required, model.layers, match_at, _holds(policy), labels)
+        joins = agglomerate(graph, groups, required, model.layers, match_at, _holds(policy), labels, cache)
         if broken := [constraints.must_links[at] for at in np.flatnonzero(joins.broken)]:
             # Their whole groups cannot be one, so only the bound offers go together, and before all else.
             constraints = replace(constraints, contracted=constraints.contracted + broken)
@@ -123,24 +128,26 @@ def _holds(policy: Policy) -> int:
     return FORBIDDEN | CONFLICT | ASKED | DOUBTS * (policy.review_at is not None)
 
 
-def _singletons(count: int, constraints: Constraints) -> Groups:
+def _singletons(graph: Graph, names: Indices, constraints: Constraints) -> Groups:
     def column(values: Mapping[int, int]) -> Indices:
         filled = np.zeros(count, np.int64)
         filled[list(values)] = list(values.values())
         return filled
 
-    own = np.arange(count)
+    count = len(names)
+    own, offers = np.arange(count), 1 + column(constraints.unread)
     return Groups(
         own.copy(),
         np.full(count, -1),
         own.copy(),
         np.ones(count, np.int64),
-        1 + column(constraints.unread),
+        offers,
         own.copy(),
         own.copy(),
         column(constraints.anchors),
         column(constraints.imported),
         column(dict.fromkeys(constraints.split_off, 1)) > 0,
+        node_hashes(graph, names, offers),
     )
 
 
@@ -151,7 +158,8 @@ def _required(count: int, constraints: Constraints) -> Required:
     firsts: dict[int, int] = {}
     in_order = sorted(constraints.anchors.items(), key=lambda each: (each[0] in constraints.split_off, each[0]))
     anchored = [(node, firsts[anchor]) for node, anchor in in_order if firsts.setdefault(anchor, node) != node]
-    apart = table(sorted([*constraints.cannot_links, *(pair[::-1] for pair in constraints.cannot_links)]))
+    apart = np.vstack([apart := table(constraints.cannot_links), apart[:, ::-1]])
+    apart = apart[np.argsort(apart[:, 0])]
     starts = np.searchsorted(apart[:, 0], np.arange(count + 1))
     return Required(
         table(constraints.contracted), table(anchored), table(constraints.must_links), starts, apart[:, 1].copy()
@@ -160,11 +168,9 @@ def _required(count: int, constraints: Constraints) -> Required:
 
 def _links(joins: Joins, groups: Groups) -> Links:
     """The latest score of each link whose two groups are still as they were then."""
-    scored = np.array(joins.links[::-1], np.float64).reshape(-1, 6)
-    junior, senior, ours, theirs, flags = scored[:, :5].astype(np.int64).T
-    current = np.flatnonzero((groups.version[junior] == ours) & (groups.version[senior] == theirs))
-    kept = current[np.unique((junior * len(groups.leader) + senior)[current], return_index=True)[1]]
-    return Links(groups.oldest[junior[kept]], groups.oldest[senior[kept]], scored[kept, 5], flags[kept])
+    junior, senior, flags = joins.links[:, :3].astype(np.int64).T
+    kept = np.unique(junior * len(groups.leader) + senior, return_index=True)[1]
+    return Links(groups.oldest[junior[kept]], groups.oldest[senior[kept]], joins.links[kept, 3], flags[kept])
 
 
 def _questions(links: Links, policy: Policy, imported: Mask, closed: bool) -> dict[int, tuple[int, float]]:

@@ -63,9 +63,9 @@ class Graph(NamedTuple):
         kept = kept[np.unique(own[kept] * count + other[kept], return_index=True)[1]]
         log_odds = np.tile(edges.log_odds.astype(np.float64), 2).clip(LOWEST_EDGE, HIGHEST_EDGE)
         starts = np.searchsorted(own[kept], np.arange(count + 1))
-        if np.diff(starts).max(initial=0) > MOST_EDGES:
-            best_first = np.lexsort((-log_odds[kept], own[kept]))
-            kept = kept[np.sort(best_first[np.arange(len(kept)) - starts[own[kept]] < MOST_EDGES])]
+        if len(crowded := np.flatnonzero((np.diff(starts) > MOST_EDGES)[own[kept]])):
+            best_first = crowded[np.lexsort((-log_odds[kept[crowded]], own[kept[crowded]]))]
+            kept = np.delete(kept, best_first[crowded - starts[own[kept[crowded]]] >= MOST_EDGES])
             starts = np.searchsorted(own[kept], np.arange(count + 1))
         return cls(
             np.unique(shops, return_inverse=True)[1],

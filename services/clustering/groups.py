@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from offermatch.services.clustering.link_cache import mixed
 from offermatch.services.loops import step
 from offermatch.services.scoring.terms import Indices, Mask
 
@@ -19,6 +20,7 @@ class Groups(NamedTuple):
     anchor: Indices
     imported: Indices
     split_off: Mask
+    hashes: Indices  # of the members and their edges, in order
 
 
 @step
@@ -36,6 +38,7 @@ def join(groups: Groups, junior: int, senior: int) -> None:
     while member >= 0:
         groups.leader[member], member = senior, groups.next[member]
     groups.next[groups.last[senior]], groups.last[senior], groups.version[junior] = junior, groups.last[junior], -1
+    groups.hashes[senior] = mixed(groups.hashes[senior], groups.hashes[junior])
     groups.nodes[senior] += groups.nodes[junior]
     groups.offers[senior] += groups.offers[junior]
     groups.oldest[senior] = min(groups.oldest[senior], groups.oldest[junior])

@@ -32,6 +32,7 @@ class Requirements:
         self._anchors: dict[str, str] = {}
         self._circles: dict[int, int] = {}
         self._blocks: dict[int, str] = {}  # by first node
+        self._checked: dict[tuple[int, ...], NodePairs] = {}  # most groups are the same in the next grouping
         self._anchor_and_contract()
         self._obey_verdicts()
         self._obey_models()
@@ -45,7 +46,10 @@ class Requirements:
         members: dict[int, list[int]] = {}
         for node, group in zip(mixed.tolist(), groups[mixed].tolist(), strict=True):
             members.setdefault(group, []).append(node)
-        return [pair for nodes in members.values() if len(nodes) > 2 for pair in self._conflicts_among(nodes)]
+        for nodes in (larger := [tuple(each) for each in members.values() if len(each) > 2]):
+            if nodes not in self._checked:
+                self._checked[nodes] = list(self._conflicts_among(nodes))
+        return [pair for nodes in larger for pair in self._checked[nodes]]
 
     def _anchor_and_contract(self) -> None:
         around, unit, blocks = self._around, self._around.unit, dict[str, list[int]]()
@@ -117,11 +121,12 @@ class Requirements:
                 bound |= dict.fromkeys(theirs, ours)
 
     def _conflicts_among(self, nodes: Sequence[int]) -> Iterator[tuple[int, int]]:
-        origins = dict(zip(nodes, self._origins[nodes].tolist(), strict=True))
-        across = (pair for pair in self._pairs(nodes, origins) if not self._are_bound(*pair))
+        origins = dict(zip(nodes, self._origins[list(nodes)].tolist(), strict=True))
+        held = [node for node in nodes if node in self.constraints.anchors or node in self._circles]
+        across = (pair for pair in self._pairs(nodes, origins) if not (held and self._are_bound(*pair)))
         found = {pair: conflicts for pair in across if (conflicts := self._conflicts(*pair))}
         if found:  # what people or an import have put together, others with the same values may join
-            bound = (pair for pair in combinations(nodes, 2) if self._are_bound(*pair))
+            bound = (pair for pair in combinations(held, 2) if self._are_bound(*pair))
             overruled = frozenset().union(*(self._conflicts(*pair) for pair in bound))
             yield from (pair for pair, conflicts in found.items() if not conflicts <= overruled)
         for first in self._blocks.keys() & nodes:

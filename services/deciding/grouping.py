@@ -1,13 +1,14 @@
 """Clusters a neighbourhood, and widens it until every group that changes has all its neighbours in it."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 
 from offermatch.services.clustering.clusters import Clusters, cluster
 from offermatch.services.clustering.graph import Edges, Graph
+from offermatch.services.clustering.link_cache import LinkCache
 from offermatch.services.clustering.link_model import probability
 from offermatch.services.clustering.parameters import MOST_ROUNDS
 from offermatch.services.deciding.constraints import Conflicts, Requirements
@@ -35,28 +36,51 @@ class Grouping:
         return self.clusters.links.by_groups()
 
 
+@dataclass
+class _Known:
+    """What one round leaves to the next."""
+
+    conflicts: dict[tuple[str, str], Conflicts] = field(default_factory=dict)
+    links: LinkCache | None = None
+
+
 def group(around: Neighbourhood, complete: Callable[[], None]) -> Grouping:
     """`complete` scores what the incomplete products lack."""
-    conflicts: dict[tuple[str, str], Conflicts] = {}
+    known = _Known()
     around.expand(list(around.touched))
+    # A touched offer's whole product is among the groups that change, so its neighbours would cost another round.
+    homes = {stored.product_id for stored in filter(None, map(around.unit.offers.get, around.touched))}
+    around.expand(
+        sorted(
+            {each.key for home in homes for each in around.unit.members(home)} & around.offers.keys() - around.touched
+        )
+    )
     for _ in range(MOST_ROUNDS):
         complete()
-        grouping = _cluster(around, conflicts)
+        grouping = _cluster(around, known)
         if not around.expand([key for keys in grouping.changed.values() for key in keys]):
             return grouping
-    return _cluster(around, conflicts)
+    return _cluster(around, known)
 
 
-def _cluster(around: Neighbourhood, conflicts: dict[tuple[str, str], Conflicts]) -> Grouping:
-    graph, places = _graph(around)
+def _cluster(around: Neighbourhood, known: _Known) -> Grouping:
+    graph, places, names = _graph(around)
+    known.links = known.links or LinkCache.sized_for(graph)
     # Nodes of one product share a number. Each other node has one of its own.
     homes, firsts = np.arange(len(graph.shops)), dict[str, int]()
     stored = [(node, each.product_id) for key, node in places.items() if (each := around.unit.offers.get(key))]
     homes[[node for node, _ in stored]] = [firsts.setdefault(product_id, node) for node, product_id in stored]
     origins, free = homes.copy(), [places[key] for key in around.free]
     origins[free] = len(homes) + np.array(free, np.int64)
-    required = Requirements(around, places, origins, conflicts)
-    clusters = cluster(graph, around.judge.links, around.judge.policy, required.constraints, required.conflicts_within)
+    required = Requirements(around, places, origins, known.conflicts)
+    clusters = cluster(
+        graph,
+        around.judge.links,
+        around.judge.policy,
+        required.constraints,
+        required.conflicts_within,
+        shared=(known.links, names),
+    )
 
     groups, keys = clusters.groups, dict(zip(places.values(), places, strict=True))
     split = np.isin(homes, homes[groups != groups[homes]])
@@ -69,7 +93,8 @@ def _cluster(around: Neighbourhood, conflicts: dict[tuple[str, str], Conflicts])
     return Grouping(clusters, places, keys, changed, required.imported)
 
 
-def _graph(around: Neighbourhood) -> tuple[Graph, dict[str, int]]:
+def _graph(around: Neighbourhood) -> tuple[Graph, dict[str, int], Indices]:
+    """With each offer's node, and each node's number in the catalog."""
     vertices = sorted(map(around.unit.graph.vertices.__getitem__, around.offers), key=lambda each: each.node)
     edges, own = np.frombuffer(b"".join([each.edges for each in vertices]), EDGE), [each.node for each in vertices]
     nodes, numbers = np.unique(np.concatenate([np.array(own, np.int64), edges["node"]]), return_inverse=True)
@@ -79,7 +104,7 @@ def _graph(around: Neighbourhood) -> tuple[Graph, dict[str, int]]:
     shops[right], inside[inner], penalties[inner] = edges["shop"], True, [each.shop_penalty for each in vertices]
     shops[inner] = [shop_number(around.offers[each.key].offer.shop) for each in vertices]
     graph = Graph.of(Edges(left, right, edges["log_odds"], edges["flags"]), shops, penalties, inside)
-    return graph, dict(zip([each.key for each in vertices], inner.tolist(), strict=True))
+    return graph, dict(zip([each.key for each in vertices], inner.tolist(), strict=True)), nodes
 
 
 def _asking_otherwise(around: Neighbourhood, clusters: Clusters, firsts: dict[str, int], split: Mask) -> list[int]:
