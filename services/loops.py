@@ -30,7 +30,8 @@ class _Compiler:
 
         with self._lock:
             while self.steps:
-                numba.extending.register_jitable(error_model="numpy", forceinline=True)(self.steps.pop())
+                # Without `_nrt`, it counts no references to the arrays that it is given, which took half its time.
+                numba.extending.register_jitable(error_model="numpy", forceinline=True, _nrt=False)(self.steps.pop())
             compiled = numba.njit(function, nogil=True, error_model="numpy")
             with suppress(RuntimeError):  # where no folder can be written, each process compiles for itself
                 compiled.enable_caching()
@@ -45,7 +46,10 @@ def compile_from_now() -> None:
 
 
 def step(function: Step) -> Step:
-    """What loops may call. numba's cache sees a change only in the loop's own file."""
+    """What loops may call. It makes no array or list, and returns none.
+
+    numba's cache sees a change only in the loop's own file.
+    """
     _compiler.steps.append(function)
     return function
 

@@ -19,7 +19,7 @@ from offermatch.services.clustering.graph import (
 )
 from offermatch.services.clustering.groups import Groups, by_seniority, join
 from offermatch.services.clustering.link_cache import LinkCache, mixed
-from offermatch.services.clustering.link_features import link_features, new_scratch, weigh
+from offermatch.services.clustering.link_features import Scratch, link_features, weigh
 from offermatch.services.clustering.link_model import Layers
 from offermatch.services.clustering.parameters import LARGE, MOST_EDGES, PLAUSIBLE
 from offermatch.services.loops import loop, step
@@ -56,9 +56,10 @@ def agglomerate(
     holds: int,
     labels: Indices,
     cache: LinkCache,
+    scratch: Scratch,
 ) -> Joins:
     count = len(graph.shops)
-    scratch = new_scratch(count)
+    found = np.empty(LARGE * MOST_EDGES, np.int64)
     joined_at, broken = np.full(count, np.nan), np.zeros(len(required.must_links), np.bool_)
     # numba learns a list's type from its first item. A comprehension here would make it drop writes to arrays.
     links, examples, changed = [(0, 0, 0, 0, 0, 0.0)], [0.0], [(0, True)]
@@ -79,7 +80,8 @@ def agglomerate(
     while changed or unscored or heap:
         if changed:
             (start, first_time), visit = changed.pop(), visit + 1
-            _find_links(graph, groups, start, first_time, met, visit, unscored)
+            for at in range(_find_links(graph, groups, start, first_time, met, visit, found)):
+                unscored.append((start, int(found[at])))
         elif unscored:
             junior, senior = by_seniority(groups, *unscored.pop())
             name = mixed(~groups.hashes[junior], groups.hashes[senior])
@@ -142,10 +144,10 @@ def _may_miss_links(graph: Graph, groups: Groups, node: int) -> bool:
 
 @step
 def _find_links(
-    graph: Graph, groups: Groups, start: int, first_time: bool, met: Indices, visit: int, found: list[tuple[int, int]]
-) -> None:
-    """Of the members from `start` on. At first each link is found from one end only."""
-    own, member, left = int(groups.leader[start]), start, LARGE
+    graph: Graph, groups: Groups, start: int, first_time: bool, met: Indices, visit: int, found: Indices
+) -> int:
+    """Of the members from `start` on. At first each link is found from one end only. Returns how many there are."""
+    own, member, left, count = int(groups.leader[start]), start, LARGE, 0
     while member >= 0 and left:
         for edge in range(graph.starts[member], graph.starts[member + 1]):
             node = graph.others[edge]
@@ -156,8 +158,9 @@ def _find_links(
             if anchored or graph.log_odds[edge] > PLAUSIBLE or graph.flags[edge] & ALWAYS_LINKED:
                 met[other] = visit
                 if not first_time or other < own or _may_miss_links(graph, groups, node):
-                    found.append((own, other))
+                    found[count], count = other, count + 1
         member, left = groups.next[member], left - 1
+    return count
 
 
 @step

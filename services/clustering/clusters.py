@@ -22,6 +22,7 @@ from offermatch.services.clustering.graph import (
 )
 from offermatch.services.clustering.groups import Groups
 from offermatch.services.clustering.link_cache import LinkCache, node_hashes
+from offermatch.services.clustering.link_features import new_scratch
 from offermatch.services.clustering.link_model import FEATURES, LinkModel, log_odds_of
 from offermatch.services.clustering.policy import Policy
 from offermatch.services.loops import compile_from_now
@@ -99,11 +100,11 @@ def cluster(
         compile_from_now()
     constraints, match_at = constraints or Constraints(), log_odds_of(policy.match_at)
     cache, names = shared or (LinkCache.sized_for(graph), np.arange(len(graph.shops)))
-    singletons = _singletons(graph, names, constraints)
+    singletons, scratch = _singletons(graph, names, constraints), new_scratch(len(names))
     while True:
         groups = Groups(*map(np.copy, singletons))
         required = _required(len(graph.shops), constraints)
-        joins = agglomerate(graph, groups, required, model.layers, match_at, _holds(policy), labels, cache)
+        joins = agglomerate(graph, groups, required, model.layers, match_at, _holds(policy), labels, cache, scratch)
         if broken := [constraints.must_links[at] for at in np.flatnonzero(joins.broken)]:
             # Their whole groups cannot be one, so only the bound offers go together, and before all else.
             constraints = replace(constraints, contracted=constraints.contracted + broken)

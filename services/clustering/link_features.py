@@ -42,7 +42,6 @@ class Scratch(NamedTuple):
     features: Floats
 
 
-@step
 def new_scratch(nodes: int) -> Scratch:
     neighbours = np.empty(2 * LARGE * MOST_EDGES, np.int64)
     return Scratch(
