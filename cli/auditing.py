@@ -15,7 +15,7 @@ HEADINGS = {
     "strays": "Offers that do not seem to belong",
     "oddities": "Offers with one odd attribute, price, picture or title",
     "twins": "Pairs of products that seem to be one",
-    "lookalikes": "Pairs of products that are alike in their pictures alone",
+    "lookalikes": "Pairs of products whose pictures agree, but whose titles do not",
 }
 
 

@@ -71,7 +71,9 @@ def import_(
     if done.first_unmet:
         display.warn(f"No feed holds the assigned offer {done.first_unmet}. `convert` shows a feed's shop and ids.")
     if done.counts and not any(done.counts[name] for name in ("products", "offers", "verdicts", "unchanged", "stale")):
-        raise OffermatchError("Nothing could be imported", "See the lines above.")
+        raise OffermatchError(
+            "Nothing could be imported", "Fix the faults that are listed above, and run the command again."
+        )
 
 
 @app.command()
@@ -142,7 +144,7 @@ def reindex(
         display.say(f"The encoder {done.encoder} is ready beside the live one. Run this without --no-switch to switch")
         return
     if done.reread is not None:
-        display.say(f"Read and encoded the offers of {done.reread:,} products again")
+        display.say(f"Extracted and encoded the offers of {done.reread:,} products again")
     display.say(f"The index is rebuilt, for the encoder {done.encoder}")
     if done.waiting:
-        display.warn(f"Nothing has switched to the encoder {done.waiting}. For that, give its --model.")
+        display.warn(f"The index for the encoder {done.waiting} is still unused. To switch to it, give its --model.")

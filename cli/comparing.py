@@ -51,7 +51,7 @@ def compare(
         readable = [title.encode(errors="replace").decode() for title in titles]
         listed, positions = [Offer(str(at), "1", title) for at, title in enumerate(readable)], [(0, 1)]
     else:
-        raise OffermatchError("There is not one thing to compare", "Give two quoted titles, or --offers and --pairs.")
+        raise OffermatchError("It is not clear what to compare", "Give two quoted titles, or --offers and --pairs.")
     loaded = LoadedModel.load(settings)
     allow_files(loaded.encode.pictures, [Feed.at(offers)] if offers else [])
     for answer in comparing.compare(loaded, listed, positions, explain or not pairs):

@@ -87,7 +87,7 @@ class BadLines:
         if self.count <= LISTED_BAD_LINES:
             warn(f"{origin.file}, line {origin.line}: {detail}")
         elif self.count == LISTED_BAD_LINES + 1:
-            warn("More bad lines follow.")
+            warn("Further bad lines are counted, but not listed.")
 
 
 def show_tallies(tallies: "Tallies", always: bool = False, noun: str = "offers") -> None:
@@ -108,7 +108,7 @@ def show_tallies(tallies: "Tallies", always: bool = False, noun: str = "offers")
         if tally.unread_columns:
             warn(f"  columns not read (see --map): {', '.join(tally.unread_columns)[:500]}")
         if tally.guessed_shop:
-            warn(f"  the shop is {tally.guessed_shop}, after the file; SHOP=PATH gives it another name")
+            warn(f"  the shop is {tally.guessed_shop}, after the file's name; give SHOP=PATH to name it yourself")
 
 
 def show_reasons(reasons: Iterable["Reason"], indent: int = 2) -> None:

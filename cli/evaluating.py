@@ -52,7 +52,7 @@ def evaluate(
     truth, output, stray = (labels, assignments, pairs or answers) if labels else (pairs, answers, assignments)
     if not truth or stray or not (output or offers):
         remedy = "Give --labels with --assignments or --offers; or --pairs with --answers or --offers."
-        raise OffermatchError("There is not one thing to evaluate", remedy)
+        raise OffermatchError("It is not clear what to evaluate", remedy)
     from offermatch.schemas.events import to_json
     from offermatch.services.evaluation.evaluator import Evaluator
     from offermatch.services.evaluation.report import write_report

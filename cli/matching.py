@@ -67,7 +67,10 @@ def match(
     verdicts, partial = verdicts or [], list[str]()
     if settings.shops and not feeds:
         if columns or currency or encoding or dialect:
-            raise OffermatchError("The project file says how each shop's feed is read", "Put that in its [shops.NAME].")
+            raise OffermatchError(
+                "The project file says how each shop's feed is read",
+                "Put --map, --currency, --encoding and --dialect under its [shops.NAME] instead.",
+            )
         out, reference, snapshot = out or settings.out, reference or settings.reference, True
         parsed = project_feeds(settings.shops)
         partial = [name for name, shop in settings.shops.items() if not shop.snapshot]
@@ -98,7 +101,7 @@ def match(
     else:
         counts = ", ".join(f"{count:,} {name.replace('_', ' ')}" for name, count in sorted(summary.outcomes.items()))
         display.say(f"Read {summary.messages:,} in {summary.seconds:.1f} s: {counts or 'nothing to do'}")
-        display.say(f"The results are in {out}" + (". The shadowed catalog is as it was" if shadow else ""))
+        display.say(f"The results are in {out}" + (". The original catalog is unchanged" if shadow else ""))
         if summary.comparison:
             rows = ", ".join(f"{count:,} {name}" for name, count in summary.comparison.items())
             display.say(f"The price comparison is {out / COMPARISON_FILE}: {rows}")
@@ -108,7 +111,9 @@ def match(
     if bad:
         display.warn(f"{out / 'dead-letters.jsonl'} has the cause of each dead letter.")
     if bad and bad == summary.messages and not parsed:
-        raise OffermatchError("No verdict could be used", "Each dead letter's detail says why.")
+        raise OffermatchError(
+            "No verdict could be used", "Fix what each dead letter's `detail` names, and run the command again."
+        )
     if bad == summary.messages and not force:
         refuse_empty(summary.feeds)
 

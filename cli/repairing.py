@@ -73,7 +73,7 @@ def _seconds(flag: str, text: Time) -> float | None:
     try:
         moment = datetime.fromisoformat(text)
     except ValueError:
-        raise OffermatchError(f"{flag} {text} is no time", "Write it as 2026-03-01 or 2026-03-01T14:30Z.") from None
+        raise OffermatchError(f"{flag} {text} is not a time", "Write it as 2026-03-01 or 2026-03-01T14:30Z.") from None
     return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
 
 

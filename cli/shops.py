@@ -111,12 +111,14 @@ def replay(
     flags = {"policy": policy, "model": model, "rates": rates, "triton": triton, "milvus": milvus}
     with repairing(config, True, catalog=catalog, **flags) as repair:
         if discard:
-            display.say(f"Letters of {shop} discarded: {shops.discard_letters(repair.catalog, shop, start, end):,}")
+            display.say(
+                f"Dead letters of {shop} discarded: {shops.discard_letters(repair.catalog, shop, start, end):,}"
+            )
         else:
             with guest_matcher(repair.settings, repair.location) as matcher, display.progress() as show:
                 outcomes = shops.replay_letters(repair.catalog, matcher, shop, start, end, show)
             counts = ", ".join(f"{count:,} {outcome}" for outcome, count in outcomes.items())
-            display.say(f"Replayed {outcomes.total():,} letters of {shop}{counts and ': '}{counts}")
+            display.say(f"Replayed {outcomes.total():,} dead letters of {shop}{counts and ': '}{counts}")
         _warn_of_letters(repair, shop)
 
 
@@ -125,7 +127,7 @@ def _warn_of_letters(repair: Repair, shop: str) -> None:
 
     if count := count_letters(repair.catalog, shop):
         display.warn(
-            f"Letters of {shop} still held: {count:,}. `shop replay` takes them in; with --discard, it forgets them."
+            f"Dead letters of {shop} still held: {count:,}. `shop replay` matches them, or with --discard deletes them."
         )
 
 

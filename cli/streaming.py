@@ -92,7 +92,8 @@ def publish(
     display.say(f"{result.sent:,} messages sent to {', '.join(sorted(topics))}{bad}")
     if result.too_large:
         raise OffermatchError(
-            f"Lines too large for Kafka were left out: {result.too_large:,}", "Shorten and send them."
+            f"Lines too large for Kafka were left out: {result.too_large:,}",
+            "Shorten those lines, and publish them again.",
         )
 
 

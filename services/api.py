@@ -125,7 +125,7 @@ class Matcher:
         except msgspec.DecodeError:
             raise OffermatchError("The offer cannot be read", "Give a title, or a dict of plain values.") from None
         except Problem as problem:
-            raise OffermatchError(problem.detail.rstrip("."), "Mend that field.") from None
+            raise OffermatchError(problem.detail.rstrip("."), "Fix that field, and call it again.") from None
 
     def questions(self, limit: int | None = None) -> list[Question]:
         """What waits for a person, the likeliest match first. Nothing is written, and none is leased."""

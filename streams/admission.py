@@ -17,7 +17,7 @@ def admit(cluster: Cluster, catalog: Catalog, badge: str) -> None:
     # Before the relay starts, so that no new event is sent with a sequence that consumers have passed.
     if (highest := highest_sent(cluster)) and not catalog.head().sequence:
         raise OffermatchError(
-            "The catalog is empty, but the topics hold another's products, whose ids would all change",
+            "The catalog is empty, but the topics hold another catalog's products, whose ids would all change",
             "Check --catalog and --topic-prefix, or restore a backup. "
             "To start anew, run `offermatch catalog republish --force` first.",
         )

@@ -37,7 +37,7 @@ class Follower:
 
     def _note(self, leading: bool) -> None:
         if leading != self.roles.get(self.name, False):
-            log.info("%s the %s duty", "takes" if leading else "leaves", self.name, extra={"duty": self.name})
+            log.info("%s the leader role %s", "takes" if leading else "leaves", self.name, extra={"duty": self.name})
         if not leading:
             self.step_down()
         self.roles[self.name] = leading

@@ -35,7 +35,7 @@ class Metrics:
         self.dead_letters = self._counts("dead_letters", "Dead letters", "cause", get_args(DeadLetterCause))
         self.lag = self._gauge("lag_messages", "Messages not yet decided, on the partitions that this worker has")
         self.open_transaction = self._gauge(
-            "open_transaction_seconds", "How long a producer's open transaction has held up one of them; 0 with none"
+            "open_transaction_seconds", "How long a producer's open transaction has held up a partition; 0 with none"
         )
         self.delay = self._spread("decision_delay_seconds", "From a message's Kafka timestamp to its commit", DELAYS)
         self.batch_size = self._spread("batch_size", "Messages in a batch, as read", (1, 4, 16, 64, 256, 1024))
@@ -53,10 +53,15 @@ class Metrics:
         self.ready = self._gauge("ready", "1 while /readyz says yes")
         self.up = self._gauge("dependency_up", "1 if the server answered its last probe in time", "dependency")
         self.errors = self._counts(
-            "dependency_errors", "Calls that failed and were made again; no probes", "dependency", get_args(Server)
+            "dependency_errors",
+            "Calls that failed and were retried, not counting probes",
+            "dependency",
+            get_args(Server),
         )
         self.waiting = self._gauge("waiting", "1 while that agent waits for a dependency", "agent")
-        self.leading = self._gauge("on_duty", "1 while this worker has that duty: relay, index or census", "duty")
+        self.leading = self._gauge(
+            "on_duty", "1 while this worker has that leader role: relay, index or census", "duty"
+        )
         self.model = self._gauge("model_info", "Always 1", "model", "encoder", "policy", "release")
         self.devices = self._gauge(
             "network_device", "1 for the device that runs each network: cpu, gpu or cpu+gpu", "network", "device"
@@ -70,46 +75,64 @@ class Metrics:
     def _declare_statistics(self) -> None:
         self._section = self.sections["The catalog"] = []
         self.outbox = self._gauge("outbox_events", "Events not yet on Kafka, counted up to a million")
-        self.outbox_age = self._gauge("outbox_age_seconds", "Since the census first saw the oldest of them")
+        self.outbox_age = self._gauge("outbox_age_seconds", "Age of the oldest unsent event, since it was first seen")
         self.tail = self._gauge("tail_entries", "Vectors that the index does not show yet. Matching waits at 20,000")
         self.restored = self._gauge("awaits_republishing", "1 after a restore, or a failover that lost commits")
         self.queue = self._gauge("review_queue_size", "Questions that wait for a person", "kind")
-        self.queue_age = self._gauge("review_queue_age_seconds", "Of the oldest of them; 0 with none")
+        self.queue_age = self._gauge("review_queue_age_seconds", "Age of the oldest question; 0 with none")
         self.sampled = self._gauge("precision_samples", "Sampled matches that a person has judged")
         self.precision = self._gauge(
-            "precision", "Of those: the value, and its interval's low and high. Absent with none", "estimate"
+            "precision", "Precision of the judged samples: value, low and high. Absent with no samples", "estimate"
         )
         self.shop_share = self._gauge("shop_share", "Each of the largest shops' share of the indexed offers", "shop")
         self.lost = self._counter(
             "lost_messages", "Offsets that expired unread, or were truncated from a log, in the catalog's life", "cause"
         )
-        self.last_loss = self._gauge("last_loss_seconds", "Unix time when that was last noticed; 0 if never", "cause")
+        self.last_loss = self._gauge(
+            "last_loss_seconds", "Unix time when lost input was last noticed; 0 if never", "cause"
+        )
         self.of_the_catalog = [each for each in self._section if isinstance(each, Sampled)]
 
     def _declare_language_models(self) -> None:
         self._section = self.sections["Language models"] = []
-        self.llm_answers = self._gauge("llm_questions", "Its questions so far, the exam's included", "model", "outcome")
-        self.llm_tokens = self._gauge("llm_tokens", "Their input and output, as its server counted", "model", "kind")
-        self.llm_verdicts = self._gauge("llm_verdicts", "Its verdicts that stand", "model")
+        self.llm_answers = self._gauge(
+            "llm_questions", "Questions that the model was asked, the exam's included", "model", "outcome"
+        )
+        self.llm_tokens = self._gauge(
+            "llm_tokens", "Input and output tokens, as the model's server counted them", "model", "kind"
+        )
+        self.llm_verdicts = self._gauge("llm_verdicts", "The model's verdicts that still hold", "model")
         self.llm_trusted = self._gauge(
-            "llm_trusted", "1 while its answers become verdicts; 0 while it suggests", "model"
+            "llm_trusted", "1 while the model's answers become verdicts; 0 while it only suggests", "model"
         )
         self.llm_failing = self._gauge(
             "llm_failing", "1 while `model-review run --follow` waits for its server", "model"
         )
         self.llm_precision = self._gauge(
-            "llm_precision", "By people's checks: the value, low and high. And the user's target", "model", "estimate"
+            "llm_precision",
+            "The model's precision by people's checks (value, low, high), and its target",
+            "model",
+            "estimate",
         )
         self.of_the_catalog += [each for each in self._section if isinstance(each, Sampled)]
 
     def _declare_shops(self) -> None:
         self._section = self.sections["Shops"] = []
-        self.last_heard = self._gauge("shop_last_heard_seconds", "Unix time of its last valid message here", "shop")
-        self.shop_messages = self._counter("shop_messages", "Its messages, repeats and dead letters included", "shop")
-        self.shop_outcomes = self._counter(
-            "shop_outcomes", "Its decisions, and its dead letters, with the blocked apart", "shop", "outcome"
+        self.last_heard = self._gauge(
+            "shop_last_heard_seconds", "Unix time of the shop's last valid message on this worker", "shop"
         )
-        self.shop_outliers = self._counter("shop_price_outliers", "Its decisions with an outlier's price", "shop")
+        self.shop_messages = self._counter(
+            "shop_messages", "The shop's messages, repeats and dead letters included", "shop"
+        )
+        self.shop_outcomes = self._counter(
+            "shop_outcomes",
+            "The shop's decisions and dead letters; blocked messages count separately",
+            "shop",
+            "outcome",
+        )
+        self.shop_outliers = self._counter(
+            "shop_price_outliers", "The shop's decisions whose price is an outlier", "shop"
+        )
 
     def _gauge(self, name: str, meaning: str, *labels: str) -> Sampled:
         return self._add(Sampled("gauge", f"offermatch_{name}", meaning, labels))

@@ -28,7 +28,7 @@ class Tokens:
         try:
             self._renew()
         except OffermatchError as error:
-            log.warning("the last token is used again: %s", error)
+            log.warning("no new Kafka token could be had, so the last token is used again: %s", error)
         return self._token, time.time() + LIFETIME_SECONDS
 
     def _renew(self) -> None:
@@ -41,7 +41,7 @@ def tokens_of(settings: Settings) -> Tokens | None:
     ways = ("kafka_aws_region", "kafka_token_file", "kafka_password", "kafka_password_file")
     given = [name for name in ways if getattr(settings, name)]
     if len(given) > 1:
-        raise OffermatchError(f"Both {given[0]} and {given[1]} are set", "Keep one.")
+        raise OffermatchError(f"Both {given[0]} and {given[1]} are set", "Remove one of the two.")
     if settings.kafka_aws_region:
         return Tokens(partial(_signed, settings.kafka_aws_region), SIGN_EVERY_SECONDS)
     return Tokens(partial(_read, settings), 0) if settings.kafka_token_file else None

@@ -42,7 +42,9 @@ class KafkaSink:
 
     def send(self, events: Sequence[Outgoing]) -> None:
         if self._producer is None or self._prefixes is None:
-            raise Unavailable("The relay", "it may have been fenced", "It reads the outbox again.")
+            raise Unavailable(
+                "The relay", "it may have been fenced", "The unsent events are sent again; you need do nothing."
+            )
         with self._closing_on_failure():
             self._producer.begin_transaction()
             for event in events:

@@ -153,7 +153,7 @@ class KafkaSource:
         now = self._cluster.topic_ids(topics)
         if all(self._topic_ids.setdefault(topic, now.get(topic)) == now.get(topic) for topic in topics):
             return True
-        log.info("a topic was deleted or made again")
+        log.info("an input topic was deleted or made again; the worker subscribes again")
         # A client that knew the old topic can take the new one's leader for outdated, and never fetch from it.
         with self._acknowledging:
             old, self._member, self._topic_ids = self._member, Member(self._cluster, self._badge), {}

@@ -81,7 +81,7 @@ async def _serve(
     loop = asyncio.get_running_loop()
 
     def drain(received: signal.Signals) -> None:
-        log.info("draining; a second signal stops at once, and loses nothing either")
+        log.info("draining: finishing the messages that were read. A second signal stops at once, and loses nothing")
         loop.remove_signal_handler(received)
         signal.signal(received, signal.SIG_DFL)
         watch.health.excuse = "it is draining"

@@ -23,7 +23,7 @@ groups:
         for: 5m
         labels: {severity: page}
         annotations:
-          summary: Every server answers, yet {{ $labels.agent }} waits
+          summary: Every server answers, but the agent {{ $labels.agent }} is waiting
           runbook_url: docs/runbook.md#a-worker-waits
 
       - alert: OffermatchDutyVacant
@@ -31,7 +31,7 @@ groups:
         for: 5m
         labels: {severity: ticket}
         annotations:
-          summary: No worker has the {{ $labels.duty }} duty
+          summary: No worker has the leader role {{ $labels.duty }}
           runbook_url: docs/runbook.md#a-worker-waits
 
       - alert: OffermatchLagHigh
@@ -113,7 +113,7 @@ groups:
         for: 15m
         labels: {severity: ticket}
         annotations:
-          summary: Measured precision is surely under 95%
+          summary: Measured precision is under 95%, even at the top of its interval
           runbook_url: docs/runbook.md#matches-are-wrong
 
       - alert: OffermatchMatchesFell

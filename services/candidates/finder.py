@@ -117,7 +117,11 @@ def find_latecomers(
 def _entries_after(catalog: Catalog, entry: int) -> tuple[Entries, Vectors]:
     entries, vectors = catalog.entries_after(entry, LONGEST_TAIL + 1)
     if len(entries) > LONGEST_TAIL:
-        raise Unavailable("The index", f"it is more than {LONGEST_TAIL:,} offers behind", "Let the indexer catch up.")
+        raise Unavailable(
+            "The index",
+            f"it is more than {LONGEST_TAIL:,} offers behind",
+            "Matching goes on once the index has caught up.",
+        )
     return entries, vectors
 
 

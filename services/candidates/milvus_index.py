@@ -74,7 +74,9 @@ class MilvusIndex:
         deadline = time.monotonic() + TIMEOUT_SECONDS
         while (state := load_state(client, self._collection)) == LoadState.Loading:
             if time.monotonic() > deadline:
-                raise Unavailable(server_name(self._uri), "it is still loading the collection", "Wait for it.")
+                raise Unavailable(
+                    server_name(self._uri), "it is still loading the collection", "Wait until it has loaded."
+                )
             time.sleep(0.2)
         if state != LoadState.Loaded:
             client.load_collection(self._collection, timeout=TIMEOUT_SECONDS)
@@ -86,7 +88,9 @@ class MilvusIndex:
         """Calls go by name, so they also succeed on an empty collection that another worker has just made."""
         if (reached := getattr(self._reached, "id", None)) and reached != self._identify(client):
             del self._reached.id
-            raise Unavailable(server_name(self._uri), "its collection was replaced", "The indexer fills the new one.")
+            raise Unavailable(
+                server_name(self._uri), "its collection was replaced", "Wait while offermatch fills the new one."
+            )
 
     def reach(self, head: Head) -> tuple[str, int]:
         with self._connected() as client:

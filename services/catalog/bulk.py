@@ -40,7 +40,9 @@ def require_catalog(location: str) -> None:
             with database.engine.connect() as connection:
                 version = migrations.version_of(connection)
     if not version:
-        raise OffermatchError(f"There is no catalog at {database.name}", "Check --catalog.")
+        raise OffermatchError(
+            f"There is no catalog at {database.name}", "Check --catalog. `match` or `catalog import` creates a catalog."
+        )
     if version != migrations.LATEST:
         SqlCatalog(connect(location), None).close()
 

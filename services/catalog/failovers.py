@@ -49,7 +49,9 @@ class FailoverGuard:
             return
         if timeline < known:
             remedy = "Shut the former primary down. If the catalog was restored on purpose, start this process again."
-            raise Unavailable(f"The catalog {self._name}", "a former primary answers", remedy)
+            raise Unavailable(
+                f"The catalog {self._name}", "the host that answers was the primary before a failover", remedy
+            )
         with connection.transaction():
             if _value(connection, _NOTED) != timeline:
                 _note(connection, timeline)
@@ -89,7 +91,7 @@ def _note(connection: Any, timeline: int) -> None:
     if is_failover:
         # A revision with no entry in the log of commits overtakes every batch that was begun before it.
         connection.execute("UPDATE state SET revision = revision + 1, sequence = sequence + %s", [skipped])
-        log.warning("the catalog has a new primary, which goes on from revision %d", revision)
+        log.warning("PostgreSQL has failed over; the catalog goes on from revision %d on the new primary", revision)
 
 
 def _mark_lost(connection: Any, timeline: int) -> None:

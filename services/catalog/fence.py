@@ -32,7 +32,10 @@ def check_encoder(database: Database, state: Any, encoder: str | None) -> None:
 def check_unchanged(name: str, state: Any, owner: str | None, encoder: str | None, revision: int) -> None:
     """Before each batch. The other arguments are as this process knew them before it read `state`."""
     if owner and state.owner != owner:
-        raise Fenced(f"Another offermatch process has taken over the catalog {name}", "Run one for each catalog.")
+        raise Fenced(
+            f"Another offermatch process has taken over the catalog {name}",
+            "Run only one process on this catalog, and start this one again if it should be that one.",
+        )
     if encoder and state.encoder != encoder:
         cause = f"The catalog {name} has switched to the encoder {state.encoder}, and this process has {encoder}"
         raise Fenced(

@@ -34,7 +34,9 @@ class NextVectors:
     def locked(self) -> Iterator[tuple[Connection, Any]]:
         with self._catalog.locked() as (connection, state):
             if state.builder != self._builder:
-                raise OffermatchError("Another `catalog reindex` has taken over", "Run one at a time.")
+                raise OffermatchError(
+                    "Another `catalog reindex` has taken over", "Let that one finish. This one is no longer needed."
+                )
             yield connection, state
 
     def keys_after(self, key: str, count: int) -> list[str]:

@@ -32,7 +32,9 @@ def explained(database: Database) -> Iterator[None]:
             remedy = "Check --catalog, and that the database is up and its disk has room."
             raise Unavailable(f"The catalog {database.name}", error.orig, remedy) from None
         cause = f"The catalog {database.name} failed: {str(error.orig).splitlines()[0]}"
-        raise OffermatchError(cause, "Check that --catalog names a sound catalog that this user may write.") from None
+        raise OffermatchError(
+            cause, "Check that --catalog names an undamaged catalog, and that this user may write to it."
+        ) from None
 
 
 def checked_state(database: Database, connection: Connection, encoder: str | None) -> Any:

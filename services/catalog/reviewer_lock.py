@@ -17,7 +17,9 @@ _LOCK = 0x6F66666572_20
 @contextmanager
 def sole_reviewer(database: Database) -> Iterator[None]:
     """The lock goes with its process, so a run that was killed holds nothing up."""
-    taken = OffermatchError(f"Another `model-review` command is working on {database.name}", "Stop it, or wait.")
+    taken = OffermatchError(
+        f"Another `model-review` command is working on {database.name}", "Stop that command, or wait until it ends."
+    )
     with ExitStack() as stack:
         if isinstance(database, Sqlite):
             try:

@@ -48,7 +48,7 @@ def _rows(content: Content) -> Iterator[list[str]]:
             yield from (cells for _, cells, _ in rows)
         return
     if content.head.lstrip().startswith(("{", "[", "<")) or "\0" in content.head:
-        raise OffermatchError(f"{content.path} is no list of categories", _REMEDY)
+        raise OffermatchError(f"{content.path} is not a list of categories", _REMEDY)
     delimiter = _delimiter(content.head)
     for number, line in content.lines(LONGEST_LINE):
         if len(line) > LONGEST_LINE:

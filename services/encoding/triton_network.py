@@ -37,7 +37,10 @@ class TritonNetwork:
 
     def __init__(self, address: str, fingerprint: str, tls: Tls | None = None) -> None:
         self._name, self._model = f"Triton at {address}", served_name(fingerprint)
-        self._remedy = f"Check --triton, and that it serves {self._model}: see `offermatch triton-repository --load`."
+        self._remedy = (
+            f"Check --triton, and that it serves {self._model}. "
+            "After an upgrade, run `offermatch triton-repository --load`."
+        )
         ca, certificate, key = tls or Tls()
         self._client = triton.InferenceServerClient(
             address,
@@ -75,7 +78,7 @@ class TritonNetwork:
             self._client.load_model(self._model, client_timeout=LOAD_SECONDS)
         except InferenceServerException as error:
             cause = f"{self._name} did not load {self._model}: {' '.join(error.message().split())}"
-            remedy = "If that names no other cause, check that it reads --out, and has --model-control-mode=explicit."
+            remedy = "Check that Triton reads the folder of --out, and runs with --model-control-mode=explicit."
             raise OffermatchError(cause, remedy) from None
 
     @contextmanager

@@ -97,7 +97,7 @@ def _filled_in(table: Table, path: Path) -> Iterator[tuple[str, Answer]]:
     for row in table.rows:
         where = f"{path} ({table.kind}), row {row.line}"
         if isinstance(row, BadRow):
-            raise OffermatchError(f"{where}: {row.detail}", "Mend that row.")
+            raise OffermatchError(f"{where}: {row.detail}", "Fix that row, and run the command again.")
         text, added, pair = (row.cells.get(plain_name(name), "").strip() for name in (SAME, SAME_AS, PAIR))
         # A row that a person added, such as a total, has neither a pair nor an answer.
         if not ((pair and (text or added)) or text.lower() in _WORDS):

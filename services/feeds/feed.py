@@ -98,5 +98,5 @@ class Feed:
                     yield row.refused(NOT_TEXT, "not_utf8")
         if cut_off:
             cause = f"{self.path} is cut off at line {cut_off.line}, and only what came before was read"
-            raise OffermatchError(cause, "Get a whole copy and run again.")
+            raise OffermatchError(cause, "Get a complete copy of the file, and run the command again.")
         tally.ended = True

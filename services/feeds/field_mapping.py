@@ -61,7 +61,7 @@ def _with_price(fields: dict[str, Any], mapping: FieldMapping) -> dict[str, Any]
         try:
             fields["price"] = float(fields["price"]) / mapping.price_divisor
         except (TypeError, ValueError):
-            raise BadMessage("bad_value", "price is no plain number, which price_divisor needs") from None
+            raise BadMessage("bad_value", "price is not a plain number, which price_divisor needs") from None
     return fields | {"currency": currency or named_currency(price) or mapping.currency}
 
 

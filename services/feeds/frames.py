@@ -67,7 +67,7 @@ def _arrow_parts(frame: Any) -> tuple[list[str], Iterator[list[list[Any]]]]:
     try:
         reader = pa.RecordBatchReader.from_stream(frame)
     except pa.ArrowException as error:
-        raise OffermatchError(f"The frame is no table: {error}", "Give one with named columns.") from None
+        raise OffermatchError(f"The frame cannot be read as a table: {error}", "Give one with named columns.") from None
     parts = (batch.slice(start, _ROWS) for batch in reader for start in range(0, len(batch), _ROWS))
     return reader.schema.names, (list(map(arrow_cells, part.columns)) for part in parts)
 

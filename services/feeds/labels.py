@@ -30,7 +30,7 @@ def read_assignments(path: Path) -> dict[str, Assignment]:
     for line, cells in _named_cells(path, _OFFER, _PLACE, one_of=("product_id",)):
         key, assignment = offer_key(cells["shop"], cells["offer_id"]), _assignment(cells)
         if found.setdefault(key, assignment).product_id != assignment.product_id:
-            raise OffermatchError(f"{path}, line {line}: {key} has a second product", "Keep one of the two.")
+            raise OffermatchError(f"{path}, line {line}: {key} has a second product", "Delete one of its two lines.")
     return found
 
 
@@ -53,7 +53,7 @@ def read_labels(path: Path) -> dict[str, str]:
         if not label:
             raise OffermatchError(f"{path}, line {line}: label is empty", "Fill it in.")
         if labels.setdefault(key, label) != label:
-            raise OffermatchError(f"{path}, line {line}: {key} has a second label", "Keep one of the two.")
+            raise OffermatchError(f"{path}, line {line}: {key} has a second label", "Delete one of its two lines.")
     return labels
 
 
@@ -72,10 +72,10 @@ def read_labelled_pairs(path: Path) -> list[tuple[str, str, bool]]:
 
 def require_offers(keys: Collection[str], offers: Collection[str], path: Path) -> None:
     if not keys:
-        raise OffermatchError(f"{path} has no rows", "Give a file with at least one.")
+        raise OffermatchError(f"{path} has no rows", "Give a file with at least one row below its header.")
     if missing := [key for key in keys if key not in offers]:
         cause = f"{path} names offers that --offers lacks: {len(missing):,}, first {missing[0]}"
-        raise OffermatchError(cause, "Give the offers that it was made for.")
+        raise OffermatchError(cause, "Give --offers the file that it was made for.")
 
 
 def among(pairs: Sequence[tuple[str, str]], offers: Collection[str], path: Path) -> list[tuple[int, int]]:
@@ -111,7 +111,9 @@ def _named_cells(
             raise OffermatchError(f"{path} has no header with the columns {wanted}", "Add one as its first line.")
         for row in rows:
             if isinstance(row, BadRow):
-                raise OffermatchError(f"{path}, line {row.line}: {row.detail}", "Mend that line.")
+                raise OffermatchError(
+                    f"{path}, line {row.line}: {row.detail}", "Fix that line, and run the command again."
+                )
             cells = {
                 name: "" if (value := row.cells.get(key)) is None else str(value)
                 for name, key in plain.items()

@@ -106,7 +106,7 @@ def opened(path: Path, encoding: str | None = None) -> Iterator[Content]:
                     yield Content(path, "", io.StringIO(), *((None, copy) if is_parquet else (copy, None)))
                     return
                 if inside_a_zip:
-                    raise OffermatchError(f"{path} is a zip of a zip", "Unpack it.")
+                    raise OffermatchError(f"{path} is a zip of a zip", "Unpack it, and give the file that is inside.")
                 raw = _Metered(member)
             encoding = _encoding(raw.head, encoding)
             text = io.TextIOWrapper(io.BufferedReader(raw, _HEAD), encoding, errors="surrogateescape")
@@ -116,7 +116,9 @@ def opened(path: Path, encoding: str | None = None) -> Iterator[Content]:
         cause = f"{path} unpacks to more than {MOST_GROWTH} times its size"
         raise OffermatchError(cause, "If you trust it, unpack it yourself.") from None
     except (OSError, EOFError, zlib.error, zipfile.BadZipFile, NotImplementedError, UnicodeError) as error:
-        raise OffermatchError(f"{path} cannot be read: {error}", "Get a whole copy and run again.") from None
+        raise OffermatchError(
+            f"{path} cannot be read: {error}", "Get a complete copy of the file, and run the command again."
+        ) from None
 
 
 def _only_member(path: Path, archive: zipfile.ZipFile, size: int) -> IO[bytes] | None:

@@ -58,4 +58,6 @@ def _explained(path: Path) -> Iterator[None]:
     try:
         yield
     except (pa.ArrowException, OSError, ValueError, OverflowError) as error:
-        raise OffermatchError(f"{path} cannot be read as Parquet: {error}", "Get a whole copy and run again.") from None
+        raise OffermatchError(
+            f"{path} cannot be read as Parquet: {error}", "Get a complete copy of the file, and run the command again."
+        ) from None

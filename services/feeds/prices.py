@@ -33,7 +33,7 @@ def parse_currency(text: str) -> str | None:
         return _SIGNS.get(sign)
     if len(sign) == 3 and sign.isascii() and sign.isalpha():
         return sign.upper()
-    raise ValueError(f"{text[:_LONGEST]!r} is no currency code")
+    raise ValueError(f"{text[:_LONGEST]!r} is not a currency code")
 
 
 def named_currency(price: object) -> str | None:

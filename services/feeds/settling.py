@@ -38,7 +38,11 @@ def with_settled_prices(rows: Rows, currency: str | None, tally: Tally) -> Rows:
                     unit = named_currency(text) or named_currency(f"1 {cells.get('currency')}")
                     if settled := _settled(found, marks - {""}, unit):
                         cells[name], row.original = settled, None
-                        tally.repaired(row.line, "a price like 3.350 was settled by its file or its currency")
+                        tally.repaired(
+                            row.line,
+                            "an ambiguous price, like 3.350, was read as the file's other prices or its currency "
+                            "suggest",
+                        )
                 else:
                     marks.add(_mark(text))
         yield row

@@ -28,10 +28,12 @@ def read_verdict(message: Message) -> ReceivedVerdict | Refusal:
 
 def _verdict(fields: dict[str, Any] | None) -> Verdict:
     if fields is None:
-        raise BadMessage("missing_field", "a tombstone is no verdict: retract one with a `same` of null")
+        raise BadMessage(
+            "missing_field", "a tombstone is not a verdict; to retract one, send it with `same` set to null"
+        )
     left, right = _reference("left", fields.get("left")), _reference("right", fields.get("right"))
     if left == right:
-        raise BadMessage("bad_value", "left and right are one offer")
+        raise BadMessage("bad_value", "left and right name the same offer")
     # Only an explicit null retracts, so that a misspelt name cannot.
     if "same" not in fields:
         raise BadMessage("missing_field", "same is missing")

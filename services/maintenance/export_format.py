@@ -82,7 +82,7 @@ class Sources:
                 if (folder / name).stat().st_size != size:
                     raise ValueError(f"{name} is cut off or changed")
         except (OSError, ValueError, msgspec.DecodeError) as error:
-            raise OffermatchError(f"{folder} is no whole export: {error}", remedy) from None
+            raise OffermatchError(f"{folder} is not a complete export: {error}", remedy) from None
         offers, products, verdicts = (Feed.at(folder / name) for name in (OFFERS, PRODUCTS, VERDICTS))
         assignments = folder / ASSIGNMENTS if manifest.sizes.get(ASSIGNMENTS) else None
         model = folder / manifest.model if manifest.model else None

@@ -38,7 +38,10 @@ _FILES = (
 def export_catalog(location: str, folder: Path, progress: Callable[[str], None] = lambda _: None) -> Counter[str]:
     """Returns the number of lines in each file."""
     if (folder / export_format.PRODUCTS).exists() and not (folder / export_format.STATES).exists():
-        raise OffermatchError(f"{folder} holds a {export_format.PRODUCTS} that is no export's", "Give another --out.")
+        raise OffermatchError(
+            f"{folder} holds a {export_format.PRODUCTS} that no export wrote, and it would be replaced",
+            "Give another --out.",
+        )
     counts = Counter[str]()
     with closing(WholeCatalog.existing(location)) as catalog:
         folder.mkdir(parents=True, exist_ok=True)

@@ -46,14 +46,16 @@ class Plan:
                 if is_rounded(product_id):
                     raise BadMessage("bad_value", f"a spreadsheet has rounded its product_id to {product_id}")
                 if placement not in _PLACEMENTS or price_status not in _PRICE_STATUSES:
-                    raise BadMessage("bad_value", "its placement or price_status is none that an export writes")
+                    raise BadMessage("bad_value", "its placement or price_status has a value that no export writes")
                 key = offer_key(shop, offer_id)
                 row = (key, product_id, placement or "confirmed", price_status or "unchecked")
                 added = self._store.execute("INSERT OR IGNORE INTO places VALUES (?, ?, ?, ?, 0)", row).rowcount
                 if not added and (other := self.places([key])[key].product_id) != product_id:
                     raise BadMessage("bad_value", f"an earlier line gives {key} to the product {other}")
             except BadMessage as bad:
-                raise OffermatchError(f"{path}, line {line}: {bad.detail}", "Mend that line.") from None
+                raise OffermatchError(
+                    f"{path}, line {line}: {bad.detail}", "Fix that line, and run the command again."
+                ) from None
 
     def read_states(self, path: Path) -> None:
         for line, text in Feed.at(path).lines():

@@ -75,7 +75,7 @@ def _survey(catalog: WholeCatalog, published: Published, force: bool) -> tuple[i
     if any_unknown and not (any_known or force):
         raise OffermatchError(
             "This catalog has none of the products that consumers hold, so they would lose them all",
-            "Check --catalog and --topic-prefix. If that is meant, add --force.",
+            "Check --catalog and --topic-prefix. If you want that, add --force.",
         )
     return highest, any_unknown
 

@@ -36,7 +36,9 @@ def export_tables(
     paths, counts = {name: folder / f"{name}.{kind}" for name in VIEWS}, Counter(dict.fromkeys(VIEWS, 0))
     for name, path in paths.items():
         if path.exists() and not _is_an_export(path, kind, VIEWS[name]):
-            raise OffermatchError(f"{folder} holds a {path.name} that is no export's", "Give another --out.")
+            raise OffermatchError(
+                f"{folder} holds a {path.name} that no export wrote, and it would be replaced", "Give another --out."
+            )
     folder.mkdir(parents=True, exist_ok=True)
     with ExitStack() as files, snapshot_of(database) as connection:
         for name, view in VIEWS.items():

@@ -25,8 +25,9 @@ def undoings(catalog: WholeCatalog, shop: str, since: float, until: float | None
     """In batches, each read only when it is asked for. An offer that has changed from `until` on is left alone."""
     if since < (known_from := catalog.state().history_from):
         raise OffermatchError(
-            f"The catalog knows how its offers stood only from {_iso(math.ceil(known_from))} on",
-            f"It keeps {MOST_DAYS} days, or price_history_days if fewer. Run `shop remove`, and publish a good feed.",
+            f"Changes can be undone only from {_iso(math.ceil(known_from))} on",
+            "Give a later --since, or run `shop remove` and send a good feed. "
+            f"The catalog keeps {MOST_DAYS} days of changes, or price_history_days if that is fewer.",
         )
     keys = changed_keys(catalog, shop, since) - (set() if until is None else changed_keys(catalog, shop, until))
     parts = (in_parts(partial(_updates, catalog, since), some) for some in batched(sorted(keys), AT_ONCE))

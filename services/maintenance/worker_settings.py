@@ -35,5 +35,5 @@ def require_theirs(names: Collection[str], settings: Settings, catalog: WholeCat
     if lacking := [name for name in names if name in own and name not in settings.model_fields_set]:
         raise OffermatchError(
             f"The workers match with their own {' and '.join(lacking)}, which this command was not given",
-            f"Give it their settings. To do without, say so: {'; '.join(map(_DECISIVE.__getitem__, lacking))}",
+            f"Give it the workers' settings. For the defaults, set {'; '.join(map(_DECISIVE.__getitem__, lacking))}",
         )

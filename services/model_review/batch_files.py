@@ -105,13 +105,13 @@ def _answer(line: _Line, model: str) -> ModelAnswer | None:
     try:
         return answer_in(msgspec.convert(response.body, Completion), line.custom_id, model)
     except msgspec.ValidationError as error:
-        return unusable(line.custom_id, model, f"the reply is no chat completion: {error}")
+        return unusable(line.custom_id, model, f"the reply is not a chat completion: {error}")
 
 
 def _lines(path: Path) -> Iterator[_Line]:
     remedy = "Give the output file or the error file of a batch, whole."
     if not path.is_file():
-        raise OffermatchError(f"{path} is no file", remedy)
+        raise OffermatchError(f"{path} is not a file", remedy)
     with path.open("rb") as file:
         for number, text in enumerate(iter(lambda: file.readline(LARGEST_REPLY), b""), 1):
             if not text.strip():
@@ -119,7 +119,7 @@ def _lines(path: Path) -> Iterator[_Line]:
             try:
                 line = msgspec.json.decode(text.removeprefix(b"\xef\xbb\xbf"), type=_Line)
             except (ValueError, RecursionError) as error:
-                raise OffermatchError(f"{path}, line {number}, is no reply of a batch: {error}", remedy) from None
+                raise OffermatchError(f"{path}, line {number}, is not a reply from a batch: {error}", remedy) from None
             if not (line.response or line.error):
                 raise OffermatchError(f"{path}, line {number}, has neither a response nor an error", remedy)
             yield line

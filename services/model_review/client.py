@@ -25,7 +25,7 @@ _SERVER = "The model's server"
 _PASSING = {408, 409, 429}  # and all from 500
 _REMEDIES = {
     **dict.fromkeys((401, 403), "Set OFFERMATCH_LLM_KEY to a key that may use this model."),
-    404: "Check --llm-model, and that --llm-url is the API's base, which mostly ends in /v1.",
+    404: "Check --llm-model, and that --llm-url is the API's base, which usually ends in /v1.",
     429: "Add credit or raise the account's limit, and run the command again.",
 }
 
@@ -35,7 +35,9 @@ class ChatServer:
 
     def __init__(self, url: str, model: str, key: str, timeout: float, options: Mapping[str, Any]) -> None:
         if not (key.isascii() and key.isprintable() and key == key.strip()):
-            raise OffermatchError("The model's key has characters that no header can hold", _REMEDIES[401])
+            raise OffermatchError(
+                "The language model's key has characters that an HTTP header cannot hold", _REMEDIES[401]
+            )
         headers = {"Authorization": f"Bearer {key}"} if key else {}
         limits = httpx.Limits(max_connections=None, max_keepalive_connections=None)
         try:
@@ -97,7 +99,7 @@ class ChatServer:
             try:
                 return answer_in(msgspec.json.decode(content, type=Completion), question_id, self._model)
             except (ValueError, RecursionError) as error:
-                raise Rejected(_SERVER, f"its reply is no chat completion: {error}", _REMEDIES[404]) from None
+                raise Rejected(_SERVER, f"its reply is not a chat completion: {error}", _REMEDIES[404]) from None
         if blames_the_question(status, content.decode(errors="replace")):
             return unusable(question_id, self._model, self._message(content))
         if (status in _PASSING or status >= 500) and b"insufficient_quota" not in content:

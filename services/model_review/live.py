@@ -67,7 +67,7 @@ class LiveRun:
             why = next(each.reason for each in answers.values() if each.outcome == "unusable")
             raise OffermatchError(
                 f"{reviewer.model} gave no usable answer to {grade.unusable} of its exam's {grade.questions} "
-                f"questions, so the queue was not asked. For one, {why}",
+                f"questions, so the queue was not asked. For example, {why}",
                 "Use another model, or change llm_options and add --again.",
             )
 

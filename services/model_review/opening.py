@@ -38,7 +38,7 @@ def open_reviewer(settings: Settings, location: str, writes: bool = True) -> Ite
 def open_server(settings: Settings) -> closing[ChatServer]:
     if not settings.llm_url:
         remedy = "Give --llm-url, such as http://127.0.0.1:8080/v1, or use `model-review write-batch`."
-        raise OffermatchError("No chat server is named", remedy)
+        raise OffermatchError("No server is named for the language model", remedy)
     key = settings.secret("llm_key")
     return closing(ChatServer(settings.llm_url, model_of(settings), key, settings.llm_timeout, settings.llm_options))
 

@@ -67,7 +67,7 @@ def _here_and_served(
 
 
 def _other_vectors(settings: Settings) -> OffermatchError:
-    cause = f"Triton at {settings.triton} gives other vectors than this process does"
+    cause = f"Triton at {settings.triton} computes different vectors than this process does"
     return OffermatchError(cause, "Write its repository again with `offermatch triton-repository`.")
 
 
@@ -100,7 +100,10 @@ def check_catalog(settings: Settings) -> str:
     with closing(connect(location)) as database:
         if is_absent(location):
             if not Path(location).parent.is_dir():
-                raise OffermatchError(f"The folder of the catalog {location} does not exist", "Create it.")
+                raise OffermatchError(
+                    f"The folder of the catalog {location} does not exist",
+                    "Create the folder, or give another --catalog.",
+                )
             return f"{location} will be created"
         try:
             found = inspect_catalog(database, Model.load(settings.model).fingerprint)

@@ -57,7 +57,9 @@ class SightCache:
             with self._lock:
                 return self._rows.execute(statement, values).fetchall()
         except sqlite3.Error as error:
-            log.warning("The picture cache failed: %s", error)
+            log.warning(
+                "The picture cache failed, so pictures may be fetched again: %s. Check the disk of image_cache.", error
+            )
             return []
 
 

@@ -58,7 +58,7 @@ def upright(content: bytes) -> Image.Image:
     except Image.DecompressionBombError:
         raise BadPicture(f"it has more than {MOST_PIXELS:,} pixels") from None
     except UnidentifiedImageError:
-        raise BadPicture(f"it is none of {', '.join(FORMATS)}") from None
+        raise BadPicture(f"its format is not one of {', '.join(FORMATS)}") from None
     except Exception as error:  # Pillow's decoders raise a dozen kinds
         raise BadPicture(f"it is damaged or cut off ({str(error)[:100]})") from None
     return image

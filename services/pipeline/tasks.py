@@ -47,7 +47,9 @@ def load(settings: Settings, model_name: str) -> None:
     tune_for_batches()
     model, vocabulary = Model.load(settings.model), Vocabulary(settings.vocabulary)
     if model.name != model_name:
-        raise OffermatchError(f"The model in {model.folder} has changed", "Start again to use it.")
+        raise OffermatchError(
+            f"The model in {model.folder} has changed", "Run the command again to use the changed model."
+        )
     _Loaded.extractor, _Loaded.pair_model = model.extractor(vocabulary), load_pair_model(settings, model, vocabulary)
     warm_scorer(_Loaded.extractor, Scorer(_Loaded.pair_model), Statistics(model.word_prior()))
     gc.freeze()

@@ -184,7 +184,7 @@ class Settings(BaseSettings):
         """Given itself, or as the content of `NAME_file`; empty if neither."""
         given, file = getattr(self, name, None), getattr(self, f"{name}_file")
         if given and file:
-            raise OffermatchError(f"Both {name} and {name}_file are set", "Keep one.")
+            raise OffermatchError(f"Both {name} and {name}_file are set", "Remove one of the two.")
         try:
             return str(file.read_text("utf-8-sig").rstrip("\n") if file else given.get_secret_value() if given else "")
         except (OSError, UnicodeError):

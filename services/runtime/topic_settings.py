@@ -25,7 +25,7 @@ def _known(fields: dict[str, str]) -> dict[str, str]:
     for name in fields:
         if name not in FIELDS and not name.startswith(ATTRIBUTE):
             meant = "".join(f"; the nearest is {each}" for each in difflib.get_close_matches(name, FIELDS, 1))
-            raise ValueError(f"{name} is no field of an offer{meant}")
+            raise ValueError(f"{name} is not a field of an offer{meant}")
     return fields
 
 

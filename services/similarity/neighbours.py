@@ -73,7 +73,9 @@ def live_product(catalog: Catalog, product_id: str) -> ProductSummary:
         if not product.merged_into:
             return product
         product_id = product.merged_into
-    raise OffermatchError(f"The catalog has no product {product_id}", "Give a product_id as decisions show it.")
+    raise OffermatchError(
+        f"The catalog has no product {product_id}", "Give a product_id from assignments.jsonl, or SHOP/OFFER_ID."
+    )
 
 
 def _near(searchable: Searchable, centre: Vectors, count: int) -> dict[str, list[StoredOffer]]:

@@ -47,7 +47,9 @@ def served(address: str, metrics: Metrics, health: Health) -> Iterator[None]:
     try:
         server = Server((host.strip("[]"), int(port)), Request)
     except (OSError, OverflowError) as error:
-        raise OffermatchError(f"/metrics cannot be served on {address}: {error}", "Set --metrics.") from None
+        raise OffermatchError(
+            f"/metrics cannot be served on {address}: {error}", "Give --metrics a free address, or off."
+        ) from None
     with server:
         threading.Thread(target=server.serve_forever, args=[0.2], daemon=True).start()
         try:

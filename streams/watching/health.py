@@ -87,5 +87,11 @@ class Health:
     def stuck(self) -> dict[str, str]:
         """What only a restart mends. An outage is none of it."""
         now = self._clock()
-        calls = {agent: "a call does not return" for agent, at in self._calls.copy().items() if now - at > CALL_SECONDS}
-        return calls | ({"worker": "its event loop stands still"} if now - self._pulse > PULSE_SECONDS else {})
+        calls = {
+            agent: "a call has not returned; restart the worker"
+            for agent, at in self._calls.copy().items()
+            if now - at > CALL_SECONDS
+        }
+        return calls | (
+            {"worker": "its event loop stands still; restart the worker"} if now - self._pulse > PULSE_SECONDS else {}
+        )

@@ -75,7 +75,7 @@ def _repeating(rounds: Sequence[Callable[[], object]]) -> Iterator[None]:
                 with suppress(OffermatchError):  # the probes report an outage
                     each()
             except Exception:
-                log.exception("gathering metrics failed")  # which is no reason to stop matching
+                log.exception("gathering metrics failed; matching goes on")  # which is no reason to stop matching
             stopped.wait(EVERY_SECONDS)
 
     threads = [threading.Thread(target=repeat, args=[each], daemon=True) for each in rounds]

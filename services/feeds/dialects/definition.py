@@ -111,7 +111,7 @@ def load(path: Path) -> Dialect:
         dialect = msgspec.convert(_extended(path), Dialect)
         _check(dialect)
     except (OSError, ValueError, re.error) as error:
-        raise OffermatchError(f"{path} is no sound dialect: {error}", "See docs/dialects.md.") from None
+        raise OffermatchError(f"{path} is not a valid dialect: {error}", "See docs/dialects.md.") from None
     return dialect
 
 
@@ -120,7 +120,7 @@ def _extended(path: Path) -> dict[str, Any]:
     if (name := own.pop("extends", None)) is None:
         return own
     if name not in (names := sorted(each.stem for each in _KNOWN.glob("*.toml"))):
-        raise ValueError(f"it extends {name!r}, which is none of {', '.join(names)}")
+        raise ValueError(f"it extends {name!r}, which is not one of {', '.join(names)}")
     base = _extended(_KNOWN / f"{name}.toml")
     for key in own.keys() & base.keys() - {"recognise", "items"}:
         if isinstance(own[key], dict) and isinstance(base[key], dict):
@@ -149,6 +149,6 @@ def _check(dialect: Dialect) -> None:
     for name in sorted((used | set(variants.inherits)) - given | given - used):
         if name not in (*FIELDS, "", "attributes", "options", "has_parent") and not name.startswith(ATTRIBUTE):
             how = "and no rule uses it" if name in given else "and [fields] lacks it"
-            raise ValueError(f"{name} is no field of an offer, {how}")
+            raise ValueError(f"{name} is not a field of an offer, {how}")
     if not dialect.fields.get("title"):
         raise ValueError("[fields] names no title")

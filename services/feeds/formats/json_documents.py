@@ -45,7 +45,7 @@ def document_rows(content: Content, place: str) -> Rows:
     except (ijson.JSONError, ArithmeticError, ValueError) as error:
         said = error.args[0].decode(errors="replace") if isinstance(error.args[0], bytes) else str(error)
         cause = f"{content.path} is cut off or is not JSON after item {number:,}: {said.strip().splitlines()[0]}"
-        raise OffermatchError(cause, "Get a whole copy and run again.") from None
+        raise OffermatchError(cause, "Get a complete copy of the file, and run the command again.") from None
 
 
 def _items(source: "_Source", place: str) -> Iterator[Any]:

@@ -21,7 +21,9 @@ _SCRIPT = re.compile(r"<!--.*?(?:-->|\Z)|<script\b([^<>]*)>(.*?)(</script|\Z)", 
 def json_ld_rows(content: Content, tally: Tally) -> Rows:
     text = content.text.read(LARGEST_PAGE + 1)
     if len(text) > LARGEST_PAGE:
-        raise OffermatchError(f"{content.path} is longer than {LARGEST_PAGE:,} characters", "Give one page a file.")
+        raise OffermatchError(
+            f"{content.path} is longer than {LARGEST_PAGE:,} characters", "Save each page as a file of its own."
+        )
     found = list(_in_scripts(text) if text.lstrip().startswith("<") else _documents(1, text))
     bad = [each for each in found if isinstance(each, BadRow)]
     seen: dict[str, list[tuple[int, Node]]] = {}

@@ -133,7 +133,7 @@ class _File:
         """A format with no header must show each mapped name near its start."""
         path, hints = self.content.path, self.hints
         if hints.dialects and not hints.shared and not any(dialect.fields is each.fields for each in hints.dialects):
-            cause = f"{path} lacks the title, or what `recognise` asks for, of the dialect given"
+            cause = f"{path} does not fit the dialect: it lacks the title, or what `recognise` asks for"
             raise OffermatchError(cause, "Check the dialect file.")
         if hints.columns and not hints.shared:
             present = set(header or _names(self.content.head))

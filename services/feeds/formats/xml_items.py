@@ -36,7 +36,7 @@ def items(text: Iterator[str], root: str, item: str) -> Iterator[tuple[int, Elem
             try:
                 yield line, _parse(source), None
             except expat.ExpatError:
-                yield line, _parse(_mended(source)), "characters that XML forbids were mended"
+                yield line, _parse(_mended(source)), "characters that XML forbids were repaired"
         except expat.ExpatError as error:
             detail = f"it is not well-formed XML: {expat.ErrorString(error.code)}, on line {line + error.lineno - 1}"
             yield BadRow(line, source, "bad_value", detail)

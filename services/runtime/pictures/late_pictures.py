@@ -67,7 +67,7 @@ class LatePictures:
             elif not dealt_with:
                 messages.append(_revisit(key, offer))
         if trouble:
-            log.warning("pictures wait: %s", trouble)
+            log.warning("late pictures are not matched for now, and will be tried again: %s", trouble)
         return messages
 
     def remaining(self) -> Iterator[Message]:

@@ -51,7 +51,8 @@ def picture_network(settings: Settings, model: Model | None) -> PictureNetwork |
             map(model.manifest.checksums.get, (PICTURES, PICTURE_HEAD))
         ):
             raise OffermatchError(
-                f"The picture files of {model.folder} are not those it was trained with", "Copy it anew."
+                f"The picture files of {model.folder} are not those it was trained with",
+                "Copy the whole model folder again.",
             )
         if named not in (None, network.head.network):
             cause = f"The model was trained with the image network {network.head.network}, not {named}"
@@ -86,7 +87,7 @@ def _export(name: str, folder: Path) -> None:
     folder.parent.mkdir(parents=True, exist_ok=True)
     with filelock.FileLock(f"{folder}.lock"), tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
         if not folder.exists():
-            log.warning("Preparing the image network %s, once.", name)
+            log.warning("Downloading and preparing the image network %s. This is done only once.", name)
             (draft := Path(scratch, "draft")).mkdir()
             features = export_network(name, draft / PICTURES)
             Head(name, np.zeros(features, np.float32)).save(draft / PICTURE_HEAD)
@@ -100,7 +101,10 @@ def network_in(folder: Path) -> PictureNetwork:
             folder / PICTURES, fingerprint, head, fingerprint[:8] + _checksum(folder / PICTURE_HEAD)[:8]
         )
     except (OSError, ValueError, KeyError, zipfile.BadZipFile) as error:
-        raise OffermatchError(f"The image network in {folder} cannot be read: {error}", "Make it again.") from None
+        raise OffermatchError(
+            f"The image network in {folder} cannot be read: {error}",
+            "If that folder is in image_cache, delete it. If it is your model, copy it again.",
+        ) from None
 
 
 def _checksum(path: Path) -> str:

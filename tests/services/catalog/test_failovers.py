@@ -91,7 +91,7 @@ def test_a_failover_ends_exactly_the_processes_that_knew_a_lost_commit():
         ask(STANDBY_PORT, "SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity WHERE datname = 'lossy'")
         with pytest.raises(Unavailable):
             bystander.head()
-        with pytest.raises(Unavailable, match="a former primary answers"):
+        with pytest.raises(Unavailable, match="was the primary before a failover"):
             bystander.head()
 
 

@@ -106,7 +106,7 @@ def test_a_csv_file_holds_no_formula_and_replaces_only_an_export():
             ("b", "1", "Čaj 1-2", "", "2.5"),
         ]
     Path("tables/products.csv").write_text("product_id,title\n1,Mine\n")
-    with pytest.raises(OffermatchError, match=r"products\.csv that is no export's"):
+    with pytest.raises(OffermatchError, match=r"products\.csv that no export wrote"):
         invoke(*command)
     assert "Mine" in Path("tables/products.csv").read_text()
 

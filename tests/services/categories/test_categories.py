@@ -112,7 +112,7 @@ def test_every_form_of_a_taxonomy_reads_alike(form):
     ("content", "cause"),
     [
         (b"# nothing\n", "fewer than two"),
-        (b'{"title": "a"}\n', "no list"),
+        (b'{"title": "a"}\n', "not a list of categories"),
         (b"A\nCaf\xe9\n", "line 2: it is not UTF-8"),
         (b"A\n" + b"b" * 5_000, "line 2"),
         (b"A\n" * (MOST_LINES + 1), "more than"),

@@ -118,9 +118,9 @@ def test_any_envelope_is_an_update_or_a_dead_letter(content, divisor):
 @pytest.mark.parametrize(
     ("table", "named"),
     [
-        ('fields.prise = "p"', "prise is no field of an offer; the nearest is price"),
+        ('fields.prise = "p"', "prise is not a field of an offer; the nearest is price"),
         ('shops = "volt"', "topics > volt.products > shops is not valid"),
-        ('currency = "money"', "'money' is no currency code"),
+        ('currency = "money"', "'money' is not a currency code"),
     ],
 )
 def test_a_slip_in_a_mapping_is_named(table, named, tmp_path):

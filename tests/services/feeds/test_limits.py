@@ -147,7 +147,7 @@ def test_a_verdict_is_read():
         (message(VERDICT | {"left": None}), "missing_field", "left"),
         (message(VERDICT | {"left": "a/1"}), "wrong_type", "left"),
         (message(VERDICT | {"right": {"shop": "b"}}), "missing_field", "right.offer_id"),
-        (message(VERDICT | {"right": offer("a")}), "bad_value", "one offer"),
+        (message(VERDICT | {"right": offer("a")}), "bad_value", "the same offer"),
         (message(VERDICT | {"reviewer": "a\0"}), "bad_value", "reviewer"),
         (message(VERDICT | {"reviewer": "a" * 257}), "too_large", "reviewer"),
         (message(VERDICT, failure="it broke"), "failed", "it broke"),

@@ -103,7 +103,7 @@ def test_retry_after_is_seconds_milliseconds_or_a_date():
         ((429, error("You exceeded your quota", "insufficient_quota"), {}), Rejected, "Add credit"),
         ((429, LIMITED, {"Retry-After": "86400"}), Unavailable, "a wait of 86,400 s"),
         ((307, b"", {"Location": "/elsewhere"}), Rejected, "Check --llm-url"),
-        ((200, b"<html>Sign in</html>", {}), Rejected, "no chat completion"),
+        ((200, b"<html>Sign in</html>", {}), Rejected, "not a chat completion"),
         ((200, b" " * (client.LARGEST_REPLY + 1), {}), Rejected, "over 1 MiB"),
     ],
     ids=lambda each: each if isinstance(each, str) else "",
@@ -120,7 +120,7 @@ def test_a_question_that_is_too_long_goes_to_people():
 
 
 def test_a_key_that_is_no_header_is_refused_unshown():
-    with pytest.raises(OffermatchError, match="no header can hold") as raised:
+    with pytest.raises(OffermatchError, match="an HTTP header cannot hold") as raised:
         client.ChatServer("http://127.0.0.1/v1", "big", f"{KEY}\nX: y", 1, {})
     assert KEY not in str(raised.value)
 

@@ -79,7 +79,7 @@ def test_batch_files_go_out_once_and_failed_lines_go_out_again():
     lost = {"custom_id": expired["custom_id"], "response": None, "error": {"code": "batch_expired", "message": "Late"}}
     write_feed("errors", [lost, reply_to(failed, 500, error("Down")), reply_to(failed) | {"custom_id": "other-1"}])
     Path("cut").write_bytes(Path("output").read_bytes()[:-20])
-    for damaged, words in (("cut", "cut, line 81, is no reply"), ("first.jsonl", "neither a response nor an error")):
+    for damaged, words in (("cut", "cut, line 81, is not a reply"), ("first.jsonl", "neither a response nor an error")):
         with pytest.raises(OffermatchError, match=words):
             command("read-batch", "output", damaged, *CATALOG)
     assert "80 of its exam's 80 questions have no answer" in command("status", *CATALOG)
@@ -96,7 +96,7 @@ def test_batch_files_go_out_once_and_failed_lines_go_out_again():
 @pytest.mark.usefixtures("matched")
 def test_there_is_no_default_server_or_model():
     for arguments, words in (
-        (["run", *MODEL], "No chat server"),
+        (["run", *MODEL], "No server is named"),
         (["write-batch", "f", *CATALOG], "No language model"),
     ):
         with pytest.raises(OffermatchError, match=words):

@@ -29,12 +29,12 @@ def test_only_a_transformer_may_be_served_in_half_precision(monkeypatch):
         monkeypatch.setattr(checks, "open_network", open_network)
         return checks.check_encoder(Settings(triton="triton:8001"))
 
-    with pytest.raises(OffermatchError, match="other vectors"):
+    with pytest.raises(OffermatchError, match="different vectors"):
         served(0.01)
     [network] = Model.load(None).networks.values()
     monkeypatch.setattr(Model, "networks", {SENTENCES: network})
     assert "agree" in served(0.01)
-    with pytest.raises(OffermatchError, match="other vectors"):
+    with pytest.raises(OffermatchError, match="different vectors"):
         served(0.05)
 
 

@@ -52,7 +52,7 @@ def check_kafka(settings):
     [
         (check_kafka, {"kafka": f"me:{SECRET}@HERE"}, "HOST:PORT"),
         (check_kafka, {"kafka_password": SECRET}, "security.protocol"),
-        (check_kafka, {"kafka_password": SECRET, "kafka_password_file": __file__}, "Keep one"),
+        (check_kafka, {"kafka_password": SECRET, "kafka_password_file": __file__}, "Remove one of the two"),
         (check_kafka, {"kafka_password_file": SECRET}, "kafka_password_file"),
         (check_kafka, {"kafka_options": {"sasl.pasword": SECRET}}, "sasl.pasword"),
         (check_kafka, {"kafka_options": {"sasl.password": [SECRET]}}, "kafka_options"),

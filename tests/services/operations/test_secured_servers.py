@@ -121,7 +121,7 @@ def test_a_worker_with_the_documented_rights_matches_through_four_secured_server
         environment = os.environ | secured.stack | settings | {"OFFERMATCH_KAFKA_OPTIONS": json.dumps(talkative)}
         worker = subprocess.Popen([STACK, "run", OFFERMATCH, "worker"], env=environment, stderr=log)
     try:
-        eventually(lambda: "takes the index duty" in Path("log").read_text() or worker.poll() is not None)
+        eventually(lambda: "takes the leader role index" in Path("log").read_text() or worker.poll() is not None)
         extraction = ("env", f"--chdir={ROOT / 'tests'}", sys.executable, "-c", PRINT_OUTCOMES)
         del settings["OFFERMATCH_MILVUS_TOKEN_FILE"]
         eventually(lambda: secured.finish(secured.start(settings, *extraction)).split() == ["new", "match"])

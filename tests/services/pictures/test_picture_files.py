@@ -77,9 +77,9 @@ def test_the_network_does_not_see_padding():
         (lambda: encoded(Image.new("1", (8000, 8000)), "PNG"), "40,000,000 pixels"),
         (lambda: encoded(Image.new("RGB", (1, 1)), "GIF"), "only 1 by 1"),
         (lambda: encoded(Image.new("RGB", (99, 99), "grey")), "blank"),
-        (lambda: encoded(PICTURE, "EPS"), "none of JPEG"),
+        (lambda: encoded(PICTURE, "EPS"), "not one of JPEG"),
         (lambda: b"", "empty"),
-        (lambda: b"<html>Not found</html>", "none of JPEG"),
+        (lambda: b"<html>Not found</html>", "not one of JPEG"),
     ],
 )
 def test_a_bad_file_names_its_fault(make, cause):

@@ -78,13 +78,13 @@ def test_among_several_feeds_a_dialect_takes_those_that_it_fits():
 @pytest.mark.parametrize(
     ("text", "named"),
     [
-        ("[fields", "own.toml is no sound dialect"),
-        ('[fields]\ntitle = "a"\nprise = "b"', "prise is no field"),
+        ("[fields", "own.toml is not a valid dialect"),
+        ('[fields]\ntitle = "a"\nprise = "b"', "prise is not a field"),
         ('item = "a"\n[fields]\ntitle = "a"', "unknown field `item`"),
         ('[fields]\nprice = "a"', "names no title"),
-        ('extends = "../usual"', "none of 1c, awin"),
+        ('extends = "../usual"', "not one of 1c, awin"),
         ('extends = "usual"\nrules = [{ when = { title = "(" }, skip = "x" }]', "unterminated"),
-        ('extends = "usual"\nrules = [{ when = { stok = "0" }, skip = "x" }]', "stok is no field"),
+        ('extends = "usual"\nrules = [{ when = { stok = "0" }, skip = "x" }]', "stok is not a field"),
         ('[fields]\ntitle = "absent"', "lacks the title"),
     ],
 )
