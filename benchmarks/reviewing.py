@@ -32,7 +32,7 @@ from offermatch.services.runtime.wiring import LoadedModel, open_matcher, warm_u
 from offermatch.services.training.datasets import earlier_candidates
 
 MOVED = 0.03
-NEIGHBOURS = (1, 5)  # a stray goes to its nearest other product, or to one of its five nearest
+NEIGHBOURS = (1, 5)  # a misplaced offer goes to its nearest other product, or to one of its five nearest
 AS_LABELLED = Settings(rules={"colour": "ignored"})  # pricerunner
 ANSWERS = 500
 NAME = "labels"

@@ -30,7 +30,7 @@ Round = Callable[[], bool]  # of the relay or the indexer; returns whether more 
 
 QUEUED_BATCHES = 2
 LONGEST_PAUSE = 10.0
-LOOK_EVERY = 0.25  # seconds, for what other workers have committed, and for a duty that has come free
+LOOK_EVERY = 0.25  # seconds, for what other workers have committed, and for a leader role that has come free
 END = "end"  # follows the last batch through every agent
 
 

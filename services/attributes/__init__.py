@@ -1,1 +1,1 @@
-"""Step 3: reading an offer as a buyer does, and telling how two readings differ."""
+"""Step 3: extracting an offer's fields, and telling how those of two offers differ."""

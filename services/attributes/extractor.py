@@ -1,4 +1,4 @@
-"""An offer in, a reading out. The title speaks first, then the fields, then the description.
+"""An offer in, its extracted fields out. The title speaks first, then the fields, then the description.
 
 What is only guessed (by the tagger or the classifier, or from the description) becomes a hint.
 """

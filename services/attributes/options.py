@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from offermatch.services.domain.offers import Extraction
 
-MOST_OPTIONS = 3  # more fields than this are a datasheet
+MOST_OPTIONS = 3  # more fields than this are a specification table
 MOST_ADDED = 5
 
 

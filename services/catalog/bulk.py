@@ -107,7 +107,7 @@ class WholeCatalog(SqlCatalog):
         return (product_id for (product_id,) in self._stream(select(column), column, after))
 
     def versions(self) -> Iterator[Version]:
-        """Representatives come first, as they entered the index. Datasheets are among them."""
+        """Representatives come first, as they entered the index. Reference offers are among them."""
         columns = (_O.key, _O.offer, _O.updated_at, _O.product_id, _O.placement, _O.price_status)
         # The sum keeps SQLite on the key's index: by the entry's, it would sort all the rest for every page.
         others = select(_O.key.label("page"), *columns).where((_O.entry + 0).is_(None))

@@ -1,7 +1,7 @@
-"""Work that one worker does for all: the relay, the indexer, and the census for the metrics.
+"""Work that one worker does for all: the relay, the indexer, and the catalog statistics for the metrics.
 
-A duty is a lock that PostgreSQL frees when its holder dies or falls silent. A worker that was frozen may finish
-the round that it had begun, so each round must be safe beside its successor's.
+A leader role is a lock that PostgreSQL frees when its holder dies or falls silent. A worker that was frozen may
+finish the round that it had begun, so each round must be safe beside its successor's.
 """
 
 from typing import Literal
@@ -30,7 +30,7 @@ class LeaderRole:
         database.require_primary()  # a standby would grant the lock a second time
 
     def claim(self) -> bool:
-        """Takes the duty if it is free, or renews the lease. Returns whether this worker has it."""
+        """Takes the role if it is free, or renews the lease. Returns whether this worker has it."""
         try:
             with explained(self._database):
                 if self._connection is None:

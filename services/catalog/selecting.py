@@ -36,7 +36,7 @@ class ShopState(NamedTuple):
 
 
 def selected(catalog: WholeCatalog, selection: Selection) -> Iterator[tuple[str, str]]:
-    """Keys, each with its product's id. Never a datasheet."""
+    """Keys, each with its product's id. Never a reference offer."""
     query = select(_O.key, _O.product_id).where(
         _O.offer.is_not(None), ~_O.key.startswith(offer_key(REFERENCE_SHOP, ""))
     )

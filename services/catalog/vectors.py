@@ -11,7 +11,7 @@ _O = tables.offers.c
 
 
 def indexed_products(catalog: SqlCatalog) -> Iterator[str]:
-    """The ids of those that have an offer or a datasheet."""
+    """The ids of those that have an offer or a reference offer."""
     return (product_id for (product_id,) in catalog._stream(select(_O.product_id).distinct(), _O.product_id))
 
 

@@ -38,7 +38,7 @@ class Classifier:
     complete: bool  # the taxonomy came from a file, so a shop's category outside it is none
     linear: Linear | None = None
     sure: float = LEAST_SURE
-    picture_space: str | None = None  # of the looks that it learned from
+    picture_space: str | None = None  # of the image embeddings that it learned from
 
     def __call__(
         self, offers: Sequence[Offer], extractions: Sequence[Extraction], pictures: Vectors | None = None

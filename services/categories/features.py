@@ -20,7 +20,7 @@ _SHAPE = str.maketrans("123456789", "0" * 9)
 
 
 def present(extractions: Sequence[Extraction]) -> Sparse:
-    """A row for each reading, with a one for each of its features."""
+    """A row for each extraction, with a one for each of its features."""
     rows, buckets = ngram_buckets([extraction.text for extraction in extractions])
     terms = list(map(_terms, extractions))
     hashed = np.fromiter(map(crc32, map(str.encode, chain.from_iterable(terms))), np.int64)

@@ -18,8 +18,8 @@ Placement = Literal["match", "new", "review"]
 Tenure = Placement | Literal["confirmed"]  # how an offer came to its product: by a judgement, or by an import
 
 UNNUMBERED = 0  # an index entry that gets its number at the commit
-# An imported product's own title and identifiers are its datasheet. It is stored and found as an offer of this shop,
-# which no message can name, and is never shown as one.
+# An imported product's own title and identifiers are its reference offer. It is stored and found as an offer of this
+# shop, which no message can name, and is never shown as one.
 REFERENCE_SHOP = ""
 
 
@@ -104,20 +104,20 @@ class Update(Struct, gc=False):
 
 
 class Scale(Struct, frozen=True, array_like=True, gc=False):
-    """What the cosine of two looks is worth: log-odds on a line, between two bounds."""
+    """The weight of the cosine of two image embeddings: log-odds on a line, between two bounds."""
 
     even: float  # the cosine that says nothing
     slope: float
     least: float
     most: float
-    by_density: tuple[float, float, float] | None = None  # with a crowd: the slope, and `even` as a line over it
-    thinnest: float = 0.0  # a thinner crowd counts as this one, since others may be yet to come
-    vouched: float | None = None  # the most log-odds that text keeps against looks that clearly differ
-    usual: float = 0.0  # the median crowd
+    by_density: tuple[float, float, float] | None = None  # the slope, and `even` as a line over local density
+    thinnest: float = 0.0  # a lower local density counts as this one, since more pictures may come
+    vouched: float | None = None  # the most log-odds that text keeps against pictures that clearly differ
+    usual: float = 0.0  # the median local density
 
 
 class ImageEmbedding(Struct, frozen=True, array_like=True, gc=False):
-    """A picture as an image network sees it. Only looks of one space can be compared."""
+    """A picture as an image network sees it. Only embeddings of one space can be compared."""
 
     space: str
     vector: bytes  # unit length, half precision
@@ -214,7 +214,7 @@ def unpack_vectors(packed: list[bytes]) -> Vectors:
 
 
 def embeddings_of(extractions: Sequence[Extraction], space: str | None = None, dimensions: int = 0) -> Vectors:
-    """A row for each, of zeros if it has no look of this space. With none given, the first look's counts."""
+    """A row for each, of zeros if it has no embedding of this space. The default is the first embedding's space."""
     first = next((each.embedding for each in extractions if each.embedding), None)
     if first and not space:
         space, dimensions = first.space, len(first.vector) // 2

@@ -1,10 +1,10 @@
-"""Offers and readings as bytes, for the catalog and for another process."""
+"""Offers and their extracted fields as bytes, for the catalog and for another process."""
 
 import msgspec
 
 from offermatch.services.domain.offers import Extraction, Offer
 
-KEPT_BYTES = 6_000_000  # some 15,000 readings, which take seven times that as objects
+KEPT_BYTES = 6_000_000  # some 15,000 extractions, which take seven times that as objects
 
 pack = msgspec.msgpack.Encoder().encode
 unpack_offer = msgspec.msgpack.Decoder(Offer).decode

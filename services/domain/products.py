@@ -17,7 +17,7 @@ class CanonicalRecord(Struct, frozen=True, array_like=True, gc=False):
     brand: str | None
     category: str | None  # in the shops' own words, by which rules are named
     image_url: str | None
-    classified: str | None = None  # as in a reading, and it outranks the shops' words
+    classified: str | None = None  # as in an extraction, and it outranks the shops' words
 
 
 class Quote(Struct, frozen=True, array_like=True, gc=False):
@@ -30,7 +30,7 @@ class Quote(Struct, frozen=True, array_like=True, gc=False):
 
 
 class ProductSummary(Struct, omit_defaults=True, gc=False, rename={"canonical": "headline", "sources": "panel"}):
-    """The catalog stores it by field name. Each count is of live members, and a datasheet is one."""
+    """The catalog stores it by field name. Each count is of live members, and a reference offer is one."""
 
     product_id: str
     canonical: CanonicalRecord
@@ -44,7 +44,7 @@ class ProductSummary(Struct, omit_defaults=True, gc=False, rename={"canonical": 
     judged: set[str] = set()  # the keys of members that verdicts name
     merged_into: str | None = None
     born: int = 0  # the sequence of its first event, once it has one
-    imported: bool = False  # it keeps its id, and has a datasheet whenever it has no offer
+    imported: bool = False  # it keeps its id, and has a reference offer whenever it has no offer
     sources: list[str] = []  # the keys of the members that vote on its record
     agreed: Attributes = {}  # the vote's result where members differ; empty for a value that too few state
     in_closed_catalog: bool = False

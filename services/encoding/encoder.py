@@ -40,7 +40,7 @@ class Pictures(Protocol):
     space: str
 
     def __call__(self, offers: Sequence[Offer], extractions: Sequence[Extraction]) -> list[Extraction]:
-        """The readings, with the pictures that have come."""
+        """The extractions, with the pictures that have come."""
 
 
 def lanes_of(network: Network) -> int:

@@ -21,7 +21,7 @@ class Load(Edit):
         self.changes.after_sequence = after_sequence
 
     def put(self, profile: Profile, place: Place, state: ProductState | None, warnings: list[str]) -> None:
-        """An offer or a datasheet. The ledger has recalled it, its verdicts and its product."""
+        """An offer or a reference offer. The unit of work has recalled it, its verdicts and its product."""
         unit, product_id = self.unit, place.product_id
         if before := unit.offers.get(profile.key):
             unit.take_out(before)

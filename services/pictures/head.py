@@ -1,4 +1,4 @@
-"""What `train` learns on top of an image network: a linear map of its features, and what a cosine is worth."""
+"""What `train` learns on top of an image network: a linear map of its features, and the weight of a cosine."""
 
 from dataclasses import dataclass
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""Adds each offer's picture to its reading."""
+"""Adds each offer's picture to its extracted fields."""
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, wait
@@ -64,7 +64,7 @@ class Viewer:
         return shown
 
     def stamp(self, offer: Offer) -> int:
-        """What `Reading.seen` is once the offer's picture has been dealt with."""
+        """What `Extraction.seen` is once the offer's picture has been dealt with."""
         links = links_of(offer)
         return exact_key(ascii((self.space, links))) if links else 0
 

@@ -11,7 +11,7 @@ from offermatch.services.domain.taxonomy import LEVEL
 from offermatch.services.records.membership import picture_of
 from offermatch.services.records.survivorship import backers, brand_key, category_key, picture_key
 
-MOST_READ = 200  # members, beside the panel
+MOST_READ = 200  # members, beside the source offers
 
 Told = Callable[[Profile], str | None]
 

@@ -1,6 +1,6 @@
-"""A product's panel: the few members that vote on its record, so that a large product costs no more than a small one.
+"""Source offers: the few members that vote on a product's record, so that its cost does not grow with its size.
 
-Seats go to the first to come, and to as many shops as there are seats for.
+They are the first to come, from as many shops as there is room for.
 """
 
 from offermatch.services.domain.offers import REFERENCE_SHOP
@@ -24,7 +24,7 @@ def seat(product: ProductSummary, key: str) -> None:
 
 
 def unseat(product: ProductSummary, key: str) -> bool:
-    """Whether it had a seat."""
+    """Whether it was a source."""
     if seated := key in product.sources:
         product.sources.remove(key)
     return seated

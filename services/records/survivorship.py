@@ -1,4 +1,4 @@
-"""A product's record, by agreement among shops. A shop counts once, a tie changes nothing, and a datasheet wins."""
+"""A product's canonical record. A shop counts once, a tie changes nothing, and a reference offer wins."""
 
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import TypeVar
@@ -98,7 +98,7 @@ def _classified(sources: Sequence[Profile], sitting: str | None) -> str | None:
 
 
 def _attributes(product: ProductSummary, sources: Sequence[Profile]) -> Attributes:
-    # Where no shop has two offers, the running counts are of shops, also of those with no seat.
+    # Where no shop has two offers, the running counts are of shops, also of those with no source offer.
     counts_shops = product.offer_count == len(product.shops) and not product.has_reference_offer
     referenced = [each.extraction.attributes for each in sources if each.offer.shop == REFERENCE_SHOP]
     agreed: Attributes = {}

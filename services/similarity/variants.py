@@ -32,7 +32,7 @@ class Distinction(Struct, frozen=True):
 
 
 def portrait(product: ProductSummary, namer: Extraction) -> Extraction:
-    """The reading of the record's title, with the record's attributes."""
+    """The extracted fields of the record's title, with the record's attributes."""
     return replace(namer, attributes=product.attributes(), hints={})
 
 

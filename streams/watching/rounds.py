@@ -1,4 +1,4 @@
-"""The probes, the lag and the census: each on a thread of its own, so that one silent server hides no other."""
+"""The probes, the lag and the catalog statistics. Each has a thread, so that one silent server hides no other."""
 
 import threading
 import time
@@ -25,7 +25,7 @@ from offermatch.streams.watching.health import Probe
 from offermatch.streams.watching.lag import TIMEOUT_SECONDS, Lag
 from offermatch.streams.watching.watch import Watch
 
-EVERY_SECONDS = 2  # well within a duty's lease
+EVERY_SECONDS = 2  # well within a leader role's lease
 LAST_ROUND_SECONDS = 3
 
 

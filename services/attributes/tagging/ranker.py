@@ -54,7 +54,7 @@ def fit_ranker(candidates: Candidates, right: Flags) -> Weights:
 
 
 def _forward(weights: Weights, evidence: Floats, name: Ints, contest: Ints) -> tuple[Floats, Floats]:
-    """A softmax over each contest's candidates and "none", which scores 0."""
+    """A softmax over the candidates for one name in one title, and "none", which scores 0."""
     hidden = evidence @ weights["hidden"] + (weights["names"] + weights["bias"])[np.minimum(name, MAX_TAGGED_NAMES)]
     hidden = np.maximum(hidden, 0)
     prior = np.clip(evidence[:, 0], 0.02, 0.98)

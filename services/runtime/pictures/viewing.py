@@ -1,4 +1,4 @@
-"""Wires pictures into an expert and a matcher."""
+"""Wires pictures into a loaded model and a matcher."""
 
 import os
 from collections.abc import Sequence
@@ -45,7 +45,7 @@ def open_viewer(settings: Settings, model: Model | None) -> Viewer:
 
 
 def _wary(head: Head) -> Head:
-    """A thin crowd gains nothing: its products may only have fewer pictures than those of the training."""
+    """A low local density gains nothing: the products may only have fewer pictures than those in training."""
     return replace(head, scale=structs.replace(head.scale, thinnest=head.scale.usual))
 
 

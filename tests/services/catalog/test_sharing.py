@@ -1,4 +1,4 @@
-"""Who may share a catalog, and who does the duties."""
+"""Who may share a catalog, and who holds the leader roles."""
 
 import json
 import time

@@ -1,4 +1,4 @@
-"""The second look at pictured products. The network here sees only a picture's hue."""
+"""Clustering pictured products. The network here sees only a picture's hue."""
 
 import random
 from contextlib import ExitStack, closing
@@ -115,7 +115,7 @@ def test_a_product_too_large_to_take_apart_is_not_read(harness, shop, monkeypatc
 
 
 def with_embeddings(offers, extractions, _):
-    """By price, so that an offer's look changes, comes and goes."""
+    """By price, so that an offer's image embedding changes, comes and goes."""
     embeddings = {
         10: ImageEmbedding("", pack_vectors(np.eye(2))[0], SCALE),
         100: ImageEmbedding("", pack_vectors(np.eye(2))[1], SCALE),

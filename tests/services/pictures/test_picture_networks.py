@@ -1,4 +1,4 @@
-"""`train --images` and looks, on a very small vision transformer that the test makes itself."""
+"""`train --images` and image embeddings, on a very small vision transformer that the test makes itself."""
 
 import json
 import random

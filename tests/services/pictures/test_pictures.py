@@ -1,4 +1,4 @@
-"""Pictures on the path of a batch, by their hashes alone. test_picture_networks.py has the looks."""
+"""Pictures on the path of a batch, by their hashes alone. test_picture_networks.py has the embeddings."""
 
 import time
 from contextlib import ExitStack, closing

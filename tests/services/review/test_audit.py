@@ -111,7 +111,7 @@ def test_the_sample_follows_verdicts_from_the_topic_and_outlasts_an_edit(harness
 
 
 def show(harness, **pictures):
-    """Gives the offer of each shop a look. Equal numbers are equal looks, and others have nothing in common."""
+    """Gives each shop's offer an image embedding. Equal numbers give equal ones, and others have nothing in common."""
     stored = harness.catalog.offers([f"{shop}/1" for shop in pictures])
     for shop, vector in zip(pictures, pack_vectors(np.eye(8)[[*pictures.values()]]), strict=True):
         own = stored[f"{shop}/1"]
