@@ -25,7 +25,7 @@ from offermatch.services.feeds.labels import read_labels
 from offermatch.services.indexer import Indexer
 from offermatch.services.review.audit import audit_catalog
 from offermatch.services.review.progress import progress
-from offermatch.services.review.queue import Refused, ReviewQueue
+from offermatch.services.review.queue import EditRefused, ReviewQueue
 from offermatch.services.runtime.model import SHIPPED
 from offermatch.services.runtime.settings import Settings
 from offermatch.services.runtime.wiring import LoadedModel, open_matcher, warm_up
@@ -52,7 +52,7 @@ def matched(stream: Stream, scratch: Path, *options: object) -> Path:
 def queue_in(folder: Path) -> Iterator[ReviewQueue]:
     with open_matcher(Settings(), str(folder / "catalog.db")) as matcher:
         warm_up(matcher)
-        yield ReviewQueue(matcher.catalog, lambda messages: matcher.settle(matcher.prepare(messages)))
+        yield ReviewQueue(matcher, matcher.settle)
         Indexer(matcher.catalog, matcher.index, matcher.step).advance()
 
 
@@ -60,10 +60,10 @@ def answer_queue(review_queue: ReviewQueue, labels: dict[str, str], most: float 
     answered = 0
     while answered < most and (question := review_queue.next(NAME)):
         try:
-            review_queue.answer(question.question_id, NAME, labels[question.left.key] == labels[question.right.key])
+            review_queue.answer({question.question_id: labels[question.left.key] == labels[question.right.key]}, NAME)
             answered += 1
-        except Refused:
-            review_queue.skip(question.question_id, NAME)
+        except EditRefused:
+            review_queue.skip([question.question_id], NAME)
     return answered
 
 
@@ -197,7 +197,7 @@ def speed(given: argparse.Namespace, scratch: Path) -> list[dict]:
         for turn in range(200):
             timed("next, by a rare shop", review_queue.next, f"other {turn % 2}", shop=rare)
             if question := timed("next", review_queue.next, NAME):
-                timed("answer", review_queue.answer, question.question_id, NAME, question.probability > 0.9)
+                timed("answer", review_queue.answer, {question.question_id: question.probability > 0.9}, NAME)
             if turn % 10 == 0:
                 for each in (review_queue.refresh, review_queue.facets):
                     timed(each.__name__, each)

@@ -16,6 +16,7 @@ from offermatch.services.deciding.ranking import Ranking
 from offermatch.services.deciding.sameness import with_stored_pictures
 from offermatch.services.deciding.statistics import CatalogStatistics
 from offermatch.services.domain.changes import Changes, Footprint, Head
+from offermatch.services.domain.edits import Edit
 from offermatch.services.domain.errors import OffermatchError, Overtaken
 from offermatch.services.domain.offers import Message, Profile, Update
 from offermatch.services.domain.ports import Catalog, VectorIndex
@@ -36,6 +37,7 @@ class Prepared:
     profiles: dict[int, Profile] = field(default_factory=dict)
     searched: Searched | None = None
     ranking: Ranking | None = None  # made ahead, or kept from an attempt that was overtaken
+    edit: Edit | None = None  # if its messages are one step of a reviewer's
     committed: Changes | None = field(default=None, init=False)
 
 
@@ -119,7 +121,7 @@ class Matcher:
             alike = (each.profile.extraction for each in row if each is row[0] or each.log_odds > HOPELESS)
             profile.extraction = with_catalog_brand(profile.extraction, alike)
         with self.step("decide", len(prepared.work.updates)):
-            return decide(prepared.work, ranking, self.catalog, head, self.judge, self.scorer), ranking
+            return decide(prepared.work, ranking, self.catalog, head, self.judge, self.scorer, prepared.edit), ranking
 
     def _attempt(self, prepared: Prepared, head: Head) -> Counter[str]:
         decided, ranking = self._decide(prepared, head)

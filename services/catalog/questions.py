@@ -11,6 +11,7 @@ from sqlalchemy import ColumnElement, Connection, Select, and_, case, delete, ex
 
 from offermatch.services.catalog import tables
 from offermatch.services.catalog.databases import Database
+from offermatch.services.catalog.edit_log import EditLog
 from offermatch.services.catalog.opened import explained
 from offermatch.services.catalog.sql import SqlCatalog
 from offermatch.services.catalog.tables.review import opinions, questions, queue_lock
@@ -53,6 +54,13 @@ _LIVE = func.coalesce(
 OPEN_FINDINGS = (_OPEN, _Q.kind != "review", _LIVE)
 
 
+def _filtered(category: str | None, shop: str | None) -> Iterator[ColumnElement[bool]]:
+    if category:
+        yield _Q.category == category
+    if shop:
+        yield or_(_Q.left_shop == shop, _Q.right_shop == shop)
+
+
 @contextmanager
 def queue_in(catalog: Catalog, *, locked: bool = False) -> Iterator["Queue"]:
     """One transaction. Only a locked one may write; it must not wait for a commit of the catalog."""
@@ -75,14 +83,28 @@ class Queue:
         """The id of the most useful live question that the reviewer has not seen. Samples are those below zero."""
         seen = exists().where(_OPINION.question_id == _Q.question_id, _OPINION.reviewer == reviewer)
         wanted = select(_Q.question_id).where(_OPEN, _Q.question_id.not_in(passed))
-        if category:
-            wanted = wanted.where(_Q.category == category)
-        if shop:
-            wanted = wanted.where(or_(_Q.left_shop == shop, _Q.right_shop == shop))
+        wanted = wanted.where(*_filtered(category, shop))
         if sampled is not None:
             wanted = wanted.where(_Q.usefulness < 0 if sampled else _Q.usefulness >= 0)
         best: str | None = self.connection.scalar(wanted.where(~seen, _LIVE).order_by(_Q.usefulness.desc()).limit(1))
         return best
+
+    @property
+    def log(self) -> EditLog:
+        """In this transaction."""
+        return EditLog(self.database, self.connection)
+
+    def against(self, product_id: str, count: int) -> list[str]:
+        """The questions on offers that may belong to this product, the likeliest first."""
+        reviews = select(_REVIEW.review_id).where(_REVIEW.other_product_id == product_id)
+        wanted = select(_Q.question_id).where(_Q.review_id.in_(reviews), _STILL_OPEN)
+        return list(dict.fromkeys(self.connection.scalars(wanted.order_by(_Q.probability.desc()).limit(count))))
+
+    def count_waiting(self, category: str | None, shop: str | None) -> int:
+        """The pairs that fit a filter."""
+        live = or_(and_(_Q.kind == "review", exists().where(_REVIEW.review_id == _Q.review_id)), _Q.kind != "review")
+        wanted = select(func.count()).where(_OPEN, _Q.usefulness >= 0, *_filtered(category, shop), live)
+        return self.connection.scalar(wanted) or 0
 
     def queries(self, question_id: str, *, live: bool = False) -> list[Query]:
         """The most useful first."""
@@ -138,10 +160,6 @@ class Queue:
 
     def leases(self) -> list[Opinion]:
         return self._opinions(select(opinions).where(_OPINION.stance == "leased"))
-
-    def latest(self, reviewer: str) -> Opinion | None:
-        own = select(opinions).where(_OPINION.reviewer == reviewer, _OPINION.stance != "leased")
-        return next(iter(self._opinions(own.order_by(_OPINION.since.desc()).limit(1))), None)
 
     def count_opinions(self, reviewer: str) -> int:
         return self.connection.scalar(select(func.count()).where(_OPINION.reviewer == reviewer)) or 0

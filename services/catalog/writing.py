@@ -12,6 +12,7 @@ from offermatch.schemas.events import Event, Product, to_json
 from offermatch.services.catalog import history, tables
 from offermatch.services.catalog.closing import hide_unmatched
 from offermatch.services.catalog.databases import Database, Rows, Values
+from offermatch.services.catalog.edit_log import EditLog
 from offermatch.services.catalog.holding import write_holds
 from offermatch.services.catalog.overlap import log_commit, overlaps
 from offermatch.services.catalog.past_offers import write_past_offers
@@ -70,6 +71,7 @@ class Commit:
         self._write_products(sequence)
         self._write_reviews()
         self._write_verdicts()
+        EditLog(self._database, self._connection).add(self._changes.edits)
         self._write_graph(revision + 1)
         moved = [(source, *each._replace(revision=revision + 1)) for source, each in self._changes.positions.items()]
         self._upsert(tables.positions, tables.positions.c.keys(), moved)
@@ -176,6 +178,7 @@ class Commit:
                     pack(each.right_item),
                     each.leaver,
                     each.stamp,
+                    each.edit_id,
                 )
                 for each in filter(None, changed.values())
             ]

@@ -14,20 +14,21 @@ from offermatch.services.domain.vertices import Hold
 from offermatch.services.feeds.validation import refuse
 
 
-def apply_verdict(former: Former, received: ReceivedVerdict) -> str:
-    """Returns how the message ended."""
-    former.form()
+def apply_verdict(former: Former, received: ReceivedVerdict, edit_id: str) -> str:
+    """Returns how the message ended. The caller forms the products, before and after."""
+    answer = received.message if isinstance(received.message, Answer) else None
     unit, same, by_model = former.unit, received.same, is_model(received.reviewer)
     standing = unit.verdicts.on(received.left).get(received.right)
     confirms = standing and standing.by_model and not by_model  # the verdict becomes the person's
     if same is (standing.same if standing else None) and not confirms:
         return "repeat"
+    if standing and same is None and answer and answer.edit_id not in (None, standing.edit_id):
+        return "repeat"  # that edit's verdict has gone, and this is somebody else's
     if standing and by_model and not standing.by_model:
         return _refuse(former, received, "contradiction", contradiction([standing]))
     if same is None:
         assert standing
         _retract(former, standing)
-        former.form(_reason(received, f"retracted the verdict on {standing.left_key} and {standing.right_key}"))
         return "verdict"
     if unknown := [key for key in (received.left, received.right) if key not in unit.offers]:
         return _refuse(former, received, "unknown_offer", f"the catalog has no offer {unknown[0]}")
@@ -42,12 +43,12 @@ def apply_verdict(former: Former, received: ReceivedVerdict) -> str:
     for stored in (left, right):
         unit.change(stored.product_id).judged.add(stored.key)
     former.around.include([left.key, right.key])
-    answer = received.message if isinstance(received.message, Answer) else None
     for each in () if by_model else overruled(unit, left, right, same, answer.leaver if answer else None):
         _retract(former, each)
     leaver = None if by_model else (answer and answer.leaver) or _leaver(former, left, right, same)
     items, stamp = (left.extraction, right.extraction), 0 if answer and answer.inherited else former.judge.stamp
-    unit.verdicts.add(StandingVerdict(left.key, right.key, same, received.reviewer, *items, leaver, stamp))
+    owner = (answer and answer.edit_id) or edit_id
+    unit.verdicts.add(StandingVerdict(left.key, right.key, same, received.reviewer, *items, leaver, stamp, owner))
     if left.product_id == right.product_id and not same:
         former.around.dissolve(
             left.product_id, complete=any(unit.graph.vertices[each.key].anchor for each in (left, right))
@@ -55,12 +56,13 @@ def apply_verdict(former: Former, received: ReceivedVerdict) -> str:
         if unit.products[left.product_id].offer_count > LARGE:
             former.around.sticky.add(left.product_id)
     former.around.touch([left.key, right.key])
-    former.form(_reason(received, f"says that {left.key} and {right.key} are {ANSWERS[same]}"))
     return "verdict"
 
 
-def _reason(received: ReceivedVerdict, deed: str) -> Reason:
-    return Reason("model_verdict" if is_model(received.reviewer) else "verdict", f"{received.reviewer} {deed}")
+def reason_for(reviewer: str, left: str, right: str, same: bool | None) -> Reason:
+    both = " and ".join(sorted((left, right)))
+    deed = f"retracted the verdict on {both}" if same is None else f"says that {both} are {ANSWERS[same]}"
+    return Reason("model_verdict" if is_model(reviewer) else "verdict", f"{reviewer} {deed}")
 
 
 def _refuse(former: Former, received: ReceivedVerdict, cause: DeadLetterCause, detail: str) -> str:

@@ -24,6 +24,7 @@ class Verdicts:
         self._catalog, self._changes = catalog, changes
         self._on: dict[str, dict[str, StandingVerdict]] = defaultdict(dict)  # by either key, and then the other
         self.consulted: set[str] = set()
+        self.watch()
 
     @classmethod
     def of(cls, catalog: Catalog) -> Self:
@@ -102,13 +103,22 @@ class Verdicts:
                 return self.contradicting(key, other, same=True)
         return []
 
+    def watch(self) -> tuple[list[StandingVerdict], list[StandingVerdict]]:
+        """Two lists, which from now on get the verdicts that are given and those that cease to stand."""
+        self._given, self._lifted = list[StandingVerdict](), list[StandingVerdict]()
+        return self._given, self._lifted
+
     def add(self, verdict: StandingVerdict) -> None:
+        if replaced := self.on(verdict.left_key).get(verdict.right_key):
+            self._lifted.append(replaced)
+        self._given.append(verdict)
         self._link(verdict)
         self._changes.verdicts[verdict.keys] = verdict
 
     def drop(self, verdict: StandingVerdict) -> None:
         del self._on[verdict.left_key][verdict.right_key], self._on[verdict.right_key][verdict.left_key]
         self._changes.verdicts[verdict.keys] = None
+        self._lifted.append(verdict)
 
     def _link(self, verdict: StandingVerdict) -> None:
         self._on[verdict.left_key][verdict.right_key] = self._on[verdict.right_key][verdict.left_key] = verdict

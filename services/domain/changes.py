@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from offermatch.schemas.events import DeadLetter, Decision, Product
+from offermatch.services.domain.edits import Edit
 from offermatch.services.domain.offers import LastSeen, Message, Profile, StoredOffer, Vectors
 from offermatch.services.domain.positions import Gap, Position
 from offermatch.services.domain.products import ProductSummary, Review, StandingVerdict
@@ -97,6 +98,7 @@ class Changes:
     products: list[tuple[ProductSummary, Product | None]] = field(default_factory=list)  # and its record, if changed
     reviews: dict[str, Review | None] = field(default_factory=dict)  # None for a closed one
     verdicts: dict[tuple[str, str], StandingVerdict | None] = field(default_factory=dict)  # None once it has gone
+    edits: list[Edit] = field(default_factory=list)
     retired: dict[int, tuple[int, ...]] = field(default_factory=dict)  # index entries, with their exact keys
     as_read: dict[str, tuple[object, ...]] = field(default_factory=dict)  # offers' places, so as to write less
     decisions: list[Decision] = field(default_factory=list)

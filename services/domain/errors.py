@@ -27,6 +27,10 @@ class OffermatchError(Exception):
         return f"{self.cause.rstrip('.')}. {self.remedy}"
 
 
+class EditRefused(OffermatchError):
+    """A reviewer's step was not taken, and nothing has changed."""
+
+
 class Unavailable(OffermatchError):
     """A dependency is down or behind. The same call is safe to make again."""
 

@@ -113,6 +113,7 @@ class StandingVerdict(Struct, frozen=True, gc=False):
     right_item: Extraction
     leaver: str | None = None  # the key of the one that gives way, where the model cannot choose
     stamp: int = 0  # of the edges at the time
+    edit_id: str | None = None  # of the edit that gave it
 
     @property
     def keys(self) -> tuple[str, str]:

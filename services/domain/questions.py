@@ -7,8 +7,8 @@ from msgspec import Struct
 from offermatch.services.domain.offers import Message
 
 # An open review; an offer that may not belong; two products that may be one; a random automatic match;
-# a random match of a language model; and a merge or split that nobody asked for, kept so that it can be undone.
-Kind = Literal["review", "stray", "twin", "sample", "check", "edit"]
+# and a random match of a language model.
+Kind = Literal["review", "stray", "twin", "sample", "check"]
 State = Literal["open", "same", "different"]
 Stance = Literal["leased", "skipped", "same", "different"]
 
@@ -33,7 +33,6 @@ class Query(Struct, gc=False):
     review_id: str | None = None
     state: State = "open"
     since: float = 0.0  # when it was asked, or answered
-    prior: bytes | None = None  # not None if its answer made the verdict, and so an undo retracts it
 
 
 class Opinion(Struct, gc=False):
@@ -41,7 +40,7 @@ class Opinion(Struct, gc=False):
     reviewer: str
     stance: Stance
     since: float
-    subject: str = ""  # of a lease: equal for two questions that one answer would settle
+    subject: str = ""  # of a lease, equal for two questions that one answer would settle; otherwise its edit's id
 
 
 class Answer(Message, gc=False):
@@ -50,3 +49,4 @@ class Answer(Message, gc=False):
     leaver: str | None = None  # a key
     inherited: bool = False  # the products were formed with it already
     advisory: bool = False  # if it cannot stand, it is dropped with no dead letter
+    edit_id: str | None = None  # the edit whose verdict it gives back, or the only one whose verdict it retracts

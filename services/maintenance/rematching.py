@@ -7,6 +7,7 @@ from typing import NamedTuple
 from offermatch.schemas.events import Decision
 from offermatch.services.catalog.bulk import WholeCatalog
 from offermatch.services.catalog.selecting import Selection, selected
+from offermatch.services.deciding.edit_entries import EditWriter
 from offermatch.services.deciding.forming import Former
 from offermatch.services.domain.read_limit import in_parts
 from offermatch.services.maintenance.editing import Edit, edited
@@ -58,6 +59,7 @@ def _judge(matcher: Matcher, keys: Sequence[str], dry_run: bool, edit: Edit) -> 
     unit.recall_offers((), ranking.rows)
     former = Former(unit, matcher.judge, matcher.scorer, ranking.statistics, edit.announce)
     former.rematch({stored.key: row for stored, row in zip(offers, ranking.rows, strict=True)})
+    EditWriter(former).log_regroupings()
     new = {product_id for product_id, product in unit.products.items() if not product.born}
     if dry_run:
         unit.finish(edit.announce)

@@ -9,7 +9,7 @@ from offermatch.services.bisecting import Batch, Bisector
 from offermatch.services.domain.batches import message_bytes, one_batch
 from offermatch.services.domain.offers import Message
 from offermatch.services.feeds.files import explain
-from offermatch.services.matcher import Matcher
+from offermatch.services.matcher import Matcher, Prepared
 from offermatch.services.pipeline.pool import WorkerPool
 from offermatch.services.pipeline.stages import Pipeline
 from offermatch.services.runtime.settings import Settings
@@ -52,6 +52,11 @@ class Driver:
             self._settle(batch)
             follow()
             yield batch
+
+    def settle_whole(self, prepared: Prepared) -> None:
+        """One commit or none: a batch that fails is not halved."""
+        with self._turn:
+            self._bisector.matcher.settle(prepared)
 
     def _settle(self, batch: Batch) -> None:
         with self._turn:

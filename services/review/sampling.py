@@ -15,7 +15,7 @@ def reopen_retracted(catalog: Catalog, now: float) -> None:
             return
     with queue_in(catalog, locked=True) as queue:
         for each in _retracted(catalog, queue):
-            each.state, each.since, each.prior = "open", now, None
+            each.state, each.since = "open", now
             queue.rewrite(each.question_id, [each])
             for opinion in queue.opinions(each.question_id):
                 queue.withdraw(opinion)

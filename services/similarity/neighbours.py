@@ -52,7 +52,7 @@ def similar_products(searchable: Searchable, product_id: str, count: int = 10) -
         return similar
     centre = centre_of([each.vector for each in members.values()])
     near = _near(searchable, centre, SEARCHED + SEARCHED_FOR_EACH * count)
-    products = catalog.products(near.keys() - {own.product_id} - _perhaps_the_same(catalog, own))
+    products = catalog.products(near.keys() - {own.product_id} - perhaps_the_same(catalog, own))
     namers = catalog.offers([each.canonical.key for each in (own, *products.values())])
     ours = portrait(own, (namers.get(own.canonical.key) or next(iter(members.values()))).extraction)
     cosines = {each: float(centre_of([member.vector for member in near[each]]) @ centre) for each in products}
@@ -93,7 +93,7 @@ def _near(searchable: Searchable, centre: Vectors, count: int) -> dict[str, list
     return near
 
 
-def _perhaps_the_same(catalog: Catalog, own: ProductSummary) -> set[str]:
+def perhaps_the_same(catalog: Catalog, own: ProductSummary) -> set[str]:
     """Those that wait with it for a person's answer."""
     asking = catalog.offers([each.key for each in catalog.reviews_against([own.product_id]).values()])
     asked = catalog.reviews([own.review_id] if own.review_id else [])

@@ -18,11 +18,11 @@ REFUSALS = {
     "400": "The address holds a NUL.",
     "401": "A write names no reviewer, or the token is missing or wrong.",
     "403": "The request came from another site, or for another host name.",
-    "404": "The catalog has no such offer or product.",
+    "404": "The catalog has no such offer, product or edit.",
     "409": "The catalog refuses it, as with a verdict that contradicts others, or a question that has been settled.",
     "413": "The body is too large.",
     "415": "The body is not sent as JSON.",
-    "422": "A field or a parameter is missing, or has a wrong value.",
+    "422": "A field or a parameter is missing or has a wrong value, or the key was sent with another request.",
     "429": "Too many wrong tokens have come from this address.",
     "503": "A server is down, or this one is about to end. Try again.",
 }

@@ -12,12 +12,16 @@ from starlette.exceptions import HTTPException
 
 from offermatch.services.catalog.fence import Fenced
 from offermatch.services.domain.errors import OffermatchError, Unavailable
-from offermatch.services.review.answers import Unknown
+from offermatch.services.review.editing import Unreadable
+from offermatch.services.review.recording import KeyReused, Unknown
 from offermatch.services.web import (
+    activity_pages,
     api_page,
     browse_pages,
     catalog_api,
     comparison_pages,
+    edit_api,
+    edit_pages,
     lookup_pages,
     picture_files,
     quality_pages,
@@ -34,6 +38,7 @@ from offermatch.services.web.rendering import STATIC, page
 from offermatch.services.web.site import Served, Site
 
 _OUTAGE = "A server that this needs is unavailable. The log says which; try again soon."
+_STATUSES = ((Fenced, 503), (Unknown, 404), (KeyReused, 422), (Unreadable, 422))
 _CREDENTIALS = {
     "token": {"type": "http", "scheme": "bearer", "description": "For every call, where the server has --reviewers."},
     "name": {"type": "apiKey", "in": "header", "name": "X-Reviewer", "description": "For writes, where it has none."},
@@ -68,9 +73,9 @@ def create_app(site: Site, accounts: Accounts | None) -> FastAPI:
     app.state.site, app.state.accounts = site, accounts
     for pages in (review_pages, browse_pages, comparison_pages, lookup_pages, sign_in_pages, picture_files):
         app.include_router(pages.router, include_in_schema=False)
-    for pages in (quality_pages, api_page):
+    for pages in (edit_pages, activity_pages, quality_pages, api_page):
         app.include_router(pages.router, include_in_schema=False)
-    for api in (catalog_api.router, review_api.router, router):
+    for api in (catalog_api.router, review_api.router, edit_api.router, router):
         app.include_router(api)
     app.mount("/static", StaticFiles(directory=STATIC))
     for kind in (HTTPException, RequestValidationError, OffermatchError):
@@ -103,4 +108,4 @@ def _as_problem(request: Request, error: Exception) -> HTTPException:
     if isinstance(error, Unavailable) or (request.app.state.accounts is not None and not request.state.reviewer):
         log.warning("%s", error)
         return Problem(503, _OUTAGE, Retry_After="5")
-    return Problem(503 if isinstance(error, Fenced) else 404 if isinstance(error, Unknown) else 409, str(error))
+    return Problem(next((status for kind, status in _STATUSES if isinstance(error, kind)), 409), str(error))

@@ -1,36 +1,54 @@
-"""Search, a product's page, and what a reviewer changes there."""
+"""Search, and a product's page."""
 
 import time
 from typing import Annotated
 
-from fastapi import APIRouter, Form, Query, Request, Response
+from fastapi import APIRouter, Query, Request, Response
 
-from offermatch.services.review.queue import Refused
-from offermatch.services.similarity.neighbours import similar_products
+from offermatch.services.domain.products import ProductSummary
+from offermatch.services.review.editing import MOST_OFFERS
+from offermatch.services.similarity.neighbours import live_product, perhaps_the_same, similar_products
+from offermatch.services.web.history import entry_named, history_of
 from offermatch.services.web.plot import price_plots
-from offermatch.services.web.products import member_named, product_named, product_view
+from offermatch.services.web.products import member_named, product_named, product_view, titles_of
 from offermatch.services.web.rendering import page, product_link, see
-from offermatch.services.web.site import Reviewer, Served, Site
+from offermatch.services.web.site import Served, Site
 from offermatch.services.web.timeline import timelines
 
-PRODUCTS_A_PAGE = 24
-SHOWN_HAPPENINGS = 40
+PRODUCTS_A_PAGE = 50
 SHOWN_NEIGHBOURS = 6
+SHOWN_DOUBTS = 50
 
 router = APIRouter()
-Text = Annotated[str, Form()]
 Words = Annotated[str, Query(max_length=2_000, description="Words, a barcode, a product id, an offer id or SHOP/ID.")]
 Page = Annotated[int, Query(alias="page", ge=1, le=100_000)]
+Keys = Annotated[list[str] | None, Query(alias="key", max_length=MOST_OFFERS)]
 
 
 @router.get("/products")
-def search(request: Request, site: Served, q: Words = "", number: Page = 1, merge: str = "") -> Response:
-    """With `merge`, it looks for that product's other half."""
+def search(
+    request: Request,
+    site: Served,
+    q: Words = "",
+    number: Page = 1,
+    merge: str = "",
+    pinned: str = "",
+    keys: Keys = None,
+    edit: str = "",
+) -> Response:
+    """The product `merge` is on top and ticked, and `pinned` only on top. The offers `key` look for a product."""
     found = site.search(q, (number - 1) * PRODUCTS_A_PAGE, PRODUCTS_A_PAGE)
-    merging = product_named(site, merge).record() if merge else None
-    products = [each for each in found.products if each.product_id != merge]
-    values = {"products": products, "more": found.more, "behind": site.search.behind}
-    return page(request, "search", 200, q=q, number=number, merge=merge, merging=merging, **values)
+    top = _live(site, merge or pinned) if merge or pinned else None
+    values = {
+        "products": [each for each in found.products if not top or each.product_id != top.product_id],
+        "more": found.more,
+        "behind": site.search.behind,
+        "top": top,
+        "moving": list(site.review_queue.offers(keys or ()).values()),
+        "carried": {"merge": merge, "pinned": pinned, "key": keys},
+        "step": entry_named(site.matcher.catalog, edit),
+    }
+    return page(request, "search", 200, q=q, number=number, **values)
 
 
 @router.get("/offers/{key:path}")
@@ -39,63 +57,24 @@ def offer(site: Served, key: str) -> Response:
 
 
 @router.get("/products/{product_id:path}")
-def product(request: Request, site: Served, product_id: str, number: Page = 1, step: str = "") -> Response:
-    """`step` is the merge or split that led here, which its Undo button names."""
-    return _product_page(request, site, product_id, number, step=step)
-
-
-def _product_page(
-    request: Request, site: Site, product_id: str, number: int = 1, *, step: str = "", trouble: str = ""
-) -> Response:
-    """A refusal is shown here, beside the verdicts that may have caused it."""
-    view = product_view(site, product_id, number)
-    if view.product.merged_into and trouble:
-        return _product_page(request, site, view.product.merged_into, trouble=trouble)
-    if view.product.merged_into:
-        # A retraction may itself merge the product away. Any other notice is from before it was.
-        done = "retracted" if request.query_params.get("done") == "retracted" else "redirected"
-        return see(product_link(view.product.merged_into, done=done))
-    history = [(happening, member) for member in view.offers for happening in member.history]
-    history.sort(key=lambda each: each[0].at, reverse=True)
-    similar = similar_products(site.matcher, product_id, SHOWN_NEIGHBOURS) if view.sources else None
-    said = {"step": step, "trouble": trouble}
-    values = {"plots": price_plots(view.offers), "history": history[:SHOWN_HAPPENINGS], "similar": similar}
+def product(request: Request, site: Served, product_id: str, number: Page = 1, edit: str = "") -> Response:
+    """`edit` is the step that led here."""
+    catalog, view = site.matcher.catalog, product_view(site, product_id, number)
+    if view.offers_now_in:
+        return see(product_link(view.offers_now_in, **({"edit": edit} if edit else {"done": "redirected"})))
+    doubted = catalog.products(perhaps_the_same(catalog, product_named(site, product_id))).values()
     kept = site.browsing.kept_prices([member.key for member in view.offers], now := time.time())
-    values["timelines"] = timelines(view.offers, kept, now)
-    return page(request, "product", 409 if trouble else 200, view=view, number=number, **said, **values)
+    values = {
+        "plots": price_plots(view.offers),
+        "timelines": timelines(view.offers, kept, now),
+        "history": history_of(catalog, product_id, {member.key: member.history for member in view.offers}),
+        "titles": titles_of(site, view.verdicts),
+        "doubted": [each.record() for each in sorted(doubted, key=lambda each: -each.offer_count)[:SHOWN_DOUBTS]],
+        "similar": similar_products(site.matcher, product_id, SHOWN_NEIGHBOURS) if view.sources else None,
+        "step": entry_named(catalog, edit),
+    }
+    return page(request, "product", 200, view=view, number=number, **values)
 
 
-@router.post("/merge")
-def merge(request: Request, site: Served, reviewer: Reviewer, product: Text, other: Text) -> Response:
-    try:
-        whole = site.review_queue.merge(product, other, reviewer)
-    except Refused as refusal:
-        return _product_page(request, site, product, trouble=str(refusal))
-    return see(product_link(whole, done="merged", step=site.review_queue.latest_step(reviewer)))
-
-
-@router.post("/split")
-def split(
-    request: Request, site: Served, reviewer: Reviewer, product: Text, key: Annotated[list[str] | None, Form()] = None
-) -> Response:
-    try:
-        parted = site.review_queue.split(key or (), reviewer)
-    except Refused as refusal:
-        return _product_page(request, site, product, trouble=str(refusal))
-    return see(product_link(parted, done="split", step=site.review_queue.latest_step(reviewer)))
-
-
-@router.post("/retract")
-def retract(site: Served, reviewer: Reviewer, product: Text, left: Text, right: Text) -> Response:
-    site.review_queue.rule(left, right, None, reviewer)
-    return see(product_link(product, done="retracted"))
-
-
-@router.post("/undo")
-def undo(request: Request, site: Served, reviewer: Reviewer, key: Text, step: Text) -> Response:
-    """`key` is an offer to go back to, since its product's id may not last."""
-    try:
-        site.review_queue.undo(reviewer, step)
-    except Refused as refusal:
-        return _product_page(request, site, member_named(site, key).product_id, trouble=str(refusal))
-    return see(product_link(member_named(site, key).product_id, done="undo-change"))
+def _live(site: Site, product_id: str) -> ProductSummary:
+    return live_product(site.matcher.catalog, product_named(site, product_id).product_id)

@@ -15,6 +15,7 @@ from offermatch.services.web.chores import log
 from offermatch.services.web.lookup import LookUp, look_up
 from offermatch.services.web.products import Member, ProductView, member_named, product_named, product_view
 from offermatch.services.web.site import Reviewer, Served
+from offermatch.services.web.write_keys import CallKey, reply_once
 
 router = APIRouter(prefix="/api", tags=["catalog"])
 Count = Annotated[int, Query(ge=1, le=100)]
@@ -45,11 +46,12 @@ def lookup(site: Served, body: Posted) -> Response:
 
 
 @router.post("/offers", **described(Results, takes=list[OfferMessage]))
-def match_offers(site: Served, reviewer: Reviewer, body: Posted) -> Response:
+def match_offers(site: Served, reviewer: Reviewer, key: CallKey, body: Posted) -> Response:
     """Match up to 10,000 offers: a list, one object, or `application/x-ndjson`. Not where workers share the catalog."""
-    results = site.match(offers := body.offers())
+    offers = body.offers()
+    answer = reply_once(site, reviewer, key, lambda: site.match(offers))
     log.info("%s posted %d offers", reviewer, len(offers))
-    return reply(results)
+    return answer
 
 
 @router.get("/offers/{key:path}", **described(Member))

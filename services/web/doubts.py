@@ -1,13 +1,11 @@
 """Why a question is asked."""
 
-from offermatch.services.deciding.judgements import Contender, Judgement, examined
-from offermatch.services.deciding.reasons import reasons
 from offermatch.services.domain.questions import MEASURING
-from offermatch.services.records import membership
 from offermatch.services.review.queue import Question
+from offermatch.services.web.grounds import pair_reasons
 from offermatch.services.web.site import Site
 
-_PLAIN_TO_SEE = ("similar", "uncertain", "dissimilar", "other_words")  # beside two titles with their words marked
+_PLAIN_TO_SEE = "other_words"  # beside two titles with their words marked
 _OF_THE_PRODUCT = {"close_rival", "price_outlier", "same_gtin", "same_picture", "same_shop"}
 
 
@@ -17,13 +15,8 @@ def doubts(site: Site, question: Question) -> tuple[str, ...]:
         return ()
     if question.reasons:
         return question.reasons
-    matcher, left, right = site.matcher, question.left, question.right
-    [scored] = matcher.scorer.score([(left, right)], matcher.statistics.current())
-    contender = Contender(membership.summary_of([right]), scored, 0.0, *matcher.judge.flags(left, [scored]))
-    judgement = examined(
-        matcher.judge, Judgement(left, "review", [contender], price=matcher.judge.price(left.offer, [right]))
-    )
-    own = [each for each in reasons(judgement) if each.code not in _PLAIN_TO_SEE]
+    left = question.left
+    own = [each for each in pair_reasons(site.matcher, left, question.right, "review") if each.code != _PLAIN_TO_SEE]
     past = site.browsing.pasts([left.key]).get(left.key)
     earlier = past.grounds.reasons if past and past.grounds else []
     unsaid = _OF_THE_PRODUCT - {each.code for each in own}

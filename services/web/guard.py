@@ -2,17 +2,18 @@
 
 import ipaddress
 from collections.abc import Callable
-from urllib.parse import quote, unquote, urlsplit
+from urllib.parse import unquote, urlsplit
 
 from starlette.datastructures import MutableHeaders
 from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 from starlette.requests import Request
-from starlette.responses import RedirectResponse, Response
+from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from offermatch.services.domain.errors import OffermatchError
 from offermatch.services.web.accounts import Accounts
 from offermatch.services.web.problems import Problem
+from offermatch.services.web.rendering import address_asked, link, see
 from offermatch.services.web.tokens import reviewer_name
 
 SESSION_COOKIE, NAME_COOKIE = "offermatch_session", "offermatch_reviewer"
@@ -98,8 +99,9 @@ class Guard:
 
 
 def to_sign_in(request: Request) -> Response:
-    wanted = f"{quote(request.scope['path'])}?{request.scope['query_string'].decode('latin-1')}".rstrip("?")
-    return RedirectResponse(f"/sign-in?then={quote(wanted if request.method == 'GET' else '/', safe='')}", 303)
+    """A form that came with no session is not carried out, and the page says so."""
+    unsaved = request.method == "POST" and request.scope["path"] != "/sign-out"
+    return see(link("/sign-in", then=address_asked(request), done="unsaved" * unsaved))
 
 
 def _require_local(request: Request) -> None:

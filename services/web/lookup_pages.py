@@ -2,22 +2,20 @@
 
 from typing import Annotated
 
-import msgspec
-from fastapi import APIRouter, Form, Query, Request, Response
-from pydantic import BaseModel
+from fastapi import APIRouter, Depends, Query, Request, Response
+from pydantic import BaseModel, ConfigDict
 
-from offermatch.services.domain.offers import offer_key
-from offermatch.services.web.chores import log
 from offermatch.services.web.lookup import look_up
-from offermatch.services.web.problems import Problem
-from offermatch.services.web.products import member_named
 from offermatch.services.web.rendering import page, product_link, see
 from offermatch.services.web.site import Reviewer, Served
+from offermatch.services.web.write_keys import FormKey
 
 router = APIRouter()
 
 
 class Typed(BaseModel):
+    model_config = ConfigDict(str_strip_whitespace=True)  # a pasted id often has a space after it
+
     title: str = ""
     brand: str = ""
     gtin: str = ""
@@ -29,18 +27,18 @@ class Typed(BaseModel):
     offer_id: str = ""
 
 
+async def _posted(request: Request) -> Typed:
+    return Typed(**{name: value for name, value in (await request.form()).items() if isinstance(value, str)})
+
+
 @router.get("/lookup")
 def lookup(request: Request, site: Served, typed: Annotated[Typed, Query()]) -> Response:
-    found = look_up(site.matcher, typed.model_dump()) if typed.title.strip() else None
+    found = look_up(site.matcher, typed.model_dump()) if typed.title else None
     return page(request, "lookup", typed=typed, found=found, owner=site.owner, images=site.settings.images)
 
 
 @router.post("/offers")
-def add(site: Served, reviewer: Reviewer, typed: Annotated[Typed, Form()]) -> Response:
-    key = offer_key(typed.shop, typed.offer_id)
-    if site.matcher.catalog.offers([key]):  # the form has too few fields to stand in for a shop's own listing
-        raise Problem(409, f"The catalog already has the offer {key}. Give another id.")
-    if refused := site.match([msgspec.json.encode(typed.model_dump())]).dead_letters:
-        raise Problem(422, f"The offer cannot be read: {refused[0].detail}.")
-    log.info("%s added the offer %r", reviewer, key)
-    return see(product_link(member_named(site, key).product_id, done="added"))
+def add(site: Served, reviewer: Reviewer, once: FormKey, typed: Annotated[Typed, Depends(_posted)]) -> Response:
+    site.require_ownership()
+    edit = site.review_queue.add(typed.model_dump(), reviewer, once)
+    return see(product_link(edit.product_id or "", edit=edit.edit_id))

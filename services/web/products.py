@@ -5,10 +5,12 @@ import msgspec
 from offermatch.schemas.events import PriceStatus, Product
 from offermatch.schemas.inputs import OfferReference, Verdict
 from offermatch.services.catalog.history import Grounds, Happening
-from offermatch.services.domain.offers import REFERENCE_SHOP, Offer, StoredOffer, split_key
+from offermatch.services.domain.offers import REFERENCE_SHOP, Offer, StoredOffer, offer_key, split_key
 from offermatch.services.domain.products import ProductSummary
 from offermatch.services.records.provenance import Sourced, sources_of
 from offermatch.services.review.naming import offer_named
+from offermatch.services.web.grounds import present_grounds
+from offermatch.services.web.history import home_of
 from offermatch.services.web.problems import Problem
 from offermatch.services.web.site import Site
 
@@ -28,7 +30,7 @@ class Member(msgspec.Struct):
 
 
 class ProductView(msgspec.Struct):
-    """`more` says that there is a further page of offers."""
+    """`more` says that there is a further page of offers. `offers_now_in` is set for a merged product."""
 
     product: Product
     sources: list[Sourced]
@@ -36,6 +38,7 @@ class ProductView(msgspec.Struct):
     more: bool
     verdicts: list[Verdict]
     may_belong_to: Product | None
+    offers_now_in: str | None
 
 
 def product_named(site: Site, product_id: str) -> ProductSummary:
@@ -62,7 +65,14 @@ def product_view(site: Site, product_id: str, page: int) -> ProductView:
     asked = catalog.reviews([product.review_id] if product.review_id else [])
     other = next((product_named(site, each.other_product_id).record() for each in asked.values()), None)
     sources = sources_of(catalog, product) if product.offer_count else []
-    return ProductView(product.record(), sources, members, len(keys) > OFFERS_A_PAGE, verdicts, other)
+    home = product.merged_into and (home_of(catalog, product_id) or product.merged_into)
+    return ProductView(product.record(), sources, members, len(keys) > OFFERS_A_PAGE, verdicts, other, home)
+
+
+def titles_of(site: Site, verdicts: list[Verdict]) -> dict[str, str]:
+    """By key, of the offers that they name."""
+    keys = {offer_key(side.shop, side.offer_id) for each in verdicts for side in (each.left, each.right)}
+    return {key: each.offer.title for key, each in site.matcher.catalog.offers(keys).items()}
 
 
 def _reference(key: str) -> OfferReference:
@@ -72,7 +82,15 @@ def _reference(key: str) -> OfferReference:
 def _members(site: Site, stored: dict[str, StoredOffer]) -> list[Member]:
     pasts = site.browsing.pasts(stored)
     return [
-        Member(key, each.offer, each.product_id, each.placement, each.price_status, past.grounds, past.history)
+        Member(
+            key,
+            each.offer,
+            each.product_id,
+            each.placement,
+            each.price_status,
+            present_grounds(site.matcher, each, past.grounds),
+            past.history,
+        )
         for key, each in sorted(stored.items())
         if each.offer.shop != REFERENCE_SHOP and (past := pasts.get(key))
     ]

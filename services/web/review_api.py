@@ -1,29 +1,31 @@
-"""The API for what people decide."""
+"""The API for the review queue."""
 
 from typing import Annotated
 
 import msgspec
-from fastapi import APIRouter, Request, Response
+from fastapi import APIRouter, Query, Response
 
-from offermatch.schemas.events import Origin
-from offermatch.schemas.inputs import OfferReference, Verdict
-from offermatch.services.domain.changes import Refusal
-from offermatch.services.domain.offers import Message, Offer, offer_key
+from offermatch.services.domain.edits import Edit
+from offermatch.services.domain.offers import Offer
 from offermatch.services.domain.questions import Kind
 from offermatch.services.evaluation.intervals import Estimate
-from offermatch.services.feeds.verdicts import read_verdict
 from offermatch.services.review import queue
+from offermatch.services.review.answering import MOST_CANDIDATES
 from offermatch.services.review.progress import progress
 from offermatch.services.web.bodies import Posted, described, reply
 from offermatch.services.web.doubts import doubts
-from offermatch.services.web.problems import Problem
 from offermatch.services.web.site import Reviewer, Served, Site
+from offermatch.services.web.write_keys import CallKey
 
 router = APIRouter(prefix="/api", tags=["review"])
+Candidates = Annotated[int, Query(ge=1, le=MOST_CANDIDATES, description="How many to take for one product, at most.")]
 
 
 class Question(msgspec.Struct):
-    """Are these two the same? A `right` with an empty shop is an imported product's own record."""
+    """Are these two the same? A `right` with an empty shop is an imported product's own record.
+
+    `others` are further candidates for the product of `right`.
+    """
 
     question_id: str
     kind: Kind
@@ -32,33 +34,22 @@ class Question(msgspec.Struct):
     probability: float
     reasons: tuple[str, ...]
     duplicates: int
+    others: list["Question"]
 
 
 class Answer(msgspec.Struct):
     same: bool
 
 
+class NamedAnswer(Answer):
+    question_id: str
+
+
 class Answered(msgspec.Struct):
-    """`settled` is false while the question wants more opinions."""
+    """`settled` is false while every question wants more opinions."""
 
     settled: bool
-
-
-class Merge(msgspec.Struct):
-    product_id: str
-    other_product_id: str
-
-
-class Split(msgspec.Struct):
-    """These offers of one product leave the rest."""
-
-    offers: Annotated[list[OfferReference], msgspec.Meta(min_length=1, max_length=1_000)]
-
-
-class Placed(msgspec.Struct):
-    """Where the offers are now."""
-
-    product_id: str
+    edit_id: str
 
 
 class Quality(msgspec.Struct):
@@ -70,64 +61,55 @@ class Quality(msgspec.Struct):
     precision: Estimate | None
 
 
-def _asked(site: Site, question: queue.Question | None) -> Question | None:
-    if not question:
-        return None
-    sides, chance = (question.left.offer, question.right.offer), question.probability
-    return Question(question.question_id, question.kind, *sides, chance, doubts(site, question), question.duplicates)
+def _asked(site: Site, question: queue.Question) -> Question:
+    sides, others = (question.left.offer, question.right.offer), [_asked(site, each) for each in question.others]
+    chance, reasons = question.probability, doubts(site, question)
+    return Question(question.question_id, question.kind, *sides, chance, reasons, question.duplicates, others)
+
+
+def _answered(edit: Edit) -> Response:
+    return reply(Answered(edit.action == "answer", edit.edit_id))
 
 
 @router.post("/questions/next", **described(Question | None))
 def next_question(
-    site: Served, reviewer: Reviewer, category: str = "", shop: str = "", samples: bool = False
+    site: Served,
+    reviewer: Reviewer,
+    category: str = "",
+    shop: str = "",
+    samples: bool = False,
+    candidates: Candidates = 1,
 ) -> Response:
     """Take the most useful question, or null if there is none. It stays yours until you answer, or for a while."""
-    return reply(_asked(site, site.review_queue.next(reviewer, category or None, shop or None, samples)))
+    question = site.review_queue.next(reviewer, category or None, shop or None, samples, candidates)
+    return reply(question and _asked(site, question))
 
 
 @router.post("/questions/{question_id}/answer", **described(Answered, takes=Answer))
-def answer(site: Served, reviewer: Reviewer, question_id: str, body: Posted) -> Response:
+def answer(site: Served, reviewer: Reviewer, key: CallKey, question_id: str, body: Posted) -> Response:
     """Answer a question."""
-    return reply(Answered(site.review_queue.answer(question_id, reviewer, body.read(Answer).same)))
+    return _answered(site.review_queue.answer({question_id: body.read(Answer).same}, reviewer, key))
+
+
+@router.post("/answers", **described(Answered, takes=list[NamedAnswer]))
+def answers(site: Served, reviewer: Reviewer, key: CallKey, body: Posted) -> Response:
+    """Answer up to 9 questions as one edit: all of them, or none."""
+    given = {each.question_id: each.same for each in body.read(list[NamedAnswer])}
+    return _answered(site.review_queue.answer(given, reviewer, key))
 
 
 @router.post("/questions/{question_id}/skip", **described(None))
-def skip(site: Served, reviewer: Reviewer, question_id: str) -> Response:
+def skip(site: Served, reviewer: Reviewer, key: CallKey, question_id: str) -> Response:
     """Leave a question to others."""
-    site.review_queue.skip(question_id, reviewer)
+    site.review_queue.skip([question_id], reviewer, key)
     return reply(None)
 
 
 @router.post("/undo", **described(Question | None))
-def undo(site: Served, reviewer: Reviewer) -> Response:
-    """Take back your latest answer, skip, merge or split. It gives the question that is open again, if any."""
-    return reply(_asked(site, site.review_queue.undo(reviewer)))
-
-
-@router.post("/verdicts", **described(None, takes=Verdict))
-def verdict(request: Request, site: Served, body: Posted) -> Response:
-    """Give or retract a verdict on any two offers. A token's or a header's name outranks `reviewer`."""
-    fields = body.read(dict[str, msgspec.Raw])
-    named = {**fields, "reviewer": request.state.reviewer or fields.get("reviewer")}
-    received = read_verdict(Message(msgspec.json.encode(named), Origin()))
-    if isinstance(received, Refusal):
-        raise Problem(422, f"The verdict cannot be read: {received.letter.detail}.")
-    site.review_queue.rule(received.left, received.right, received.same, received.reviewer)
-    return reply(None)
-
-
-@router.post("/merge", **described(Placed, takes=Merge))
-def merge(site: Served, reviewer: Reviewer, body: Posted) -> Response:
-    """Make two products one."""
-    asked = body.read(Merge)
-    return reply(Placed(site.review_queue.merge(asked.product_id, asked.other_product_id, reviewer)))
-
-
-@router.post("/split", **described(Placed, takes=Split))
-def split(site: Served, reviewer: Reviewer, body: Posted) -> Response:
-    """Part some offers from the rest of their product."""
-    keys = [offer_key(each.shop, each.offer_id) for each in body.read(Split).offers]
-    return reply(Placed(site.review_queue.split(keys, reviewer)))
+def undo(site: Served, reviewer: Reviewer, key: CallKey) -> Response:
+    """Take back your latest edit that stands. It gives the question that is open again, if any."""
+    question = site.review_queue.reopened(site.review_queue.undo(reviewer, key), reviewer)
+    return reply(question and _asked(site, question))
 
 
 @router.get("/quality", **described(Quality))

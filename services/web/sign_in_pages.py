@@ -1,6 +1,5 @@
 """Signing in: with a token where reviewers have them, and otherwise with a name."""
 
-import re
 from typing import Annotated
 from urllib.parse import quote
 
@@ -9,11 +8,10 @@ from fastapi import APIRouter, Form, Request, Response
 from offermatch.services.web.accounts import SESSION_SECONDS, Accounts
 from offermatch.services.web.guard import NAME_COOKIE, SESSION_COOKIE, address_of
 from offermatch.services.web.problems import Problem
-from offermatch.services.web.rendering import page, see
+from offermatch.services.web.rendering import back_to, page, see
 from offermatch.services.web.tokens import NAME_RULE, reviewer_name
 
 NAME_SECONDS = 365 * 24 * 3600
-_OWN_PAGE = re.compile(r"/(?![/\\])[!-~]*")
 
 router = APIRouter()
 Text = Annotated[str, Form()]
@@ -38,7 +36,7 @@ async def sign_in(request: Request, name: Text = "", token: Text = "", then: Tex
         refusal = page(request, "sign_in", problem.status_code, then=then, trouble=problem.detail)
         refusal.headers.update(problem.headers or {})
         return refusal
-    response = see(then if _OWN_PAGE.fullmatch(then) else "/")
+    response = see(back_to(then, done=request.query_params.get("done")))
     response.set_cookie(cookie, value, seconds, secure=request.url.scheme == "https", httponly=True, samesite="lax")
     return response
 

@@ -1,6 +1,6 @@
 """All that the pages and the API work with, on one open catalog."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,7 +16,7 @@ from offermatch.services.catalog.outcomes import Tally
 from offermatch.services.domain.offers import Message
 from offermatch.services.domain.ports import Sink
 from offermatch.services.indexer import Indexer
-from offermatch.services.matcher import Matcher
+from offermatch.services.matcher import Matcher, Prepared
 from offermatch.services.pipeline.driver import Driver, Results
 from offermatch.services.pipeline.folder import results_in
 from offermatch.services.pricing.currencies import Rates
@@ -51,7 +51,7 @@ class Site:
         self.search = Search(matcher.catalog, browsing)
         self.comparisons = Comparisons(browsing.market, matcher.catalog, Rates.load(settings.rates))
         self.tally = Kept[Tally](matcher.catalog)
-        self.review_queue = ReviewQueue(matcher.catalog, self._settle, settings.opinions, settings.lease_seconds)
+        self.review_queue = ReviewQueue(matcher, self._settle_edit, settings.opinions, settings.lease_seconds)
         self._facets = Facets({}, {})
         self.chores = {"search": Chore("search", self.search.advance), "queue": Chore("queue", self._tidy, QUEUE_REST)}
         self.chores["fence"] = Chore("fence", self._check_the_fence)
@@ -62,9 +62,12 @@ class Site:
             self.chores["pictures"] = Chore("pictures", self._revisit)
         self._driver = Driver(matcher, settings)
 
-    def match(self, offers: Iterable[bytes]) -> Results:
+    def require_ownership(self) -> None:
         if not self.owner:
             raise Problem(409, "Workers share this catalog. Send offers to their topic, with `offermatch publish`.")
+
+    def match(self, offers: Iterable[bytes]) -> Results:
+        self.require_ownership()
 
         def follow() -> None:
             self._wake_relay()
@@ -90,15 +93,16 @@ class Site:
         self.review_queue.refresh()
         self._facets = self.review_queue.facets()
 
-    def _settle(self, messages: Sequence[Message]) -> Results:
-        return self._driver.apply(messages, self._wake_relay)
+    def _settle_edit(self, prepared: Prepared) -> None:
+        self._driver.settle_whole(prepared)
+        self._wake_relay()
 
     def _revisit(self) -> bool:
         """Offers that were decided without their picture, which has now come."""
         from offermatch.services.runtime.pictures.late_pictures import LatePictures
 
         assert isinstance(self.matcher.late, LatePictures)
-        self._settle(arrived := self.matcher.late.arrived(self.settings.batch_size))
+        self._driver.apply(arrived := self.matcher.late.arrived(self.settings.batch_size), self._wake_relay)
         return bool(arrived)
 
     def _wake_relay(self) -> None:

@@ -1,6 +1,16 @@
 """The tables as they are today. A change here needs a migration; a test holds the two equal."""
 
-from offermatch.services.catalog.tables import model, model_review, pictures, plain, prices, repair, review, search
+from offermatch.services.catalog.tables import (
+    edits,
+    model,
+    model_review,
+    pictures,
+    plain,
+    prices,
+    repair,
+    review,
+    search,
+)
 from offermatch.services.catalog.tables.graph import shop_counts, vertices, word_counts
 from offermatch.services.catalog.tables.matching import (
     commits,
@@ -19,6 +29,7 @@ from offermatch.services.catalog.tables.matching import (
 
 __all__ = [
     "commits",
+    "edits",
     "exact_keys",
     "gaps",
     "metadata",

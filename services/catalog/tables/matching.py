@@ -84,6 +84,7 @@ verdicts = Table(
     Column("right_item", LargeBinary, nullable=False),
     Column("leaver", Text),
     Column("stamp", BigInteger, nullable=False, server_default="0"),
+    Column("edit_id", Text),
     Index("verdicts_by_right", "right_key"),
 )
 

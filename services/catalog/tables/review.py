@@ -1,6 +1,6 @@
 """The review queue."""
 
-from sqlalchemy import BigInteger, Column, Double, Index, LargeBinary, Table, Text
+from sqlalchemy import BigInteger, Column, Double, Index, Table, Text
 
 from offermatch.services.catalog.tables.matching import metadata
 
@@ -22,7 +22,6 @@ questions = Table(
     Column("review_id", Text),
     Column("state", Text, nullable=False),
     Column("since", Double, nullable=False),
-    Column("prior", LargeBinary),
     Index("questions_by_use", "state", "usefulness"),
     Index("questions_by_kind", "kind", "state", "since"),
     Index("questions_by_gist", "gist"),

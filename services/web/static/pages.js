@@ -1,51 +1,39 @@
-// Every page works without this. It adds single keys, and answers that do not load the page again.
+// Every page works without scripts. This one adds single keys and "Tick all", and covers broken pictures.
 "use strict";
 
+const REPEAT_MS = 350; // a key pressed again so soon would answer a question that nobody has seen
 const byId = (id) => document.getElementById(id);
 const keysAreOn = () => localStorage.getItem("keys") !== "off";
-let answering = false;
+let lastPress = { key: "", at: 0 };
 
-function showKeySwitch() {
+function prepare() {
   if (byId("keys")) byId("keys").checked = keysAreOn();
+  for (const button of document.querySelectorAll(".tick-all")) button.hidden = false;
 }
 
-function warn(text) {
-  byId("unsent")?.remove();
-  const notice = Object.assign(document.createElement("p"), { id: "unsent", className: "notice bad", textContent: text });
-  byId("answers").before(notice);
-  byId("spoken").textContent = text;
+// On a layout without Latin letters, a key counts by its place on the keyboard.
+function nameOf(event) {
+  return /^[a-z0-9]$/i.test(event.key) ? event.key.toUpperCase() : event.code.replace(/^(Key|Digit)/, "");
 }
-
-async function answer(form, button) {
-  const body = new URLSearchParams(new FormData(form, button));
-  const response = await fetch(form.getAttribute("action"), { method: "POST", body, headers: { "X-In-Place": "1" } });
-  if (new URL(response.url).pathname === "/sign-in") return location.assign(response.url);
-  const next = new DOMParser().parseFromString(await response.text(), "text/html");
-  if (!next.getElementById("answers")) return warn(next.getElementById("said")?.textContent ?? "The server failed.");
-  const hadFocus = document.activeElement === button;
-  byId("main").replaceChildren(...next.getElementById("main").childNodes);
-  if (hadFocus) byId("answers").querySelector(`[value="${button.value}"]`).focus({ preventScroll: true });
-  const shown = document.querySelectorAll("#said, h1, .offer h2");
-  byId("spoken").textContent = Array.from(shown, (each) => each.textContent).join(" ");
-  showKeySwitch();
-}
-
-document.addEventListener("submit", (event) => {
-  if (event.target.id !== "answers") return;
-  event.preventDefault();
-  if (answering) return; // a second press would answer a question that nobody has seen
-  answering = true;
-  answer(event.target, event.submitter)
-    .catch(() => warn("The server did not answer. Try again."))
-    .finally(() => (answering = false));
-});
 
 document.addEventListener("keydown", (event) => {
-  const typing = event.target.matches("input:not([type=checkbox]), select, textarea");
+  const typing = event.target.matches("input:not([type=checkbox]), select, textarea, dialog *");
   if (typing || event.repeat || event.ctrlKey || event.metaKey || event.altKey || !keysAreOn()) return;
-  for (const button of document.querySelectorAll("[aria-keyshortcuts]")) {
-    if (button.getAttribute("aria-keyshortcuts") === event.key.toUpperCase()) button.click();
+  const key = nameOf(event);
+  if ("SDK".includes(key) && key === lastPress.key && event.timeStamp - lastPress.at < REPEAT_MS) return;
+  lastPress = { key, at: event.timeStamp };
+  for (const control of document.querySelectorAll("[aria-keyshortcuts]")) {
+    if (control.getAttribute("aria-keyshortcuts") === key) control.click();
   }
+});
+
+document.addEventListener("click", (event) => {
+  // The second click of a double click may land on what the first has brought.
+  if (event.detail > 1 && event.target.closest("button, a")) return event.preventDefault();
+  if (!event.target.matches(".tick-all")) return;
+  const boxes = Array.from(event.target.form.elements).filter((each) => each.matches("[type=checkbox]:not(.pinned *)"));
+  const all = boxes.every((each) => each.checked);
+  for (const box of boxes) box.checked = !all;
 });
 
 document.addEventListener("change", (event) => {
@@ -61,4 +49,4 @@ function coverIfBroken(picture) {
 
 document.addEventListener("error", (event) => coverIfBroken(event.target), true);
 document.querySelectorAll("img.picture").forEach(coverIfBroken);
-showKeySwitch();
+prepare();

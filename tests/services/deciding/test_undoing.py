@@ -9,8 +9,10 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule
 from support import ROOT, Harness, groups, offer
 
+from offermatch.services.catalog.edit_log import edit_log
 from offermatch.services.domain.offers import offer_key
-from offermatch.services.review.queue import Refused, ReviewQueue
+from offermatch.services.review.objections import Consent
+from offermatch.services.review.queue import EditRefused, ReviewQueue
 from offermatch.services.runtime.settings import Settings
 from offermatch.services.runtime.wiring import LoadedModel, open_matcher
 from offermatch.services.training.families import catalogs_of, read_families
@@ -34,31 +36,57 @@ class Reviewing(RuleBasedStateMachine):
         for start in range(0, len(feed), batch):
             self.harness.send(*feed[start : start + batch])
         self.keys = [offer_key(each.shop, each.offer_id) for each in dataset.offers]
-        self.queue = ReviewQueue(self.harness.catalog, lambda messages: self.harness.send(*messages))
+        self.queue = ReviewQueue(self.harness.matcher, self.harness.settle)
         self.seen = {}
 
     def key(self, place):
         return self.keys[place % len(self.keys)]
 
+    def product_of(self, place):
+        return self.harness.decisions[self.key(place)]["product_id"]
+
     @rule(reviewer=REVIEWERS, same=st.booleans())
     def answer(self, reviewer, same):
         self.queue.refresh()
         if question := self.queue.next(reviewer):
-            self.queue.answer(question.question_id, reviewer, same)
+            self.queue.answer({question.question_id: same}, reviewer)
 
     @rule(reviewer=REVIEWERS, left=PLACES, right=PLACES, same=st.booleans())
     def judge(self, reviewer, left, right, same):
-        with suppress(Refused):
+        with suppress(EditRefused):
             self.queue.rule(self.key(left), self.key(right), same, reviewer)
 
     @rule(reviewer=REVIEWERS, place=PLACES)
     def split(self, reviewer, place):
-        with suppress(Refused):
+        with suppress(EditRefused):
             self.queue.split([self.key(place)], reviewer)
+
+    @rule(reviewer=REVIEWERS, places=st.lists(PLACES, min_size=2, max_size=4))
+    def merge(self, reviewer, places):
+        product_ids = {self.product_of(place) for place in places}
+        members = [key for key in self.keys if self.harness.decisions[key]["product_id"] in product_ids]
+        if len(product_ids) > 1:
+            self.queue.merge(sorted(product_ids), reviewer, consent=Consent(lift="any"))
+            assert len({self.harness.decisions[key]["product_id"] for key in members}) == 1
+
+    @rule(reviewer=REVIEWERS, place=PLACES, to=PLACES)
+    def move(self, reviewer, place, to):
+        if self.product_of(place) != self.product_of(to):
+            left = [at for at in range(len(self.keys)) if self.product_of(at) == self.product_of(place)]
+            self.queue.move([self.key(place)], self.product_of(to), reviewer, consent=Consent(lift="any"))
+            assert [self.key(at) for at in left if self.product_of(at) == self.product_of(to)] == [self.key(place)]
+
+    @rule(reviewer=REVIEWERS, place=PLACES)
+    def undo_any(self, reviewer, place):
+        with edit_log(self.harness.catalog) as log:
+            edits = sorted(log.by(None, 0, 100), key=lambda each: each.at)
+        if edits:
+            with suppress(EditRefused):
+                self.queue.undo(reviewer, edit_id=edits[place % len(edits)].edit_id)
 
     @rule(reviewer=REVIEWERS)
     def undo(self, reviewer):
-        with suppress(Refused):
+        with suppress(EditRefused):
             self.queue.undo(reviewer)
 
     @rule(reviewer=REVIEWERS, place=PLACES)

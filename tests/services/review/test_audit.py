@@ -17,7 +17,7 @@ from offermatch.services.review.progress import progress
 from offermatch.services.runtime.pictures.viewing import with_picture_indexes
 from offermatch.services.runtime.settings import Settings
 from offermatch.services.runtime.wiring import open_matcher
-from services.review.test_queue import queue_of
+from services.review.test_queue import queue_of, undo
 
 PICTURE = "f0e1d2c3b4a59687"
 
@@ -67,10 +67,10 @@ def test_findings_are_queued_once_beside_the_owner_and_an_answer_settles_them(ha
     review_queue = queue_of(harness)
     question = review_queue.next("ann")
     assert (question.kind, question.left.key) == ("stray", "d/1")
-    review_queue.answer(question.question_id, "ann", False)
+    review_queue.answer({question.question_id: False}, "ann")
     done = audited(location)
     assert (harness.shops(), done.oddities, done.duplicates) == ({"abc", "d"}, [], [])
-    assert (review_queue.undo("ann").kind, harness.shops()) == ("stray", {"abcd"})
+    assert (undo(review_queue, "ann").kind, harness.shops()) == ("stray", {"abcd"})
 
 
 def test_precision_is_measured_on_the_answered_sample(harness, location):
@@ -81,7 +81,7 @@ def test_precision_is_measured_on_the_answered_sample(harness, location):
     mended = review_queue.next("ann")
     review_queue.rule(mended.left.key, mended.right.key, False, "bob")
     while question := review_queue.next("ann"):
-        review_queue.answer(question.question_id, "ann", True)
+        review_queue.answer({question.question_id: True}, "ann")
     now = progress(harness.catalog)
     assert (now.sampled, now.precision.value, now.waiting["sample"]) == (5, 0.8, 0)
     review_queue.rule(mended.right.key, mended.left.key, None, "bob")
@@ -102,10 +102,10 @@ def test_the_sample_follows_verdicts_from_the_topic_and_outlasts_an_edit(harness
         return asked and asked.question_id, now.precision and now.precision.value
 
     asked, _ = measured()
-    review_queue.answer(asked, "ann", True)
+    review_queue.answer({asked: True}, "ann")
     assert measured() == (None, 1.0)
     assert measured(verdict("a", "b", None)) == (asked, None)
-    review_queue.answer(asked, "ann", True)
+    review_queue.answer({asked: True}, "ann")
     assert measured(verdict("a", "b", None), verdict("a", "b", False)) == (None, 0.0)
     assert (measured(offer("b", KETTLE)), harness.catalog.verdicts(["b/1"])) == ((None, 0.0), [])
 

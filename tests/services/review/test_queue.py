@@ -12,7 +12,7 @@ from offermatch.services.feeds.files import Feed
 from offermatch.services.maintenance.export_format import Sources
 from offermatch.services.maintenance.importing import import_catalog
 from offermatch.services.review.progress import progress, share
-from offermatch.services.review.queue import Refused, ReviewQueue
+from offermatch.services.review.queue import EditRefused, ReviewQueue
 from offermatch.services.runtime.settings import Settings
 from offermatch.services.runtime.wiring import open_matcher
 
@@ -20,7 +20,12 @@ IMPORTED = [("drill", DRILL, "abc"), ("kettle", KETTLE, "de")]
 
 
 def queue_of(harness, **options):
-    return ReviewQueue(harness.catalog, lambda messages: harness.send(*messages), **options)
+    return ReviewQueue(harness.matcher, harness.settle, **options)
+
+
+def undo(review_queue, reviewer):
+    """Returns the question that is open again."""
+    return review_queue.reopened(review_queue.undo(reviewer), reviewer)
 
 
 def doubt(title, left, right, **fields):
@@ -38,16 +43,16 @@ def review_queue(harness):
 def test_an_answer_is_a_verdict_and_undo_puts_all_back(harness, review_queue, same, expected):
     question = review_queue.next("ann")
     assert (question.kind, question.left.key, question.right.key) == ("review", "b/1", "a/1")
-    assert review_queue.answer(question.question_id, "ann", same)
+    assert review_queue.answer({question.question_id: same}, "ann").action == "answer"
     [standing] = harness.catalog.verdicts(["a/1"])
     assert (standing.same, standing.reviewer, harness.shops()) == (same, "ann", expected)
     assert (review_queue.next("ann"), progress(harness.catalog).size) == (None, 0)
 
-    assert review_queue.undo("ann").question_id == question.question_id
+    assert undo(review_queue, "ann").question_id == question.question_id
     assert (harness.shops(), harness.catalog.verdicts(["a/1"])) == ({"a", "b"}, [])
     assert harness.products[harness.decisions["b/1"]["product_id"]]["status"] == "provisional"
     assert (review_queue.next("bob"), review_queue.next("ann").question_id) == (None, question.question_id)
-    with pytest.raises(Refused, match="nothing to undo"):
+    with pytest.raises(EditRefused, match="nothing to undo"):
         review_queue.undo("ann")
 
 
@@ -58,11 +63,11 @@ def test_a_lease_holds_until_it_runs_out_or_is_skipped(harness, review_queue):
     assert (elsewhere.next("bob"), elsewhere.next("ann").question_id) == (None, asked)
     now[0] += 301
     assert elsewhere.next("bob").question_id == asked
-    with pytest.raises(Refused, match="another reviewer"):
-        review_queue.answer(asked, "ann", True)
-    review_queue.skip(asked, "bob")
+    with pytest.raises(EditRefused, match="another reviewer"):
+        review_queue.answer({asked: True}, "ann")
+    review_queue.skip([asked], "bob")
     assert review_queue.next("bob") is None
-    assert review_queue.undo("bob").question_id == asked
+    assert undo(review_queue, "bob").question_id == asked
 
 
 def test_reviewers_at_once_get_different_questions(harness):
@@ -79,10 +84,12 @@ def test_the_majority_of_several_opinions_decides(harness, review_queue):
     review_queue = queue_of(harness, opinions=3)
     asked = review_queue.next("ann").question_id
     assert [bool(review_queue.next(name)) for name in ("bob", "cy", "di")] == [True, True, False]
-    settled = [review_queue.answer(asked, name, same) for name, same in (("ann", True), ("bob", False), ("cy", True))]
-    assert (settled, harness.catalog.verdicts(["a/1"])[0].reviewer) == ([False, False, True], "ann, cy")
-    assert (review_queue.undo("bob"), harness.shops()) == (None, {"ab"})
-    assert review_queue.undo("ann")
+    settled = [
+        review_queue.answer({asked: same}, name).action for name, same in (("ann", True), ("bob", False), ("cy", True))
+    ]
+    assert (settled, harness.catalog.verdicts(["a/1"])[0].reviewer) == (["opinion", "opinion", "answer"], "ann, cy")
+    assert (undo(review_queue, "bob"), harness.shops()) == (None, {"ab"})
+    assert undo(review_queue, "ann")
     assert (harness.shops(), review_queue.next("cy")) == ({"a", "b"}, None)
 
 
@@ -104,7 +111,7 @@ def test_duplicates_are_asked_once(harness):
     review_queue = queue_of(harness)
     question = review_queue.next("ann")
     assert (question.duplicates, review_queue.next("bob")) == (1, None)
-    review_queue.answer(question.question_id, "ann", False)
+    review_queue.answer({question.question_id: False}, "ann")
     assert (len(harness.catalog.verdicts(["a/1"])), progress(harness.catalog).size) == (2, 0)
 
 
@@ -112,8 +119,8 @@ def test_duplicates_are_asked_once(harness):
 def test_a_moot_question_vanishes(harness, review_queue, change):
     asked = review_queue.next("ann").question_id
     harness.send(change)
-    with pytest.raises(Refused, match="settled"):
-        review_queue.answer(asked, "ann", True)
+    with pytest.raises(EditRefused, match="settled"):
+        review_queue.answer({asked: True}, "ann")
     assert review_queue.next("ann") is None
     review_queue.refresh()
     assert review_queue.facets().categories == {}
@@ -122,11 +129,11 @@ def test_a_moot_question_vanishes(harness, review_queue, change):
 def test_merge_and_split_are_exact_and_can_be_undone(harness):
     drill, *_, kettle = harness.send(*(offer(shop, DRILL) for shop in "abcd"), offer("e", KETTLE))
     review_queue = queue_of(harness)
-    parted = review_queue.split(["b/1", "d/1"], "ann")
+    parted = review_queue.split(["b/1", "d/1"], "ann").product_id
     assert (harness.shops(), parted) == ({"ac", "bd", "e"}, harness.decisions["b/1"]["product_id"])
-    with pytest.raises(Refused, match=r"a/1 and [bd]/1 are different \(ann\)"):
-        review_queue.merge(drill["product_id"], parted, "bob")
-    assert review_queue.merge(kettle["product_id"], drill["product_id"], "ann") == drill["product_id"]
+    with pytest.raises(EditRefused, match=r"a/1 and [bd]/1 are different \(ann\)"):
+        review_queue.merge([drill["product_id"], parted], "bob")
+    assert review_queue.merge([kettle["product_id"], drill["product_id"]], "ann").product_id == drill["product_id"]
     assert harness.shops() == {"ace", "bd"}
     review_queue.undo("ann")
     assert harness.shops() == {"ac", "bd", "e"}
@@ -149,15 +156,15 @@ def test_undoing_a_merge_puts_back_every_review_around_it(harness, review_queue,
         reviews = harness.catalog.reviews([each["review_id"] or "" for each in harness.decisions.values()]).values()
         return {(each.key, *harness.catalog.members([each.other_product_id], None)) for each in reviews}
 
-    review_queue.merge(*(harness.decisions[f"{shop}/1"]["product_id"] for shop in merged), "ann")
+    review_queue.merge([harness.decisions[f"{shop}/1"]["product_id"] for shop in merged], "ann")
     review_queue.undo("ann")
     assert waiting() == {("b/1", "a/1"), ("d/1", "c/1")}
 
 
 def test_an_undo_does_not_ask_what_another_has_answered_since(harness, review_queue):
     harness.send(offer("c", KETTLE))
-    review_queue.merge(*(harness.decisions[f"{shop}/1"]["product_id"] for shop in "ac"), "ann")
-    review_queue.answer(review_queue.next("bob").question_id, "bob", False)
+    review_queue.merge([harness.decisions[f"{shop}/1"]["product_id"] for shop in "ac"], "ann")
+    review_queue.answer({review_queue.next("bob").question_id: False}, "bob")
     review_queue.undo("ann")
     assert (harness.shops(), harness.decisions["b/1"]["review_id"]) == ({"a", "b", "c"}, None)
 
@@ -171,7 +178,7 @@ def test_undo_gives_imported_products_their_offers_back(listed):
     with open_matcher(Settings(), "c.db") as matcher:
         review_queue = queue_of(Harness(matcher))
         before = {each["shop"]: each["product_id"] for each in review_queue.catalog.assignments()}
-        kept = review_queue.merge("drill", "kettle", "ann")
+        kept = review_queue.merge(["drill", "kettle"], "ann").product_id
         assert {each["product_id"] for each in review_queue.catalog.assignments()} == {kept}
         review_queue.undo("ann")
         review_queue.rule("a/1", "d/1", True, "ann")
@@ -203,7 +210,7 @@ def test_undoing_any_verdicts_leads_back_through_every_state(loaded, steps):
         review_queue = queue_of(harness)
         for left, right, same in steps:
             before = harness.shops()
-            with suppress(Refused):
+            with suppress(EditRefused):
                 review_queue.rule(f"{left}/1", f"{right}/1", same, "ann")
                 states.append(before)
         for state in reversed(states):
@@ -214,7 +221,7 @@ def test_undoing_any_verdicts_leads_back_through_every_state(loaded, steps):
 
 def test_a_split_cannot_part_what_a_verdict_joins(harness):
     harness.send(*(offer(shop, DRILL) for shop in "abc"), verdict("b", "c", True))
-    with pytest.raises(Refused, match="b/1 and c/1 are the same"):
+    with pytest.raises(EditRefused, match="b/1 and c/1 are the same"):
         queue_of(harness).split(["c/1"], "ann")
 
 
@@ -233,8 +240,8 @@ def test_the_interval_is_wilsons(hits, count):
 
 def test_a_skip_that_is_no_step_is_refused(harness, review_queue):
     asked = review_queue.next("ann").question_id
-    review_queue.answer(asked, "ann", True)
+    review_queue.answer({asked: True}, "ann")
     for question_id in (asked, "q_gone"):
-        with pytest.raises(Refused, match="has been settled"):
-            review_queue.skip(question_id, "ann")
+        with pytest.raises(EditRefused, match="has been settled"):
+            review_queue.skip([question_id], "ann")
     assert harness.shops() == {"ab"}

@@ -49,6 +49,8 @@ def test_every_call_answers_as_its_description_says(client):
     asked = call("post", "/api/questions/next")["question_id"]
     call("post", "/api/questions/{question_id}/skip", question_id=asked)
     assert call("post", "/api/undo")["question_id"] == asked
+    assert call("post", "/api/answers", [{"question_id": asked, "same": False}])["settled"]
+    assert call("post", "/api/undo")["question_id"] == asked
     assert call("post", "/api/questions/{question_id}/answer", {"same": True}, question_id=asked)["settled"]
     halves = {"product_id": client.product_of("a"), "other_product_id": client.product_of("c")}
     whole = call("post", "/api/merge", halves)["product_id"]
@@ -64,6 +66,11 @@ def test_every_call_answers_as_its_description_says(client):
         "c"
     )
     assert "ann says" in call("get", "/api/offers/{key}", key="e/1")["grounds"]["reasons"][0]["text"]
+    moved = call("post", "/api/move", {"offers": [{"shop": "e", "offer_id": "1"}], "product_id": whole})["edit_id"]
+    assert call("get", "/api/edits")["edits"][0]["edit_id"] == moved
+    for method in ("get", "post"):
+        assert call(method, "/api/edits/{edit_id}/undo", edit_id=moved)["moves"][0]["keys"] == ["e/1"]
+    assert call("post", "/api/edits/undo", {"reviewer": "bob"}) == {"undone": 0, "refused": {}}
     assert call("post", "/api/lookup", {"title": DRILL})["products"][0]["product"]["title"] == DRILL
     call("get", "/api/similar/{product_id}", product_id=whole)
     for path in ("/api/products", "/api/quality", "/healthz", "/readyz"):
@@ -168,23 +175,24 @@ def test_the_command_keeps_a_folders_results_going():
 
 def test_a_products_undo_button_takes_back_only_its_own_change(client):
     client.call("offers", [*doubt(KETTLE, "d", "e"), offer("a", DRILL), offer("b", DRILL)])
+    shown = client.post("/split", data={"key": "b/1"}, follow_redirects=True)
     asked = client.call("questions/next")
     assert any("price" in each for each in asked["reasons"])
     client.call(f"questions/{asked['question_id']}/answer", {"same": True})
-    shown = client.post("/split", data={"product": client.product_of("a"), "key": "b/1"}, follow_redirects=True)
-    button = {"key": "b/1", "step": re.search(r'name="step" value="(.*?)"', shown.text)[1]}
-    assert [client.post("/undo", data=button).status_code for _ in range(2)] == [303, 409]
-    assert "was merged into this one" in client.get(shown.url, follow_redirects=True).text
+    button = re.search(r'action="(/edits/.*?)"', shown.text)[1]
+    assert [client.post(button).status_code for _ in range(2)] == [303, 409]
+    assert "That has been undone since" in client.get(shown.url, follow_redirects=True).text
     assert client.together("a", "b")
     assert client.together("d", "e")
 
 
-def test_a_refused_change_is_shown_on_the_products_page(client):
+def test_a_refused_change_says_why_without_a_script(client):
     client.call("offers", [offer("a", DRILL), offer("b", DRILL), offer("c", DRILL)])
     client.call("verdicts", verdict("a", "b", True))
-    for keys, cause in (([], "some, but not all"), (["a/1"], "retract one first")):
-        shown = client.post("/split", data={"product": client.product_of("a"), "key": keys})
-        assert (shown.status_code, cause in shown.text, ">Retract</button>" in shown.text) == (409, True, True)
+    for keys, cause in (([], "some, but not all"), (["a/1"], "Lift 1 verdict and split")):
+        shown = client.post("/split", data={"key": keys})
+        assert (shown.status_code, cause in shown.text) == (409, True)
+    assert client.together("a", "b")
 
 
 def test_an_offer_is_found_as_people_write_it(client):
@@ -193,7 +201,7 @@ def test_an_offer_is_found_as_people_write_it(client):
     product = client.read("offers/A/S 100%25/x/1")["product_id"]
     client.site.review_queue.rule("A%2FS 100%25/x/1", "b/../2", True, "ann")
     links = re.findall(r'href="(/offers/.*?)".*?>(.*?)<', client.get(f"/products/{product}").text)
-    assert [text for _, text in links] == ["A/S 100%/x/1", "b/../2"]
+    assert {text for _, text in links} == {"A/S 100%/x/1", "b/../2"}
     assert {client.get(link).headers["location"] for link, _ in links} == {f"/products/{product}"}
 
 

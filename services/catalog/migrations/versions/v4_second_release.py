@@ -1,12 +1,13 @@
 """From the first release's tables to the second's. Each feature has one step, and no step needs another."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 import msgspec
 from alembic import op
 from sqlalchemy import BigInteger, Boolean, Column, Double, Integer, LargeBinary, Text, false, text
 
+from offermatch.services.domain.edits import Edit, LoggedVerdict
 from offermatch.services.domain.products import ProductSummary
 
 revision = "4"
@@ -25,10 +26,66 @@ def upgrade() -> None:
     _search()
     _closing()
     _index_timestamp()
+    _edit_log()
 
 
 def _index_timestamp() -> None:
     op.add_column("state", Column("indexed_at", BigInteger, nullable=False, server_default="0"))
+
+
+def _edit_log() -> None:
+    op.add_column("verdicts", Column("edit_id", Text))
+    edits = op.create_table(
+        "edits",
+        Column("edit_id", Text, primary_key=True),
+        Column("at", Double, nullable=False),
+        *(Column(name, Text, nullable=False) for name in ("reviewer", "action")),
+        *(Column(name, Text) for name in ("request", "undone_by")),
+        Column("entry", LargeBinary, nullable=False),
+    )
+    op.create_index("edits_by_reviewer", "edits", ["reviewer", "at"])
+    op.create_index("edits_by_time", "edits", ["at"])
+    keys = (Column(name, Text, primary_key=True) for name in ("subject", "edit_id"))
+    subjects = op.create_table("edit_subjects", *keys, sqlite_with_rowid=False)
+    op.create_table(
+        "replies",
+        Column("write_id", Text, primary_key=True),
+        Column("at", Double, nullable=False, index=True),
+        Column("request", Text, nullable=False),
+        Column("body", LargeBinary, nullable=False),
+    )
+    connection = op.get_bind()
+    for edit in _earlier_steps():
+        row = (edit.edit_id, edit.at, edit.reviewer, edit.action, "", None, msgspec.msgpack.encode(edit))
+        connection.execute(edits.insert().values(row))
+        for key in {key for each in edit.given for key in (each.left_key, each.right_key)}:
+            connection.execute(subjects.insert().values((key, edit.edit_id)))
+    op.execute("DELETE FROM opinions WHERE question_id IN (SELECT question_id FROM questions WHERE kind = 'edit')")
+    op.execute("DELETE FROM questions WHERE kind = 'edit'")
+    op.drop_column("questions", "prior")
+
+
+def _earlier_steps() -> Iterator[Edit]:
+    """The first release kept steps in the queue. A question's verdicts go to the last step that agreed with them."""
+    connection = op.get_bind()
+    steps = "SELECT question_id, reviewer, stance, since FROM opinions WHERE stance != 'leased' ORDER BY since DESC"
+    pairs = text(
+        "SELECT v.left_key, v.right_key, v.same, v.reviewer, q.kind FROM questions q JOIN verdicts v"
+        " ON v.left_key IN (q.left_key, q.right_key) AND v.right_key IN (q.left_key, q.right_key)"
+        " WHERE question_id = :question AND state = :stance AND v.same = (state = 'same')"
+        " AND prior IS NOT NULL AND edit_id IS NULL"
+    )
+    own = text("UPDATE verdicts SET edit_id = :edit WHERE left_key = :left AND right_key = :right")
+    vote = text("UPDATE opinions SET subject = :edit WHERE question_id = :question AND reviewer = :reviewer")
+    for number, (question, reviewer, stance, since) in enumerate(connection.execute(text(steps)).all()):
+        edit = Edit(f"ed_{number:x}", reviewer, "skip" if stance == "skipped" else "opinion", since, "")
+        edit.questions.append(question)
+        connection.execute(vote, {"edit": edit.edit_id, "question": question, "reviewer": reviewer})
+        for left, right, same, name, kind in connection.execute(pairs, {"question": question, "stance": stance}).all():
+            connection.execute(own, {"edit": edit.edit_id, "left": left, "right": right})
+            edit.given.append(LoggedVerdict(left, right, bool(same), name, None, edit.edit_id))
+            edit.action = "verdict" if kind == "edit" else "answer"
+        yield edit
 
 
 def _input_gaps() -> None:
