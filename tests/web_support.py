@@ -50,9 +50,9 @@ def client_of(address, reviewer="ann"):
 
 
 @contextmanager
-def served(location, **settings):
+def served(location, listen_port=0, **settings):
     """A client, with the server's `site`."""
-    settings = Settings(listen_port=0, **settings)
+    settings = Settings(listen_port=listen_port, **settings)
     with server.listening(settings) as listener, open_site(settings, location, Outlet()) as site:
         web = server.Server(site, server.accounts_for(settings))
         running = ThreadPoolExecutor(1).submit(web.run, [listener])
@@ -78,3 +78,18 @@ def command(*arguments):
         finally:
             process.terminate()
         assert process.wait(60) == 0
+
+
+def button(page, name):
+    return page.get_by_role("button", name=name)
+
+
+def press(page, key, said):
+    from playwright.sync_api import expect
+
+    page.keyboard.press(key)
+    expect(page.locator("#said")).to_contain_text(said)
+
+
+def title_on(page):
+    return page.locator(".offer h2").first.inner_text()

@@ -54,8 +54,8 @@ class EditLog:
                 self.connection.execute(update(edits).where(_E.edit_id == each.restores).values(undone_by=None))
 
     def named(self, edit_ids: Collection[str]) -> dict[str, Edit]:
-        wanted = _LATEST_FIRST.where(_E.edit_id.in_(select(self.database.values(edit_ids))))
-        return {each.edit_id: each for each in self._read(wanted)} if edit_ids else {}
+        found = self._read(_LATEST_FIRST.where(_E.edit_id.in_(edit_ids))) if edit_ids else []
+        return {each.edit_id: each for each in found}
 
     def about(self, subjects: Collection[str], start: int, count: int) -> list[Edit]:
         """Those in the history of any of these products and offers. Every list here has the latest first."""

@@ -57,7 +57,7 @@ def test_a_merge_across_a_conflict_needs_consent_and_then_takes_every_offer(harn
     editor = queue_of(harness)
     with pytest.raises(Objection) as objection:
         editor.merge(products(editor, "ac"), "ann", consent=Consent(conflicts=False))
-    assert [{each.left, each.right} for each in objection.value.conflicts] == [{"32 gb", "256 gb"}]
+    assert [{each.left, each.right} for each in objection.value.conflicts] == [{"32 GB", "256 GB"}]
     assert (harness.shops(), logged(editor)) == ({"ab", "cd", "e"}, [])
     editor.merge(products(editor, "ace"), "ann")
     assert harness.shops() == {"abcde"}
@@ -180,14 +180,13 @@ def test_a_write_that_failed_can_be_sent_again_with_its_key(harness, editor):
 
 
 def test_candidates_for_one_product_are_leased_answered_and_undone_together(harness):
-    harness.send(*doubt(DRILL, "a", "b"), offer("c", DRILL, price=1200), offer("d", DRILL, price=1))
+    harness.send(*doubt(DRILL, "a", "b"), offer("c", DRILL, price=2400))
     queue = queue_of(harness)
     first = queue.next("ann", candidates=9)
     group = {each.left.offer.shop: each.question_id for each in (first, *first.others)}
-    assert (len(group) > 1, first.right.key) == (True, "a/1")
-    assert (other := queue.next("bob")) is None or other.question_id not in group.values()
-    before, (chosen, *_) = harness.shops(), sorted(group)
-    queue.answer({each: shop == chosen for shop, each in group.items()}, "ann")
-    assert (f"a{chosen}" in harness.shops(), len(standing(queue))) == (True, len(group))
+    assert (sorted(group), first.right.key) == (["b", "c"], "a/1")
+    assert queue.next("bob") is None
+    queue.answer({group["b"]: True, group["c"]: False}, "ann")
+    assert (harness.shops(), len(standing(queue))) == ({"ab", "c"}, 2)
     again = queue.reopened(queue.undo("ann"), "ann")
-    assert ({each.question_id for each in (again, *again.others)}, harness.shops()) == (set(group.values()), before)
+    assert ({each.question_id for each in (again, *again.others)}, harness.shops()) == (set(group.values()), set("abc"))

@@ -197,7 +197,7 @@ def test_a_review_against_a_product_with_no_offer_can_be_answered(location, open
     import_catalog(Settings(), location, Sources([], Feed.at(listed)), print, print)
     review_queue = queue_of(harness := open_harness())
     harness.send(offer("a", DRILL, gtin="4006381000123"))
-    review_queue.answer(review_queue.next("ann").question_id, "ann", True)
+    review_queue.answer({review_queue.next("ann").question_id: True}, "ann")
     assert harness.decisions["a/1"]["product_id"] == "drill"
 
 

@@ -1,76 +1,11 @@
-"""The pages in Chromium. Every picture comes from a server of these tests, and any other request fails them."""
-
-import shutil
-import threading
-from contextlib import ExitStack
-from functools import partial
-from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
-from urllib.parse import urlsplit
+"""The pages in Chromium."""
 
 import pytest
-from PIL import Image
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 from support import DRILL, KETTLE, PHONE, offer
-from web_support import doubt, served
+from web_support import button, doubt, press, title_on
 
 pytestmark = pytest.mark.browser
-expect.set_options(timeout=30_000)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    path = shutil.which("chromium") or pytest.fail("This test needs Chromium: install the package chromium.")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(
-            executable_path=path, args=["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
-        )
-
-
-@pytest.fixture
-def shop_site(tmp_path):
-    """Another origin, which serves picture.png and whatever else is in this test's folder."""
-    Image.new("RGB", (40, 30), "teal").save(tmp_path / "picture.png")
-    with ThreadingHTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=tmp_path)) as site:
-        threading.Thread(target=site.serve_forever, args=(0.05,)).start()
-        yield f"http://127.0.0.1:{site.server_port}"
-        site.shutdown()
-
-
-@pytest.fixture
-def client():
-    with served("catalog.db") as opened:
-        yield opened
-
-
-@pytest.fixture
-def sign_in(browser, client):
-    """Opens the queue in a browser of that reviewer's own."""
-    mishaps = []
-
-    def open_queue(name="ann", **options):
-        context = stack.enter_context(browser.new_context(base_url=str(client.base_url), **options))
-        context.on("request", lambda each: urlsplit(each.url).hostname == "127.0.0.1" or mishaps.append(each.url))
-        context.on("console", lambda each: "Content Security Policy" in each.text and mishaps.append(each.text))
-        context.on("weberror", lambda each: mishaps.append(each.error))
-        page = context.new_page()
-        page.goto("/")
-        page.get_by_label("Your name").fill(name)
-        page.keyboard.press("Enter")
-        page.wait_for_url("**/review")
-        return page
-
-    with ExitStack() as stack:
-        yield open_queue
-    assert mishaps == []
-
-
-def press(page, key, said):
-    page.keyboard.press(key)
-    expect(page.locator("#said")).to_contain_text(said)
-
-
-def title_on(page):
-    return page.locator(".offer h2").first.inner_text()
 
 
 def test_one_key_answers_skips_and_undoes(client, sign_in, shop_site):
@@ -143,26 +78,27 @@ def test_search_merge_split_and_look_up(client, sign_in):
     expect(page.get_by_text("both name the model DX540T")).to_be_visible()
     page.get_by_role("link", name="Merge with another").click()
     search("kettle")
-    page.get_by_role("button", name="Merge with this").click()
+    page.get_by_label(f"Merge {KETTLE}").check()
+    button(page, "Merge the ticked").click()
     expect(page.locator(".members > li")).to_have_count(3)
-    expect(page.locator(".history")).to_contain_text("c/1 moved from another product")
+    expect(page.locator(".history")).to_contain_text("ann merged 2 products")
     page.wait_for_load_state()
     page.keyboard.press("u")
     expect(page.locator(".members > li")).to_have_count(2)
 
-    page.get_by_label("Split off b/1").check()
+    page.get_by_label("Tick b/1").check()
     page.get_by_role("button", name="Split off").click()
     expect(page.locator(".members > li")).to_have_count(1)
     assert not client.together("a", "b")
     page.get_by_role("button", name="Retract").click()
-    expect(page.locator(".notice")).to_contain_text("retracted")
+    expect(page.locator("#said")).to_contain_text("retracted")
     assert client.site.matcher.catalog.verdicts(["a/1"]) == []
 
     page.get_by_role("link", name="Look up").click()
     page.get_by_label("Title").fill(KETTLE.upper())
     page.keyboard.press("Enter")
     expect(page.locator(".results > li").first).to_contain_text(KETTLE)
-    page.get_by_label("Its shop").fill("d")
+    page.get_by_label("Shop", exact=True).fill("d")
     page.get_by_label("Its id").fill("1")
     page.get_by_role("button", name="Add and match").click()
     expect(page.locator(".members > li")).to_have_count(2)
@@ -174,9 +110,12 @@ def test_a_shops_text_stays_text_and_every_page_fits_a_phone(client, sign_in, sh
     fields = dict.fromkeys(("brand", "category", "description", "availability"), markup)
     fields |= dict.fromkeys(("url", "image_url"), "javascript:document.title='ran'") | {"attributes": {markup: markup}}
     client.call("offers", doubt(f"{DRILL} {markup}", "a", markup, **fields))
+    client.call("offers", [offer("c", f"{KETTLE} {markup}"), offer("d", f"{PHONE} {markup}")])
+    halves = {"product_id": client.product_of("c"), "other_product_id": client.product_of("d")}
+    undo = f"/edits/{client.call('merge', halves)['edit_id']}/undo"
     page = sign_in("<b id=leak>", viewport={"width": 360, "height": 700})
-    paths = ["/review", "/products", "/offers/a/1", f"/lookup?title={DRILL} {markup}", "/quality", "/docs"]
-    for path in [*paths, f"/products/{markup}"]:
+    paths = ["/review", "/products", "/offers/a/1", f"/lookup?title={DRILL} {markup}", "/quality", "/docs", "/activity"]
+    for path in [*paths, undo, "/activity/undo?reviewer=ann", "/offers/c/1", f"/products/{markup}"]:
         page.goto(path)
         assert page.locator("#leak, main script, [href^=javascript], [src^=javascript]").count() == 0, path
         assert page.title().endswith("offermatch")

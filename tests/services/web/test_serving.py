@@ -10,7 +10,7 @@ import pytest
 from catalog_support import load, sources
 from hypothesis import given
 from hypothesis import strategies as st
-from support import DRILL, KETTLE, deletion, eventually, offer, read_lines, verdict
+from support import DRILL, KETTLE, PHONE, deletion, eventually, offer, read_lines, verdict
 from web_support import command, doubt, question_on, served
 
 from offermatch.services.attributes.marking import marked
@@ -208,3 +208,35 @@ def test_an_offer_is_found_as_people_write_it(client):
 def test_json_lines_under_another_type_get_the_remedy(client):
     sent = client.post("/api/offers", content="{}\n{}", headers={"Content-Type": "application/json"})
     assert (sent.status_code, "application/x-ndjson" in sent.text) == (422, True)
+
+
+def test_every_write_with_a_key_is_done_once_and_answers_alike(client):
+    api, called, keys = client.get("/openapi.json").json(), set(), iter(range(100))
+
+    def twice(path, body=None, **parts):
+        headers = {"Idempotency-Key": f"key {next(keys)}"}
+        first = client.post(path.format(**parts), json=body, headers=headers)
+        state = client.site.matcher.catalog.head().revision, client.read("edits", count=100)
+        second = client.post(path.format(**parts), json=body, headers=headers)
+        assert (first.status_code, second.status_code, first.json()) == (200, 200, second.json()), second.text
+        assert (client.site.matcher.catalog.head().revision, client.read("edits", count=100)) == state
+        called.add(path)
+        return first.json()
+
+    assert len(twice("/api/offers", [*doubt(DRILL, "a", "b"), offer("c", KETTLE), offer("d", PHONE)])["decisions"]) == 4
+    asked, offers = client.call("questions/next")["question_id"], [{"shop": "c", "offer_id": "1"}]
+    twice("/api/questions/{question_id}/skip", question_id=asked)
+    twice("/api/undo")
+    edit_id = twice("/api/answers", [{"question_id": asked, "same": False}])["edit_id"]
+    twice("/api/edits/{edit_id}/undo", edit_id=edit_id)
+    twice("/api/questions/{question_id}/answer", {"same": True}, question_id=asked)
+    twice("/api/merge", {"product_id": client.product_of("a"), "other_product_id": client.product_of("c")})
+    twice("/api/split", {"offers": offers, "lift": True})
+    twice("/api/move", {"offers": offers, "product_id": client.product_of("d")})
+    twice("/api/verdicts", verdict("a", "d", False))
+    assert twice("/api/edits/undo", {"reviewer": "ann"}) == {"undone": 5, "refused": {}}
+    writes = {path for path, calls in api["paths"].items() if "post" in calls}
+    assert writes - called == {"/api/lookup", "/api/questions/next"}
+    for path, body in (("/api/offers", []), ("/api/verdicts", verdict("a", "d", True))):
+        key = "key 0" if body == [] else "key 9"
+        assert client.post(path, json=body, headers={"Idempotency-Key": key}).status_code == 422
