@@ -25,7 +25,9 @@ from playwright.sync_api import sync_playwright
 
 TRIALS, AT_ONCE = 200, 2_000
 # From the key to the first frame after the next question is in the page.
-PRESS = """key => new Promise(done => {
+PRESS = """key => new Promise(async done => {
+  await new Promise(read => setTimeout(read, 400));
+  if (key === "s") document.querySelector(".tick-all")?.click();
   const start = performance.now();
   const shown = () => requestAnimationFrame(() => setTimeout(() => done(performance.now() - start)));
   new MutationObserver((_, self) => { self.disconnect(); shown(); })
@@ -78,8 +80,9 @@ def answering(client: httpx.Client, chance: random.Random) -> dict:
 
     def answer(action: str) -> None:
         nonlocal page
-        asked = re.search(r'name="question" value="([^"]+)"', page) or sys.exit("The queue is empty: give more offers.")
-        page = client.post("/review", data={"question": asked[1], "action": action}, headers={"X-In-Place": "1"}).text
+        asked = re.findall(r'name="question" value="([^"]+)"', page) or sys.exit("No question: give more offers.")
+        form = {"question": asked, "action": action, "same": asked * (action == "same"), "once": chance.random()}
+        page = client.post("/review", data=form, headers={"X-In-Place": "1"}).text
 
     return timed("answer, and get the next question", answer, chance.choices(("same", "different"), k=TRIALS))
 

@@ -7,6 +7,10 @@ from contextlib import closing
 import pytest
 from support import RELEASED, deletion, invoke, offer, read_lines, write_feed
 
+from offermatch.services.review.queue import ReviewQueue
+from offermatch.services.runtime.settings import Settings
+from offermatch.services.runtime.wiring import open_matcher
+
 OIL = "Valdoro extra virgin olive oil 750 ml"
 OWN_MODEL = ["--model", RELEASED / "model"]
 
@@ -69,6 +73,16 @@ def test_held_letters_questions_and_categories_are_kept():
         each for each in read_lines("out/products.jsonl") if each["product_id"] == products_in("out")["noisy/oil-75"]
     ]
     assert (oil["offer_count"], oil["category"]) == (3, "Food > Olive Oil")
+
+
+def test_steps_taken_before_the_upgrade_can_be_undone():
+    shutil.copytree(RELEASED / "shipped", "out")
+    with open_matcher(Settings(), "out/catalog.db") as matcher:
+        queue = ReviewQueue(matcher, matcher.settle)
+        undone = [queue.undo("ann") for _ in range(3)]
+        assert [queue.edit(each.undoes).action for each in undone] == ["answer", "skip", "skip"]
+        assert [move.keys for move in undone[0].moves] == [["bargainbin/m-1"]]
+        assert queue.reopened(undone[2], "ann").left.key == "bargainbin/d-1"
 
 
 def test_a_trained_model_keeps_what_it_learned():
