@@ -6,13 +6,14 @@ What is only guessed (by the tagger or the classifier, or from the description) 
 import re
 from collections.abc import Sequence
 from hashlib import blake2b
+from itertools import compress
 from typing import Protocol
 
 from offermatch.services.attributes.classifier import Cues, classify
 from offermatch.services.attributes.closed_lists import find_terms, served_words
 from offermatch.services.attributes.codes import model_codes
 from offermatch.services.attributes.gtins import sound_gtin
-from offermatch.services.attributes.named_values import LONGEST_VALUE, NamedValues
+from offermatch.services.attributes.named_values import LONGEST_VALUE, NOT_READ, NamedValues
 from offermatch.services.attributes.quantities import Found, Quantities
 from offermatch.services.attributes.respelling import Respelling
 from offermatch.services.attributes.tagging.tagger import Span, Tagger
@@ -43,9 +44,18 @@ class Extractor:
         self._normal = Respelling(vocabulary).normal
         self._named = NamedValues(vocabulary, self._quantities, self._normal)
         self._units = vocabulary.other_units.union(vocabulary.units)
+        self._guesses_only_brands = {*map(vocabulary.name, self.tagger.names)} <= {"brand", *NOT_READ}
 
     def read(self, offers: Sequence[Offer]) -> list[Extraction]:
-        return list(map(self.read_tagged, offers, self.tagger.tag(offers)))
+        wanted = list(map(self._gains_from_tags, offers))
+        tagged = iter(self.tagger.tag(list(compress(offers, wanted))))
+        return [
+            self.read_tagged(offer, next(tagged) if gains else ()) for offer, gains in zip(offers, wanted, strict=True)
+        ]
+
+    def _gains_from_tags(self, offer: Offer) -> bool:
+        """A guess gives way to a field, and the shipped tagger guesses only brands."""
+        return not (self._guesses_only_brands and offer.brand and self._named.read("brand", offer.brand))
 
     def read_tagged(self, offer: Offer, spans: Sequence[Span]) -> Extraction:
         title = self._normal(offer.title[:READ_TITLE])

@@ -9,6 +9,7 @@ from offermatch.services.attributes.text import WORD
 from offermatch.services.attributes.vocabulary import Vocabulary
 
 LONGEST_VALUE = 80
+NOT_READ = ("model", "gtin")  # identifiers have their own rules
 
 
 class NamedValues:
@@ -31,7 +32,7 @@ class NamedValues:
         plain = " ".join(WORD.findall(normal))
         if name == "brand":
             return {name: [brand]} if (brand := self._vocabulary.brand(text)) else {}
-        if not plain or not name or name in ("model", "gtin") or plain.replace(" ", "") in self._vocabulary.no_value:
+        if not plain or not name or name in NOT_READ or plain.replace(" ", "") in self._vocabulary.no_value:
             return {}
         # "New" is an everyday word in a title, so the vocabularies list it only after its name.
         within = self.within(self._normal(f"condition {text}") if name == "condition" else normal)

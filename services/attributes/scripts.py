@@ -26,7 +26,8 @@ _UNSPACED_START = re.compile(f"[{_UNSPACED}]")
 def fold(text: str) -> str:
     """Lower case, with no accents, full-width forms or local digits. The script stays."""
     if text.isascii():
-        return _INNER_QUOTE.sub("", text.lower().replace("*", "x"))
+        text = text.lower().replace("*", "x")
+        return _INNER_QUOTE.sub("", text) if "'" in text or '"' in text or "`" in text else text
     plain = _OPTIONAL_MARKS.sub("", unicodedata.normalize("NFKD", text.translate(_SIGNS)).casefold())
     return _INNER_QUOTE.sub("", unicodedata.normalize("NFC", plain).translate(_VARIANTS))
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from functools import lru_cache
+from functools import cache, lru_cache
 from itertools import chain
 
 from offermatch.services.attributes.lexicon import JOINER, shipped_lexicon
@@ -34,17 +34,19 @@ def shown(token: str) -> str:
 
 
 def _tokens(text: str) -> list[str]:
-    words = list(chain.from_iterable(map(_pieces, words_of(fold(without_markup(text))))))
-    lexicon, tokens, at = shipped_lexicon(), list[str](), 0
-    while at < len(words):
-        token = phrase = words[at]
-        at = end = at + 1
-        while phrase in lexicon.beginnings and end < len(words):
-            phrase, end = f"{phrase}{JOINER}{words[end]}", end + 1
-            if phrase in lexicon.senses:
-                token, at = phrase, end
-        if tokens and (unit := _unit(token)) and NUMBER.fullmatch(tokens[-1]):
-            tokens[-1] += UNIT_FOLLOWS + unit
+    words = list(chain.from_iterable(map(_words, fold(without_markup(text)).split(" "))))
+    lexicon, units, tokens, end = shipped_lexicon(), _units(), list[str](), 0
+    for at, token in enumerate(words):
+        if at < end:
+            continue
+        if (phrase := token) in lexicon.beginnings:
+            for last in range(at + 1, len(words)):
+                if (phrase := f"{phrase}{JOINER}{words[last]}") in lexicon.senses:
+                    token, end = phrase, last + 1
+                if phrase not in lexicon.beginnings:
+                    break
+        if token in units and tokens and NUMBER.fullmatch(tokens[-1]):
+            tokens[-1] += UNIT_FOLLOWS + units[token]
         else:
             tokens.append(token)
     return tokens
@@ -53,13 +55,20 @@ def _tokens(text: str) -> list[str]:
 _field_tokens = lru_cache(maxsize=1 << 14)(_tokens)
 
 
-@lru_cache(maxsize=1 << 16)
-def _unit(token: str) -> str | None:
-    senses = shipped_lexicon().senses.get(token, ())
-    return {'"': "inch", "%": "percent"}.get(token) or next((s.meaning for s in senses if s.group == "unit"), None)
+@cache
+def _units() -> dict[str, str]:
+    """By their spellings."""
+    senses = shipped_lexicon().senses.items()
+    listed = {token: each.meaning for token, said in senses for each in reversed(said) if each.group == "unit"}
+    return listed | {'"': "inch", "%": "percent"}
 
 
 @lru_cache(maxsize=1 << 16)
+def _words(spaceless: str) -> tuple[str, ...]:
+    """Of what stands between two spaces, most of which has come before."""
+    return tuple(chain.from_iterable(map(_pieces, words_of(spaceless))))
+
+
 def _pieces(word: str) -> tuple[str, ...]:
     if is_unspaced(word):
         return tuple(_segmented(word))
@@ -68,7 +77,7 @@ def _pieces(word: str) -> tuple[str, ...]:
     pieces: list[str] = []
     for part in filter(None, _TIMES.split(word.replace(",", "."))):
         amount = _AMOUNT.fullmatch(part)
-        pieces += amount.groups() if amount and (_unit(amount[2]) or amount[2] == "x") else [latinised(part)]
+        pieces += amount.groups() if amount and (amount[2] in _units() or amount[2] == "x") else [latinised(part)]
     return tuple(pieces)
 
 

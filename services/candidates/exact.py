@@ -14,6 +14,7 @@ LEAST_COSINE = 0.2  # unrelated titles reach about this by chance
 REACH = 0.26
 _WORTH_COMPILING = 100_000  # cosines
 _ROWS_AT_ONCE = 512
+_NOT_EARLIER = ~np.tri(_ROWS_AT_ONCE, k=-1, dtype=bool)
 
 
 def best(cosines: Vectors, names: Entries) -> tuple[Vectors, Entries]:
@@ -71,7 +72,7 @@ def nearest_earlier(
     for start in range(first, len(vectors), _ROWS_AT_ONCE):
         end = min(start + _ROWS_AT_ONCE, len(vectors))
         block = vectors[start:end] @ findable[:end].T
-        block[:, start:][~np.tri(end - start, k=-1, dtype=bool)] = -1
+        np.copyto(block[:, start:], -1, where=_NOT_EARLIER[: end - start, : end - start])
         for position, row in (until or {}).items():
             if row < end:
                 block[max(row - start, 0) :, position] = -1

@@ -12,6 +12,7 @@ from sqlalchemy.exc import DBAPIError, InterfaceError, OperationalError
 from offermatch.services.catalog import fence, migrations, queries, tables
 from offermatch.services.catalog.closing import set_closed
 from offermatch.services.catalog.databases import GUEST, Database, Sqlite, Values, are_numbers
+from offermatch.services.catalog.databases.port import named_rows
 from offermatch.services.catalog.failovers import FailoverGuard
 from offermatch.services.catalog.queries import Query
 from offermatch.services.catalog.stored_model import write_model
@@ -94,31 +95,38 @@ class OpenCatalog:
         read_limit.count_read(size)
         return rows
 
+    def _tuples(self, query: Query, **parameters: object) -> Sequence[Any]:
+        """As `_rows`, but faster, for a query that is built once. Columns have no names."""
+        rows, size = self._first_rows(query, read_limit.room(), parameters, plain=True)
+        read_limit.count_read(size)
+        return rows
+
     def _page(self, query: Query) -> Sequence[Row[*tuple[Any, ...]]]:
         """Its first rows, for a caller that can do without the rest or asks again."""
         return self._first_rows(query, read_limit.MOST_READ, {})[0]
 
     def _first_rows(
-        self, query: Query, most_bytes: int | None, parameters: dict[str, object]
-    ) -> tuple[Sequence[Row[*tuple[Any, ...]]], int]:
+        self, query: Query, most_bytes: int | None, parameters: dict[str, object], plain: bool = False
+    ) -> tuple[Sequence[Any], int]:
         """It stops once they have so many bytes, and gives that count too."""
-        with explained(self._database), self._database.reader.connect() as connection:
-            if not (most_bytes and (large := queries.large_columns(query))):
-                return connection.execute(query, parameters).all(), 0
-            if self._database.fetches_whole:
-                query, parameters = queries.first_bytes(query), parameters | {"most_bytes": most_bytes}
-            rows, size = list[Row[*tuple[Any, ...]]](), 0
-            with connection.execute(query, parameters) as result:
-                while size < most_bytes and (some := result.fetchmany(_ROWS_AT_ONCE)):
-                    rows += some
-                    size += sum([len(row[at] or b"") for at in large for row in some])
+        database, large = self._database, queries.large_columns(query) if most_bytes else []
+        if large and database.fetches_whole:
+            query, parameters = queries.first_bytes(query), parameters | {"most_bytes": most_bytes}
+        opened = database.cursor(query, parameters) if plain else named_rows(database.reader, query, parameters)
+        with explained(database), opened as cursor:
+            if not (most_bytes and large):
+                return cursor.fetchall(), 0
+            rows, size = list[Any](), 0
+            while size < most_bytes and (some := cursor.fetchmany(_ROWS_AT_ONCE)):
+                rows += some
+                size += sum([len(row[at] or b"") for at in large for row in some])
             return rows, size
 
     def _among(self, query: Query, column: Column[Any], values: Values) -> Sequence[Any]:
         if not values:
             return []
         restricted = queries.among(type(self._database), query, column, are_numbers(values))
-        return self._rows(restricted, values=self._database.packed(values))
+        return self._tuples(restricted, values=self._database.packed(values))
 
     def _stream(self, query: Query, key: Column[Any], last: object = "") -> Iterator[Any]:
         """In pages by the query's first column, so that no transaction stays open while the caller works."""

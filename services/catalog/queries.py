@@ -4,13 +4,12 @@ from functools import lru_cache, reduce
 from operator import add
 from typing import Any
 
-from sqlalchemy import Column, LargeBinary, Select, and_, bindparam, func, select
+from sqlalchemy import Column, LargeBinary, and_, bindparam, func, select
 
 from offermatch.services.catalog import fence, tables
 from offermatch.services.catalog.databases import Database
+from offermatch.services.catalog.databases.port import Query as Query
 from offermatch.services.domain.changes import Head
-
-Query = Select[*tuple[Any, ...]]
 
 OUTBOX_BYTES = 32 * 1024 * 1024  # at once; a dead letter can be near a megabyte
 
@@ -21,9 +20,11 @@ HEAD = select(_STATE.owner, _STATE.encoder, *(_STATE[name] for name in Head._fie
 LAST_SEEN = select(_O.key, _O.offer, _O.updated_at)
 LIVE = select(*(_O[name] for name in _STORED)).where(_O.offer.is_not(None))
 REPRESENTATIVES = LIVE.where(_O.entry.is_not(None)).order_by(_O.product_id, _O.entry)
+MEMBERS = LIVE.order_by(_O.key)
 SUMMARIES = select(_P.product_id, _P.summary, _P.born)
 OLDEST_EVENT = select(tables.outbox).order_by(tables.outbox.c.sequence).limit(1)
-ANY_VERDICT = select(tables.verdicts.c.same).limit(1)
+ANY_VERDICT = select(tables.verdicts.c.left_key).limit(1)
+RETIRED = select(tables.retired).limit(bindparam("count"))
 VERTICES, SHOP_COUNTS = select(tables.vertices), select(tables.shop_counts)
 POSITIONS, REVIEWS, VERDICTS = map(select, (tables.positions, tables.reviews, tables.verdicts))
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import msgspec
 import numpy as np
-from sqlalchemy import delete, select, update
+from sqlalchemy import bindparam, delete, select, update
 
 from offermatch.schemas.events import Product
 from offermatch.services.catalog import queries, tables
@@ -36,6 +36,7 @@ from offermatch.services.domain.vertices import Vertex
 
 _summary = msgspec.msgpack.Decoder(ProductSummary).decode
 _O, _P, _STATE = tables.offers.c, tables.products.c, tables.state.c
+_SENT = delete(tables.outbox).where(tables.outbox.c.sequence <= bindparam("sent"))
 
 
 def _stored(row: Sequence[Any]) -> StoredOffer:
@@ -87,15 +88,13 @@ class SqlCatalog(OpenCatalog):
         holders: dict[int, list[int]] = {}
         if exact_keys:
             query = queries.latest_holders(type(self._database), count)
-            for exact_key, entry in self._rows(query, values=self._database.packed(exact_keys)):
+            for exact_key, entry in self._tuples(query, values=self._database.packed(exact_keys)):
                 holders.setdefault(exact_key, []).append(entry)
         return holders
 
     def members(self, product_ids: Collection[str], count: int | None) -> dict[str, StoredOffer]:
         if not (product_ids and count):
-            return {
-                row[0]: _stored(row) for row in self._among(queries.LIVE.order_by(_O.key), _O.product_id, product_ids)
-            }
+            return {row[0]: _stored(row) for row in self._among(queries.MEMBERS, _O.product_id, product_ids)}
         found: dict[str, StoredOffer] = {}
         for product_id in product_ids:  # two short index ranges each, however large the product is
             own = queries.LIVE.where(_O.product_id == product_id).limit(count)
@@ -120,7 +119,7 @@ class SqlCatalog(OpenCatalog):
         return [unpack_extraction(extraction) for (extraction,) in self._page(query)]
 
     def verdicts(self, keys: Collection[str]) -> list[StandingVerdict]:
-        if not (keys and self._rows(queries.ANY_VERDICT)):
+        if not (keys and self._tuples(queries.ANY_VERDICT)):
             return []
         sides = (tables.verdicts.c.left_key, tables.verdicts.c.right_key)
         rows = {row[:2]: row for side in sides for row in self._among(queries.VERDICTS, side, keys)}
@@ -179,11 +178,11 @@ class SqlCatalog(OpenCatalog):
                 self._turn.reset(token)
 
     def entries_after(self, watermark: int, count: int) -> tuple[Entries, Vectors]:
-        rows = self._rows(queries.entries_after(self._encoder, count), watermark=watermark)
+        rows = self._tuples(queries.entries_after(self._encoder, count), watermark=watermark)
         return np.array([row[0] for row in rows], np.int64), unpack_vectors([row[1] for row in rows])
 
     def retired_entries(self, count: int) -> list[int]:
-        return [entry for (entry,) in self._rows(select(tables.retired).limit(count))]
+        return [entry for (entry,) in self._tuples(queries.RETIRED, count=count)]
 
     def mark_indexed(self, index_id: str, watermark: int, removed: Collection[int] = (), indexed_at: int = 0) -> None:
         with explained(self._database), self._database.unsynced() as connection:
@@ -193,7 +192,7 @@ class SqlCatalog(OpenCatalog):
 
     def outbox(self, count: int) -> list[Outgoing]:
         """The last commit's events are not read back. Their ids are random, so an equal one is of that commit."""
-        if not (oldest := self._rows(queries.OLDEST_EVENT)):
+        if not (oldest := self._tuples(queries.OLDEST_EVENT)):
             return []
         latest = self._latest_events
         if latest and 0 <= (at := oldest[0][0] - latest[0].sequence) < len(latest) and latest[at] == tuple(oldest[0]):
@@ -202,7 +201,7 @@ class SqlCatalog(OpenCatalog):
 
     def mark_sent(self, sequence: int) -> None:
         with explained(self._database), self._database.unsynced() as connection:
-            connection.execute(delete(tables.outbox).where(tables.outbox.c.sequence <= sequence))
+            connection.execute(_SENT, {"sent": sequence})
 
     def arrangement(self) -> str | None:
         stamp: str | None = self._rows(select(_STATE.arrangement))[0][0]

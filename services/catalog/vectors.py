@@ -8,6 +8,7 @@ from offermatch.services.catalog import tables
 from offermatch.services.catalog.sql import SqlCatalog
 
 _O = tables.offers.c
+_VECTORS = select(_O.product_id, _O.vector).where(_O.entry.is_not(None))
 
 
 def indexed_products(catalog: SqlCatalog) -> Iterator[str]:
@@ -17,8 +18,7 @@ def indexed_products(catalog: SqlCatalog) -> Iterator[str]:
 
 def vectors_of(catalog: SqlCatalog, product_ids: Collection[str]) -> dict[str, list[bytes]]:
     """Of each product's representatives."""
-    query = select(_O.product_id, _O.vector).where(_O.entry.is_not(None))
     vectors: dict[str, list[bytes]] = {}
-    for product_id, vector in catalog._among(query, _O.product_id, product_ids):
+    for product_id, vector in catalog._among(_VECTORS, _O.product_id, product_ids):
         vectors.setdefault(product_id, []).append(vector)
     return vectors

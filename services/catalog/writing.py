@@ -34,6 +34,8 @@ _PLACE = ("product_id", "placement", "review_id", "entry", "reading", "vector", 
 _REPRICED = (*_PRICE, *history.COLUMNS)
 _WHOLE: tuple[str, ...] = (*_PRICE, *_PLACE, *history.COLUMNS)
 _REMOVED: tuple[object, ...] = (None,) * (len(_PRICE) + len(_PLACE) - 1)
+_SET_STATE = update(tables.state)
+_LOCK = _SET_STATE.values(revision=tables.state.c.revision + 1).returning(tables.state)
 
 
 class Commit:
@@ -45,10 +47,8 @@ class Commit:
         self.revision = 0
 
     def write(self, read_at: int, footprint: Footprint | None) -> None:
-        state = tables.state
-        lock = update(state).values(revision=state.c.revision + 1)
         with lock_wait():
-            locked = self._connection.execute(lock.returning(state))
+            locked = self._connection.execute(_LOCK)
         counters = locked.one()
         self.revision, revision = counters.revision, counters.revision - 1
         if revision != read_at and (
@@ -79,7 +79,7 @@ class Commit:
         rearranged = self._rearranged or any(record for _, record in self._changes.products)
         stamp = {"arrangement": secrets.token_hex(8)} if rearranged else {}
         ends = {"sequence": sequence, "last_entry": last_entry, "history_from": max(counters.history_from, kept_from)}
-        self._connection.execute(update(state).values(**ends, **stamp))
+        self._connection.execute(_SET_STATE, ends | stamp)
 
     def _write_events(self, sequence: int) -> int:
         changes = self._changes

@@ -92,11 +92,13 @@ class Judge:
 
     def alone(self, log_odds: float) -> float:
         """What an edge's log-odds come to between two offers that have no other near."""
-        return float(np.interp(log_odds, _STEPS, self._alone))
+        steps, place = self._alone, min(max(log_odds, LOWEST_EDGE), HIGHEST_EDGE) - LOWEST_EDGE
+        below = min(int(place), len(steps) - 2)
+        return steps[below] + (steps[below + 1] - steps[below]) * (place - below)
 
     @cached_property
-    def _alone(self) -> graph.Floats:
-        return lone_links(self.links, _STEPS)
+    def _alone(self) -> list[float]:
+        return list(map(float, lone_links(self.links, _STEPS)))
 
     @cached_property
     def _reads_wording(self) -> bool:

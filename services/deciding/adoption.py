@@ -37,7 +37,7 @@ def adopt(unit: UnitOfWork, members: Sequence[StoredOffer], stamp: int) -> list[
     for product in sorted(map(unit.products.__getitem__, unknown), key=unit.age):  # the younger is the one that asks
         _anchor(unit, sorted(by_product[product.product_id], key=lambda each: (not each.review_id, each.key)), stamp)
     for stored, other, probability in asked:
-        unit.graph.connect(stored, [Candidate(other, log_odds_of(probability), [])], [ASKED])
+        unit.graph.connect(stored, [Candidate(other, log_odds_of(probability), [])], [ASKED], stamp)
     for product_id in [each for each in by_product if unit.products[each].imported]:
         _hold_imported_id(unit, product_id)
     return [other.key for other in others]

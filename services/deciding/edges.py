@@ -32,12 +32,15 @@ class EdgeWriter:
     def current(self, rows: Rows) -> Rows:
         """Less the candidates that the batch has since changed or removed. The plausible ones are included."""
         around, kept = self.around, {}
+        named = {id(each.profile): each.profile for row in rows.values() for each in row}
+        keys = {identity: profile.key for identity, profile in named.items() if self._is_current(profile)}
         for key, row in rows.items():
-            found = {each.profile.key: each for each in reversed(row) if self._is_current(each.profile)}
+            found = {keys.get(id(each.profile)): each for each in reversed(row)}
+            found.pop(None, None)
             kept[key] = list(found.values())[::-1]
-        every = list(chain.from_iterable(kept.values()))
+        every = chain.from_iterable(kept.values())
         around.include([each.profile.key for each in every if each.log_odds > PLAUSIBLE or each.evidence])
-        around.unit.graph.recall([each.profile.key for each in every])
+        around.unit.graph.recall(keys.values())
         return kept
 
     def add_arrivals(self, rows: Rows) -> None:
@@ -91,15 +94,8 @@ class EdgeWriter:
         )
 
     def _connect(self, own: Profile, row: Sequence[Candidate], flags: Sequence[int]) -> None:
-        """A hopeless candidate that has no edges of its own yet is not worth adopting."""
-        vertices, stamp = self.around.unit.graph.vertices, self.around.judge.stamp
-        known = [
-            at for at, each in enumerate(row) if (other := vertices.get(each.profile.key)) and other.stamp == stamp
-        ]
-        self.around.touched.add(own.key)
-        self.around.touched.update(
-            self.around.unit.graph.connect(own, [row[at] for at in known], [flags[at] for at in known])
-        )
+        around = self.around
+        around.touched.update([own.key], around.unit.graph.connect(own, row, flags, around.judge.stamp))
 
     def _discount_common_values(self, rows: Rows) -> None:
         """The first holders of a placeholder were scored before it was known for one."""

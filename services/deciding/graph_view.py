@@ -64,17 +64,22 @@ class GraphView:
         edges = np.frombuffer(b"".join([self.vertices[key].edges for key in keys]), EDGE)
         return set(edges["node"][is_plausible(edges["log_odds"], edges["flags"])].tolist())
 
-    def connect(self, own: Profile, row: Sequence[Candidate], flags: Sequence[int]) -> list[str]:
-        """Returns the keys of the plausible candidates, which learn of the edge too."""
-        vertex, shop, plausible = self.vertices[own.key], shop_number(own.offer.shop), []
+    def connect(self, own: Profile, row: Sequence[Candidate], flags: Sequence[int], stamp: int) -> list[str]:
+        """Returns the keys of the plausible candidates, which learn of the edge too.
+
+        A hopeless candidate that has no edges of this `stamp` yet is not worth adopting, and is left out.
+        """
+        vertices, changed, pack = self.vertices, self._changes.vertices, PACKED_EDGE.pack
+        vertex, shop, plausible = vertices[own.key], shop_number(own.offer.shop), []
         for candidate, marks in zip(row, flags, strict=True):
-            other = self.vertices[candidate.profile.key]
-            log_odds = min(max(candidate.log_odds, LOWEST_EDGE), HIGHEST_EDGE)
-            vertex.edges += PACKED_EDGE.pack(other.node, shop_number(candidate.profile.offer.shop), log_odds, marks)
-            if log_odds > PLAUSIBLE or marks & ALWAYS_LINKED:
-                other.edges = _capped(other.edges + PACKED_EDGE.pack(vertex.node, shop, log_odds, marks))
-                self.keep(other)
-                plausible.append(other.key)
+            if (other := vertices.get(candidate.profile.key)) and other.stamp == stamp:
+                if not LOWEST_EDGE <= (log_odds := candidate.log_odds) <= HIGHEST_EDGE:
+                    log_odds = LOWEST_EDGE if log_odds < 0 else HIGHEST_EDGE
+                vertex.edges += pack(other.node, shop_number(candidate.profile.offer.shop), log_odds, marks)
+                if log_odds > PLAUSIBLE or marks & ALWAYS_LINKED:
+                    other.edges = _capped(other.edges + pack(vertex.node, shop, log_odds, marks))
+                    changed[other.key] = other
+                    plausible.append(other.key)
         vertex.edges = _capped(vertex.edges)
         self.keep(vertex)
         return plausible

@@ -49,18 +49,16 @@ def judgement_of(
     """All arrivals have been placed."""
     unit, own = around.unit, grouping.group_of[profile.key]
     home, closest = unit.offers[profile.key].product_id, dict[str, Candidate]()
+    homes = [unit.offers[each.profile.key].product_id for each in row]
     if placement != "new":
         name = grouping.clusters.questions[own][0] if placement == "review" else own
         first = unit.offers[grouping.keys[name]].product_id
-        within = [each for each in row if unit.offers[each.profile.key].product_id == first]
+        within = [each for each, product_id in zip(row, homes, strict=True) if product_id == first]
         shared = [each for each in within if "same_gtin" in each.evidence]
         closest[first] = next(iter(shared or within), None) or _through_others(around, profile, first)
-    for each in row:
-        if unit.is_unmatched(unit.offers[each.profile.key].product_id):
-            continue
-        if (product_id := unit.offers[each.profile.key].product_id) != home and (
-            each.log_odds > PLAUSIBLE or not closest or (unit.closed and placement == "new")
-        ):
+    least = -math.inf if unit.closed and placement == "new" else PLAUSIBLE
+    for each, product_id in zip(row, homes, strict=True):
+        if (each.log_odds > least or not closest) and product_id != home and not unit.is_unmatched(product_id):
             closest.setdefault(product_id, each)
 
     contenders = []

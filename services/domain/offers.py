@@ -21,6 +21,8 @@ UNNUMBERED = 0  # an index entry that gets its number at the commit
 # An imported product's own title and identifiers are its reference offer. It is stored and found as an offer of this
 # shop, which no message can name, and is never shown as one.
 REFERENCE_SHOP = ""
+# Every half-precision number, by its bits. Looking them up is faster than numpy's conversion.
+_WIDENED = np.arange(1 << 16, dtype=np.uint16).view(np.float16).astype(np.float32)
 
 
 def offer_key(shop: str, offer_id: str) -> str:
@@ -210,7 +212,7 @@ def pack_vectors(vectors: Vectors) -> list[bytes]:
 
 
 def unpack_vectors(packed: list[bytes]) -> Vectors:
-    return np.frombuffer(b"".join(packed), "<f2").astype(np.float32).reshape(len(packed), -1 if packed else 0)
+    return _WIDENED[np.frombuffer(b"".join(packed), "<u2")].reshape(len(packed), -1 if packed else 0)
 
 
 def embeddings_of(extractions: Sequence[Extraction], space: str | None = None, dimensions: int = 0) -> Vectors:

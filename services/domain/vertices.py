@@ -1,6 +1,7 @@
 """An offer's place in the graph of scored pairs, as the catalog keeps it."""
 
 import struct
+from functools import lru_cache
 from zlib import crc32
 
 import numpy as np
@@ -30,5 +31,6 @@ class Vertex(Struct, gc=False):
     hold: int = Hold.NONE
 
 
+@lru_cache(maxsize=1 << 14)
 def shop_number(shop: str) -> int:
     return crc32(shop.encode())

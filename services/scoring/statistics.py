@@ -24,6 +24,7 @@ PRIOR_TITLES = 500  # how many of the catalog's titles the model's prior is wort
 RAREST = 1 / 5_000  # so that weights mean the same in a small catalog as in a large one
 VOTE = 16  # what an identical neighbour adds to a count; one that is less alike adds less
 TOKEN_STATISTICS = 7
+_IN_CACHE = 128  # pairs whose vectors fit the processor's cache
 
 
 @dataclass(frozen=True)
@@ -93,7 +94,8 @@ def count(arrivals: Sequence[Profile], pairs: Pairs | None = None) -> Increments
 def _nearest(pairs: Pairs) -> tuple[Indices, Indices, Indices, Indices]:
     """For each left offer, its nearest of another shop and of its own: both ends, whether in one shop, and the vote."""
     vectors, shops = unpack_vectors([each.vector for each in pairs.profiles]), pairs.shops()
-    cosines = np.einsum("ij,ij->i", vectors[pairs.left], vectors[pairs.right])
+    parts = (slice(start, start + _IN_CACHE) for start in range(0, len(pairs.left), _IN_CACHE))
+    cosines = np.hstack([np.einsum("ij,ij->i", vectors[pairs.left[at]], vectors[pairs.right[at]]) for at in parts])
     in_shop = (shops[pairs.left] == shops[pairs.right]).astype(np.int64)
     order = np.argsort(-cosines, kind="stable")
     best = order[np.unique((2 * pairs.left + in_shop)[order], return_index=True)[1]]

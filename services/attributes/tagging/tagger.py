@@ -46,6 +46,11 @@ class Tagger:
     def __init__(self, model: Model | None = None) -> None:
         self._model = model
 
+    @property
+    def names(self) -> Sequence[str]:
+        """Of the attributes that it can find."""
+        return self._model.schema.names if self._model else ()
+
     def tag(self, offers: Sequence[Offer]) -> list[list[Span]]:
         """For each offer at most one span a name, in the title's order. Spans of different names may overlap."""
         if self._model is None:

@@ -1,13 +1,14 @@
 """What the catalog needs of a database."""
 
-from collections.abc import Collection, Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager
 from typing import Any, NamedTuple, Protocol
 
 from sqlalchemy import (
     BindParameter,
     Connection,
     Engine,
+    Select,
     Table,
     TableValuedAlias,
     TextClause,
@@ -16,6 +17,7 @@ from sqlalchemy import (
 
 from offermatch.services.domain.errors import OffermatchError
 
+Query = Select[*tuple[Any, ...]]
 Rows = Sequence[tuple[Any, ...]]
 Values = Collection[str] | Collection[int]
 
@@ -27,6 +29,12 @@ class Term(NamedTuple):
 
     text: str
     prefix: bool = False
+
+
+class Cursor(Protocol):
+    def fetchmany(self, size: int, /) -> Sequence[Any]: ...
+
+    def fetchall(self) -> Sequence[Any]: ...
 
 
 class Database(Protocol):
@@ -52,6 +60,10 @@ class Database(Protocol):
     def unsynced(self) -> AbstractContextManager[Connection]:
         """A transaction that does not wait for the disk. A power cut may undo it, until a later one has waited."""
 
+    def cursor(self, query: Query, parameters: Mapping[str, object]) -> AbstractContextManager[Cursor]:
+        """For a query that is built once and writes nothing. Its rows may be plain tuples."""
+        return named_rows(self.reader, query, parameters)
+
     def values(self, values: Values) -> TableValuedAlias:
         """One parameter, as a table with the column `value`. There is at least one."""
         return self.table_of(bindparam(None, self.packed(values)), are_numbers(values))
@@ -68,6 +80,12 @@ class Database(Protocol):
         """The product id and ordinal of the search documents that have all the terms, by falling ordinal."""
 
     def close(self) -> None: ...
+
+
+@contextmanager
+def named_rows(engine: Engine, query: Query, parameters: Mapping[str, object]) -> Iterator[Cursor]:
+    with engine.connect() as connection, connection.execute(query, parameters) as result:
+        yield result
 
 
 def are_numbers(values: Values) -> bool:

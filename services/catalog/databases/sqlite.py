@@ -1,7 +1,10 @@
 """SQLite: one file, with one owner."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+import sqlite3
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager
+from functools import lru_cache
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +13,7 @@ import orjson
 from sqlalchemy import (
     URL,
     BindParameter,
+    Boolean,
     Connection,
     Table,
     TableValuedAlias,
@@ -19,13 +23,24 @@ from sqlalchemy import (
     func,
     text,
 )
+from sqlalchemy.dialects import sqlite
+from sqlalchemy.exc import DBAPIError
 
-from offermatch.services.catalog.databases.port import Database, Rows, Taken, Term, Values
+from offermatch.services.catalog.databases.port import Cursor, Database, Query, Rows, Taken, Term, Values, named_rows
 from offermatch.services.catalog.dry_run import allow_dry_runs
 
 _FULL_TEXT = text("""SELECT product_id, ordinal FROM search_documents WHERE ordinal IN (
     SELECT rowid FROM search_index WHERE search_index MATCH :sought ORDER BY rowid DESC LIMIT :most
 ) ORDER BY ordinal DESC""")
+
+
+@lru_cache(maxsize=128)
+def _as_plain_sql(query: Query) -> tuple[str, dict[str, object]] | None:
+    """With its constant parameters. None if a column needs converting."""
+    if any(isinstance(each.type, Boolean) for each in query.selected_columns):
+        return None
+    compiled = query.compile(dialect=sqlite.dialect(paramstyle="named"))
+    return str(compiled), dict(compiled.params)
 
 
 class Sqlite(Database):
@@ -83,8 +98,27 @@ class Sqlite(Database):
         return orjson.dumps(list(values)).decode()
 
     def insert(self, connection: Connection, table: Table, columns: Sequence[str], rows: Rows, suffix: str) -> None:
-        marks = ", ".join("?" * len(columns))
-        connection.exec_driver_sql(f"INSERT INTO {table} ({', '.join(columns)}) VALUES ({marks}) {suffix}", list(rows))
+        # The driver takes longer over a None than over any value, and most feeds leave most fields out.
+        cells = list(zip(*rows, strict=True))
+        filled = [not at or each[0] is not None or each.count(None) < len(each) for at, each in enumerate(cells)]
+        marks = ", ".join(["?" if each else "NULL" for each in filled])
+        bound = list(rows if all(filled) else zip(*compress(cells, filled), strict=True))
+        connection.exec_driver_sql(f"INSERT INTO {table} ({', '.join(columns)}) VALUES ({marks}) {suffix}", bound)
+
+    @contextmanager
+    def cursor(self, query: Query, parameters: Mapping[str, object]) -> Iterator[Cursor]:
+        """The driver's own: SQLAlchemy takes several times as long as SQLite over a short query."""
+        if not (plain := _as_plain_sql(query)):
+            with named_rows(self.reader, query, parameters) as cursor:
+                yield cursor
+            return
+        statement, constants = plain
+        try:
+            with closing(self.reader.raw_connection()) as connection, closing(connection.cursor()) as driver:
+                driver.execute(statement, constants | parameters)
+                yield driver
+        except sqlite3.Error as error:
+            raise DBAPIError.instance(statement, None, error, sqlite3.Error) from None
 
     def full_text(self, terms: Sequence[Term], limit: int) -> TextClause:
         sought = " AND ".join(f'"{each.text}"{"*" * each.prefix}' for each in terms)
