@@ -10,7 +10,6 @@ from offermatch.services import api
 from offermatch.services.attributes.extractor import Extractor
 from offermatch.services.catalog.opened import OpenCatalog
 from offermatch.services.domain import batches, read_limit
-from offermatch.services.pipeline import stages
 
 OFFER_BYTES = 20_000
 BATCH_OFFERS, READ_OFFERS = 20, 40
@@ -21,8 +20,7 @@ SMALL = [each | {"shop": "late"} for each in FEED if each["shop"] == "shop-0"]
 
 @pytest.fixture(autouse=True)
 def within_limits(monkeypatch):
-    for module in (batches, stages):
-        monkeypatch.setattr(module, "BATCH_BYTES", BATCH_OFFERS * OFFER_BYTES)
+    monkeypatch.setattr(batches, "BATCH_BYTES", BATCH_OFFERS * OFFER_BYTES)
     monkeypatch.setattr(read_limit, "MOST_READ", READ_OFFERS * OFFER_BYTES)
     extracted, read, extract, first_rows = [], [], Extractor.read, OpenCatalog._first_rows
 
