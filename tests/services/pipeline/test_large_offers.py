@@ -28,8 +28,8 @@ def within_limits(monkeypatch):
         extracted.append(sum(len(each.description or "") for each in offers))
         return extract(self, offers)
 
-    def reading(*arguments):
-        rows, size = first_rows(*arguments)
+    def reading(*arguments, **named):
+        rows, size = first_rows(*arguments, **named)
         read.append(sum(len(cell) for row in rows for cell in row if isinstance(cell, bytes)))
         return rows, size
 
