@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
+from weakref import WeakValueDictionary
 
 import msgspec
 
@@ -25,7 +26,8 @@ from offermatch.services.feeds.verdicts import LONGEST_REVIEWER
 from offermatch.services.matcher import Matcher, Prepared
 
 ORIGIN = Origin(file="review")
-_TURNS = [threading.RLock() for _ in range(64)]
+_turns = WeakValueDictionary[str, threading.Semaphore]()  # by write id, while any thread has or wants it
+_TURNS_LOCK = threading.Lock()
 
 
 class Unknown(EditRefused):
@@ -47,9 +49,10 @@ class WriteKey(NamedTuple):
         return f"ed_{hashlib.sha256(msgspec.json.encode((reviewer, self.key))).hexdigest()[:24]}"
 
 
-def turn_of(write_id: str) -> "threading.RLock":
+def turn_of(write_id: str) -> threading.Semaphore:
     """In this process, a second copy of a write waits for the first. Between processes, the log's key decides."""
-    return _TURNS[hash(write_id) % len(_TURNS)]
+    with _TURNS_LOCK:
+        return _turns.setdefault(write_id, threading.Semaphore())
 
 
 def checked_name(reviewer: str) -> str:

@@ -31,7 +31,7 @@ def attribute_rows(contrast: Contrast, left: Profile, right: Profile) -> list[Ro
     ours, theirs = left.extraction.shown(), right.extraction.shown()
     differing, rows = {each.attribute for each in differences}, []
     if codes := _shared(left, right):
-        rows.append(Row("model", codes[0], codes[0], "agrees"))
+        rows.append(Row("model", codes[0].upper(), codes[0].upper(), "agrees"))
         rest = [", ".join(_other_codes(side.pop("model", ""), codes)) or None for side in (ours, theirs)]
         rows += [Row("other codes", rest[0], rest[1], "differs" if "model" in differing else "one-sided")] * any(rest)
     for name in ours | theirs:
@@ -50,7 +50,7 @@ def _shared(left: Profile, right: Profile) -> list[str]:
 
 
 def _other_codes(listed: str, shared: Collection[str]) -> Iterator[str]:
-    return (each for each in listed.split(", ") if each and each not in shared)
+    return (each for each in listed.split(", ") if each and each.lower() not in shared)
 
 
 def _without_codes(pieces: list[Piece], codes: Collection[str]) -> list[Piece]:

@@ -188,7 +188,8 @@ def test_a_model_code_that_both_name_is_marked_as_agreeing(client, sign_in):
     page = sign_in()
     expect(page.locator(".reasons").last).to_contain_text("both name the model SMG991B")
     expect(page.locator("main mark")).to_have_text(["77310"])
-    expect(page.get_by_role("row", name="model smg991b smg991b")).to_be_visible()
+    rows = [" ".join(each.split()) for each in page.locator(".attributes tbody tr").all_inner_texts()]
+    assert [each for each in rows if "991" in each] == ["model SMG991B SMG991B"]
 
 
 def test_keys_work_on_a_cyrillic_layout_and_a_slow_request_shows_a_sign(client, sign_in):
