@@ -19,7 +19,7 @@ def doubt(title, left, right, **fields):
 
 
 def question_on(page):
-    return re.search(r'name="question" value="(.*?)"', page)[1]
+    return next(iter(re.findall(r'name="question" value="(.*?)"', page)), None)
 
 
 class Client(httpx.Client):
