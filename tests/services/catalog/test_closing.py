@@ -2,6 +2,7 @@
 
 import json
 import random
+import re
 from contextlib import closing
 from pathlib import Path
 
@@ -119,11 +120,29 @@ def test_the_python_api_and_the_pages():
         )
     with served("catalog.db") as client:
         assert [each["status"] for each in client.read("products", q="kettle")["products"]] == ["unmatched"]
-        assert "was left unmatched" in client.get("/offers/b/1", follow_redirects=True).text
+        assert "The matcher left unmatched" in client.get("/offers/b/1", follow_redirects=True).text
         assert "It would stay unmatched" in client.get("/lookup", params={"title": KETTLE}).text
         tally = client.site.browsing.outcomes.tally()
         assert [(each.shop, each.matched) for each in tally.shops] == [("a", 1), ("b", 0), ("c", 0)]
         assert sum(each.offers for each in tally.placed if each.placement == "match") == 1
+
+
+def test_edits_move_unmatched_offers_and_are_logged_and_undone():
+    import_closed("catalog.db")
+    with served("catalog.db") as client:
+        client.call("offers", [offer("b", KETTLE), offer("c", KETTLE), offer("d", "Valdoro olive oil 750 ml")])
+
+        def state():
+            return [each["product_id"] for each in client.site.matcher.catalog.assignments()]
+
+        for target, placed in (("drill", ["drill", "drill", None]), (client.product_of("d"), [None] * 3)):
+            whole = client.call("merge", {"product_id": target, "other_product_id": client.product_of("b")})
+            assert (state(), client.product_of("c")) == (placed, whole["product_id"])
+            assert re.search(r"\d offers? from", client.get(f"/products/{whole['product_id']}").text)
+            client.call("undo")
+            assert (state(), client.together("b", "c"), client.together("b", "d")) == ([None] * 3, True, False)
+        client.call("split", {"offers": [{"shop": "c", "offer_id": "1"}]})
+        assert not client.together("b", "c")
 
 
 def test_a_catalog_in_use_changes_sides_only_through_an_export():
