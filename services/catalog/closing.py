@@ -7,10 +7,12 @@ groups are stored as products, but no event names them.
 import msgspec
 from sqlalchemy import ColumnElement, Connection, and_, case, exists, select, update
 
+from offermatch.schemas.events import Decision
 from offermatch.services.catalog import tables
 from offermatch.services.catalog.databases import Database
 from offermatch.services.domain.changes import Changes
 from offermatch.services.domain.errors import OffermatchError
+from offermatch.services.domain.offers import offer_key
 from offermatch.services.domain.products import ProductSummary
 
 _O, _P, _STATE = tables.offers.c, tables.products.c, tables.state.c
@@ -62,6 +64,7 @@ def hide_unmatched(database: Database, connection: Connection, changes: Changes)
     if unread := named - {product.product_id for product, _ in changes.products}:
         wanted = _P.product_id.in_(select(database.values(unread)))
         hidden.update(connection.scalars(select(_P.product_id).where(wanted, UNSENT)))
+    changes.decisions[:] = [each for each in changes.decisions if not _is_regrouping(each, hidden, changes)]
     for decision in changes.decisions:
         if decision.previous_product_id in hidden:
             decision.previous_product_id = None
@@ -69,3 +72,11 @@ def hide_unmatched(database: Database, connection: Connection, changes: Changes)
             decision.product_id = None
             if decision.outcome in ("match", "new", "moved"):
                 decision.outcome = "unmatched"
+
+
+def _is_regrouping(decision: Decision, hidden: set[str], changes: Changes) -> bool:
+    """A move between two groups, which changes nothing that a consumer holds."""
+    if decision.outcome != "moved" or not hidden.issuperset((decision.product_id, decision.previous_product_id)):
+        return False
+    key = offer_key(decision.shop, decision.offer_id)
+    return key not in changes.seen and key not in changes.reviewed

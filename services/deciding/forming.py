@@ -98,11 +98,7 @@ class Former:
     def _carry_out(self, grouping: Grouping, rows: Rows, reason: Reason | None) -> None:
         unit, ids = self.unit, self._ids(grouping)
         reviews = {key: each.review_id for key in chain(*grouping.changed.values()) if (each := unit.offers.get(key))}
-        moved = {  # no consumer sees a move between two groups of unmatched offers
-            key: previous
-            for key, previous in self._move(grouping, ids).items()
-            if not (unit.is_unmatched(previous) and unit.is_unmatched(unit.offers[key].product_id))
-        }
+        moved = self._move(grouping, ids)
         self._place(grouping, ids, rows)
         self._ask(grouping, ids)
         self._announce_arrivals()

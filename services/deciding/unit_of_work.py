@@ -102,6 +102,7 @@ class UnitOfWork(CatalogView):
         if stored.review_id:
             self.reviews.pop(stored.review_id, None)
             self.changes.reviews[stored.review_id] = None
+            self.changes.reviewed.add(stored.key)
             product = self.change(stored.product_id)
             stored.review_id = product.review_id = None
             stored.placement = "new" if stored.placement == "review" else stored.placement

@@ -97,6 +97,7 @@ class Changes:
     offers: dict[str, StoredOffer | None] = field(default_factory=dict)  # None for a removed one
     products: list[tuple[ProductSummary, Product | None]] = field(default_factory=list)  # and its record, if changed
     reviews: dict[str, Review | None] = field(default_factory=dict)  # None for a closed one
+    reviewed: set[str] = field(default_factory=set)  # the keys of the offers whose reviews those were
     verdicts: dict[tuple[str, str], StandingVerdict | None] = field(default_factory=dict)  # None once it has gone
     edits: list[Edit] = field(default_factory=list)
     retired: dict[int, tuple[int, ...]] = field(default_factory=dict)  # index entries, with their exact keys

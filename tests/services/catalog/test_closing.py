@@ -138,7 +138,7 @@ def test_edits_move_unmatched_offers_and_are_logged_and_undone():
         for target, placed in (("drill", ["drill", "drill", None]), (client.product_of("d"), [None] * 3)):
             whole = client.call("merge", {"product_id": target, "other_product_id": client.product_of("b")})
             assert (state(), client.product_of("c")) == (placed, whole["product_id"])
-            assert re.search(r"\d offers? from", client.get(f"/products/{whole['product_id']}").text)
+            assert re.search(r"\d offers? from", client.get("/activity").text.split('class="deed"')[1])
             client.call("undo")
             assert (state(), client.together("b", "c"), client.together("b", "d")) == ([None] * 3, True, False)
         client.call("split", {"offers": [{"shop": "c", "offer_id": "1"}]})
