@@ -91,6 +91,7 @@ def on_a_catalog(data: Path, splink_rate: float, scratch: Path) -> None:
         rows.append(
             {f"{STORED:,} offers": work, "messages a second": round(rate), "times Splink": rate / splink_rate}
             | {"peak MB": round(finished.peak_megabytes)}
+            | {"catalog bytes an offer": (out / "catalog.db").stat().st_size // STORED}
         )
     print_table(rows)
 

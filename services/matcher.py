@@ -103,7 +103,7 @@ class Matcher:
             found = find_candidates(profiles, self.catalog, self.index, searched)
         with self.step("score", len(profiles)):
             increments = count_found(profiles, found.candidates) if new else no_increments()
-            statistics = self.statistics.current().plus(increments)
+            statistics = self.statistics.plus(increments)
             rows = self.scorer.rank(profiles, found.candidates, statistics)
             return Ranking(profiles, rows, found.floors, head, statistics, increments)
 

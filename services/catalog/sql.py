@@ -104,7 +104,11 @@ class SqlCatalog(OpenCatalog):
 
     def products(self, product_ids: Collection[str]) -> dict[str, ProductSummary]:
         rows = self._among(queries.SUMMARIES, _P.product_id, product_ids)
-        return {product_id: msgspec.structs.replace(_summary(packed), born=born) for product_id, packed, born in rows}
+        found = {}
+        for product_id, packed, born in rows:
+            found[product_id] = product = _summary(packed)
+            product.born = born
+        return found
 
     def reviews(self, review_ids: Collection[str]) -> dict[str, Review]:
         rows = self._among(queries.REVIEWS, tables.reviews.c.review_id, review_ids)

@@ -1,6 +1,7 @@
 """Step 7 for a whole batch: its messages, in order, against one unit of work."""
 
 from collections import Counter
+from dataclasses import replace
 from datetime import UTC, datetime
 from typing import NamedTuple
 
@@ -48,7 +49,7 @@ def decide(
     unit.graph.recall(filter(unit.offers.__contains__, leaving))
 
     announce = Announcer(changes.decisions, judge.model, datetime.now(UTC).isoformat(timespec="milliseconds"))
-    former = Former(unit, judge, scorer, ranking.statistics, announce)
+    former = Former(unit, judge, replace(scorer, blame=ranking.blame or scorer.blame), ranking.statistics, announce)
     decider, ends = Decider(former), work.skipped + Counter(dead_letter=len(work.refusals))
     log = EditWriter(former)
     for at in sorted(work.updates if edit else work.updates | work.rulings):

@@ -15,10 +15,20 @@ from offermatch.services.scoring.scorer import Candidate
 STAND_INS = 64  # members that are read of a large product, to fill the places of those that left
 
 
+class _Products(dict[str, ProductSummary]):
+    """Those of hopeless candidates are not read with them, since few are ever needed."""
+
+    def __init__(self, catalog: Catalog) -> None:
+        self._catalog = catalog
+
+    def __missing__(self, product_id: str) -> ProductSummary:
+        return self.setdefault(product_id, self._catalog.products([product_id])[product_id])
+
+
 class CatalogView:
     def __init__(self, catalog: Catalog, changes: Changes) -> None:
         self.offers: dict[str, StoredOffer] = {}
-        self.products: dict[str, ProductSummary] = {}
+        self.products: dict[str, ProductSummary] = _Products(catalog)
         self.reviews: dict[str, Review] = {}
         self.changes, self._catalog = changes, catalog
         self._members: dict[str, dict[str, StoredOffer]] = defaultdict(dict)  # those that have been read
@@ -29,7 +39,8 @@ class CatalogView:
             each.profile.key: each.profile for row in ranked for each in row if isinstance(each.profile, StoredOffer)
         }
         read = self._catalog.offers([key for key in keys if key not in self.offers and key not in self.changes.offers])
-        self._note(dict(zip(found, map(copy, found.values()), strict=True)) | read)
+        self._note_offers(dict(zip(found, map(copy, found.values()), strict=True)) | read)
+        self.recall_products({self.offers[key].product_id for key in keys if key in self.offers})
 
     def recall_products(self, product_ids: Collection[str]) -> None:
         if unread := {each for each in product_ids if each not in self.products}:
@@ -83,12 +94,16 @@ class CatalogView:
         self.reviews[review.review_id] = self.changes.reviews[review.review_id] = review
 
     def _note(self, offers: Mapping[str, StoredOffer]) -> None:
+        self.recall_products(self._note_offers(offers))
+
+    def _note_offers(self, offers: Mapping[str, StoredOffer]) -> set[str]:
+        """Returns the products of those that were not known."""
         product_ids = set()
         for key, stored in offers.items():
             if key not in self.offers and key not in self.changes.offers:
                 self.offers[key] = self._members[stored.product_id][key] = stored
                 product_ids.add(stored.product_id)
-        self.recall_products(product_ids)
+        return product_ids
 
     def _note_reviews(self, reviews: Mapping[str, Review]) -> None:
         self.reviews |= {each: review for each, review in reviews.items() if each not in self.changes.reviews}

@@ -170,6 +170,9 @@ class Former:
             )
             unmatched = placement == "match" and unit.is_unmatched(ids[name])
             judged.append((profile, "new", UNCHECKED) if unmatched else (profile, placement, price))
+        # A closed catalog ranks every candidate's product, and an open one the first beside those that it has read.
+        shown = (each.profile.key for key in self.arrivals for each in rows[key][: None if unit.closed else 1])
+        unit.recall_products({unit.offers[key].product_id for key in shown})
         for profile, placement, price in judged:
             self.judgements[profile.key] = judgement_of(
                 self.around, grouping, profile, rows[profile.key], placement, price

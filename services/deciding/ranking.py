@@ -7,7 +7,7 @@ from typing import Self
 from offermatch.services.domain.changes import Head
 from offermatch.services.domain.offers import Profile, StoredOffer, Vectors
 from offermatch.services.domain.statistics import Increments
-from offermatch.services.scoring.scorer import Candidate, best_first
+from offermatch.services.scoring.scorer import Blame, Candidate, best_first
 from offermatch.services.scoring.statistics import Statistics
 
 
@@ -19,6 +19,7 @@ class Ranking:
     head: Head  # as it stood before the search
     statistics: Statistics  # with the increments
     increments: Increments  # what these offers add to the catalog's counts
+    blame: Blame | None = None  # in place of the scorer's, and faster
 
     def stored_keys(self) -> set[str]:
         return {each.profile.key for row in self.rows for each in row if isinstance(each.profile, StoredOffer)}

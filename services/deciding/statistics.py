@@ -10,7 +10,7 @@ from offermatch.services.domain.changes import Changes
 from offermatch.services.domain.errors import Overtaken
 from offermatch.services.domain.ports import Catalog
 from offermatch.services.domain.read_limit import in_parts
-from offermatch.services.domain.statistics import Increments
+from offermatch.services.domain.statistics import Increments, no_increments
 from offermatch.services.scoring.statistics import Statistics, count
 
 SEEDED_FROM, AT_ONCE = 20_000, 2_000  # of the latest offers
@@ -20,13 +20,24 @@ class CatalogStatistics:
     def __init__(self, catalog: Catalog, empty: Statistics) -> None:
         self._catalog, self.empty = catalog, empty
         self._known = (0, empty)  # with its revision, so that threads swap both at once
+        self._expected = (empty, no_increments(), empty)  # the latest sum: adding copies all the counts
 
     def current(self) -> Statistics:
         revision, statistics = self._known
         if logged := self._catalog.counts_after(revision):
             start = self.empty if logged.whole else statistics
-            self._known = (logged.revision, statistics := start.plus(logged.increments))
+            self._known = (logged.revision, statistics := self._sum(start, logged.increments))
         return statistics
+
+    def plus(self, increments: Increments) -> Statistics:
+        """As they will be after a commit of these."""
+        return self._sum(self.current(), increments)
+
+    def _sum(self, start: Statistics, increments: Increments) -> Statistics:
+        base, added, total = self._expected
+        if not (base is start and np.array_equal(added, increments)):
+            self._expected = (start, increments, total := start.plus(increments))
+        return total
 
     def seed(self) -> None:
         """For offers that came before the counts: by an import, or with an earlier release."""

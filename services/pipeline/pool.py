@@ -11,6 +11,7 @@ from offermatch.services.pipeline import tasks
 from offermatch.services.pipeline.processes import WorkerProcess, spare_cores
 from offermatch.services.runtime.settings import Settings
 from offermatch.services.runtime.wiring import warm_up
+from offermatch.services.scoring.pair_model import StackedModel
 from offermatch.services.scoring.statistics import Statistics
 
 WORTH_SENDING = 200  # offers in a batch
@@ -47,7 +48,9 @@ class WorkerPool:
         """Returns at once. The call that it returns waits for the scores."""
 
         def here() -> tasks.Scores:
-            return tasks.score(self._matcher.scorer.model, profiles, found, statistics)
+            model = self._matcher.scorer.model
+            assert isinstance(model, StackedModel)
+            return tasks.score(model, profiles, found, statistics)
 
         if not (process := self._ready(-1)):
             return here

@@ -1,8 +1,8 @@
 """A batch is scored while the one before it is decided. That one's offers stand in for what it is about to commit."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from itertools import chain, compress
+from itertools import accumulate, chain, compress, starmap
 from typing import Self
 
 from offermatch.services.candidates.finder import Found, Searched, found_by
@@ -12,6 +12,11 @@ from offermatch.services.domain.offers import UNNUMBERED, Profile, StoredOffer
 from offermatch.services.matcher import Matcher
 from offermatch.services.pipeline.pool import WorkerPool
 from offermatch.services.pipeline.tasks import Scores
+from offermatch.services.scoring.features import Pair
+from offermatch.services.scoring.pair_network import blamed_tokens
+from offermatch.services.scoring.scorer import Blame
+from offermatch.services.scoring.statistics import Statistics
+from offermatch.services.scoring.terms import Table
 
 
 @dataclass
@@ -39,11 +44,12 @@ class ScoredAhead:
             now = self._as_committed(matcher, committed)
             rows = [[now.get(id(each), each) for each in row] for row in self.found.candidates]
         with matcher.step("score", len(profiles)):
-            log_odds, increments = self.scores()
-            kept = list(compress(log_odds.tolist(), chain.from_iterable(rows)))
+            outputs, increments = self.scores()
+            kept = list(compress(outputs[:, 0].tolist(), chain.from_iterable(rows)))
             ranked = matcher.scorer.rank_scored(profiles, [list(filter(None, row)) for row in rows], kept)
             statistics = self.earlier.statistics.plus(increments)
-            return Ranking(profiles, ranked, self.found.floors, head, statistics, increments)
+            blame = matcher.scorer.blame and _blame_from(outputs, profiles, rows, matcher.scorer.blame)
+            return Ranking(profiles, ranked, self.found.floors, head, statistics, increments, blame)
 
     def _as_committed(self, matcher: Matcher, committed: Changes) -> dict[int, Profile | None]:
         """By their identity, the candidates that the commit wrote. None for one that is gone, or has other words."""
@@ -54,3 +60,22 @@ class ScoredAhead:
         return {
             id(each): now if (now := stored.get(each.key)) and now.vector == each.vector else None for each in written
         }
+
+
+def _blame_from(
+    outputs: Table, profiles: Sequence[Profile], rows: Sequence[Sequence[Profile | None]], blame: Blame
+) -> Blame:
+    """The network has said it already of most pairs. `blame` is for the others."""
+    starts = dict(zip(map(id, profiles), zip(accumulate(map(len, rows), initial=0), rows, strict=False), strict=True))
+
+    def known(own: Profile, other: Profile) -> tuple[str, str] | None:
+        start, row = starts.get(id(own), (0, ()))
+        places = (at for at, each in enumerate(row, start) if each is other)
+        return next((blamed_tokens(own, other, outputs[at].tolist()) for at in places), None)
+
+    def recalled(pairs: Sequence[Pair], statistics: Statistics) -> list[tuple[str, str]]:
+        found = list(starmap(known, pairs))
+        rest = iter(blame([pair for pair, each in zip(pairs, found, strict=True) if not each], statistics))
+        return [each or next(rest) for each in found]
+
+    return recalled

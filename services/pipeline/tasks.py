@@ -18,15 +18,16 @@ from offermatch.services.runtime.model import Model
 from offermatch.services.runtime.settings import Settings
 from offermatch.services.runtime.warming import warm_scorer
 from offermatch.services.runtime.wiring import load_pair_model
-from offermatch.services.scoring.pair_model import LogOdds, PairModel
+from offermatch.services.scoring.pair_model import StackedModel
 from offermatch.services.scoring.scorer import Scorer, pairs_of
 from offermatch.services.scoring.statistics import Statistics, count_found
+from offermatch.services.scoring.terms import Table
 
 Found = Sequence[Sequence[Profile]]
 
 
 class Scores(NamedTuple):
-    log_odds: LogOdds  # of each offer with each of its candidates, in order
+    outputs: Table  # of each offer with each of its candidates, in order
     increments: Increments
 
 
@@ -40,7 +41,7 @@ class _Packed(msgspec.Struct, array_like=True):
 
 class _Loaded:
     extractor: Extractor
-    pair_model: PairModel
+    pair_model: StackedModel
 
 
 def load(settings: Settings, model_name: str) -> None:
@@ -59,9 +60,9 @@ def extract(offers: bytes) -> list[bytes]:
     return list(map(pack, _Loaded.extractor.read(msgspec.msgpack.decode(offers, type=list[Offer]))))
 
 
-def score(model: PairModel, profiles: Sequence[Profile], found: Found, statistics: Statistics) -> Scores:
+def score(model: StackedModel, profiles: Sequence[Profile], found: Found, statistics: Statistics) -> Scores:
     increments = count_found(profiles, found)
-    return Scores(model(pairs_of(profiles, found), statistics.plus(increments)), increments)
+    return Scores(model.outputs(pairs_of(profiles, found), statistics.plus(increments)), increments)
 
 
 def pack_found(profiles: Sequence[Profile], found: Found) -> bytes:

@@ -55,7 +55,7 @@ class Settings(BaseSettings):
     price_history_days: Annotated[int | None, Field(ge=0, le=36_500)] = None
     """How long the catalog keeps [past prices](catalogs.md#price-history). A new catalog keeps them for 90 days."""
     batch_size: Annotated[int, Field(ge=1, le=4_096)] = 512
-    """The most messages in a batch, up to 4,096. Unless it is set, `match` grows its batches from 256 to 4,096."""
+    """The most messages in a batch, up to 4,096. Unless it is set, `match` and the Python API grow them from 256."""
 
     shops: dict[str, Shop] = {}
     """The shops of a [project](project.md), each with its files."""

@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 from offermatch.services.domain.ports import Network
 from offermatch.services.scoring.features import JOINS_COLOURS, TOKENS, WORDING, Features, Pair, pair_features
 from offermatch.services.scoring.forest import Forest, feature_names, walk
-from offermatch.services.scoring.pair_network import TokenPairs
+from offermatch.services.scoring.pair_network import OUTPUTS, TokenPairs, blamed_tokens
 from offermatch.services.scoring.statistics import Statistics
-from offermatch.services.scoring.terms import Pairs
+from offermatch.services.scoring.terms import Pairs, Table
 
 if TYPE_CHECKING:
     import lightgbm
@@ -61,23 +61,30 @@ class StackedModel:
     joins_colours: Callable[[str | None], bool]  # by category
 
     def __call__(self, pairs: Sequence[Pair], statistics: Statistics) -> LogOdds:
+        return self.outputs(pairs, statistics)[:, 0]
+
+    def outputs(self, pairs: Sequence[Pair], statistics: Statistics) -> Table:
+        """The network's for each pair, with the trees' correction in the log-odds."""
         parts = (Pairs.of(pairs[at : at + PAIRS_AT_ONCE]) for at in range(0, len(pairs), PAIRS_AT_ONCE))
-        return np.concatenate([np.empty(0), *(self._score(part, statistics) for part in parts)])
+        return np.concatenate([np.empty((0, OUTPUTS)), *(self._score(part, statistics) for part in parts)])
 
     def blame(self, pairs: Sequence[Pair], statistics: Statistics) -> list[tuple[str, str]]:
         if not (pairs and self.network):
             return []
         listed = Pairs.of(pairs)
-        return TokenPairs.of(listed, statistics, self._joins(listed)).blamed_by(self.network)
+        outputs = TokenPairs.of(listed, statistics, self._joins(listed)).scored_by(self.network).tolist()
+        return [blamed_tokens(*pair, row) for pair, row in zip(pairs, outputs, strict=True)]
 
     def _joins(self, pairs: Pairs) -> NDArray[np.bool_]:
         return np.array([self.joins_colours(each.offer.category) for each in pairs.profiles])
 
-    def _score(self, pairs: Pairs, statistics: Statistics) -> LogOdds:
+    def _score(self, pairs: Pairs, statistics: Statistics) -> Table:
         features = pair_features(pairs, statistics)
         joins = self._joins(pairs)
         features.columns[JOINS_COLOURS] = joins[pairs.left] & joins[pairs.right]
-        if not self.network:
-            return self.trees(features, len(pairs.left))
-        features.columns[TOKENS] = scores = TokenPairs.of(pairs, statistics, joins).scored_by(self.network)[:, 0]
-        return scores + self.trees(features, len(pairs.left))
+        outputs = np.zeros((len(pairs.left), OUTPUTS))
+        if self.network:
+            outputs[:] = scored = TokenPairs.of(pairs, statistics, joins).scored_by(self.network)
+            features.columns[TOKENS] = scored[:, 0]
+        outputs[:, 0] += self.trees(features, len(pairs.left))
+        return outputs

@@ -1,5 +1,6 @@
 """The pair network's input, and its score. It judges each token by how it fares in the other offer."""
 
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Self
@@ -9,6 +10,7 @@ from numpy.typing import NDArray
 
 from offermatch.services.attributes.lexicon import KINDS
 from offermatch.services.attributes.tokenizer import shown
+from offermatch.services.domain.offers import Profile
 from offermatch.services.domain.ports import Network
 from offermatch.services.encoding.encoder import checked_run, lanes_of
 from offermatch.services.scoring import tokens as token
@@ -87,17 +89,12 @@ class TokenPairs:
             list((calls.map if lanes > 1 else map)(run, range(0, len(order), PAIRS_A_CALL)))
         return scores
 
-    def blamed_by(self, network: Network) -> list[tuple[str, str]]:
-        """Of each offer of each pair, the token that counts most against it, if one that the other lacks does."""
-        profiles, blamed = self.pairs.profiles, []
-        for left, right, (_, *outputs) in zip(
-            self.pairs.left, self.pairs.right, self.scored_by(network).tolist(), strict=True
-        ):
-            ours, theirs = listed_tokens(profiles[left]), listed_tokens(profiles[right])
-            sides = zip(outputs[:2], outputs[2:], (theirs, ours), strict=True)
-            first, second = (
-                shown(word) if blame >= NOTABLE_BLAME and (word := (ours + theirs)[int(place)]) not in other else ""
-                for blame, place, other in sides
-            )
-            blamed.append((first, second))
-        return blamed
+
+def blamed_tokens(own: Profile, other: Profile, outputs: Sequence[float]) -> tuple[str, str]:
+    """Of each offer, the token that counts most against the pair, if one that the other lacks does."""
+    ours, theirs = listed_tokens(own), listed_tokens(other)
+    first, second = (
+        shown(word) if blame >= NOTABLE_BLAME and (word := (ours + theirs)[int(place)]) not in unsaid else ""
+        for blame, place, unsaid in zip(outputs[1:3], outputs[3:], (theirs, ours), strict=True)
+    )
+    return first, second
