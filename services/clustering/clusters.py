@@ -102,7 +102,7 @@ def cluster(
     cache, names = shared or (LinkCache.sized_for(graph), np.arange(len(graph.shops)))
     singletons, scratch = _singletons(graph, names, constraints), new_scratch(len(names))
     while True:
-        groups = Groups(*map(np.copy, singletons))
+        groups = Groups._make(map(np.copy, singletons))
         required = _required(len(graph.shops), constraints)
         joins = agglomerate(graph, groups, required, model.layers, match_at, _holds(policy), labels, cache, scratch)
         if broken := [constraints.must_links[at] for at in np.flatnonzero(joins.broken)]:

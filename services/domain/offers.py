@@ -212,7 +212,8 @@ def pack_vectors(vectors: Vectors) -> list[bytes]:
 
 
 def unpack_vectors(packed: list[bytes]) -> Vectors:
-    return _WIDENED[np.frombuffer(b"".join(packed), "<u2")].reshape(len(packed), -1 if packed else 0)
+    widened: Vectors = _WIDENED[np.frombuffer(b"".join(packed), "<u2")]
+    return widened.reshape(len(packed), -1 if packed else 0)
 
 
 def embeddings_of(extractions: Sequence[Extraction], space: str | None = None, dimensions: int = 0) -> Vectors:

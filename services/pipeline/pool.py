@@ -27,7 +27,7 @@ class WorkerPool:
 
     def warm_up(self) -> None:
         """For a command that knows its input to be large: all is loaded before the first batch."""
-        self._start()
+        self._start(MOST_PROCESSES)
         warm_up(self._matcher)
         gc.freeze()  # what is loaded by now stays, and need not be walked again
         for process in self.processes:
@@ -37,7 +37,7 @@ class WorkerPool:
         if len(offers) >= WORTH_SENDING:
             self._extracted += len(offers)
             if self._extracted >= WORTH_STARTING:
-                self._start()
+                self._start(1)
             if (process := self._ready(0)) and (packed := process.result(process.submit(tasks.extract, pack(offers)))):
                 return list(map(unpack_extraction, packed))
         return self._extractor.read(offers)
@@ -52,7 +52,9 @@ class WorkerPool:
             assert isinstance(model, StackedModel)
             return tasks.score(model, profiles, found, statistics)
 
-        if not (process := self._ready(-1)):
+        if self.processes:
+            self._start(MOST_PROCESSES)
+        if not (process := self._ready(-1) or self._ready(0)):
             return here
         future = process.submit(tasks.score_packed, tasks.pack_found(profiles, found), statistics)
         return lambda: process.result(future) or here()
@@ -61,8 +63,8 @@ class WorkerPool:
         for process in self.processes:
             process.close()
 
-    def _start(self) -> None:
-        for _ in range(len(self.processes), min(spare_cores(), MOST_PROCESSES)):
+    def _start(self, wanted: int) -> None:
+        for _ in range(len(self.processes), min(spare_cores(), wanted)):
             self.processes.append(WorkerProcess(tasks.load, self._settings, self._matcher.judge.model))
 
     def _ready(self, place: int) -> WorkerProcess | None:

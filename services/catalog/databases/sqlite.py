@@ -115,7 +115,7 @@ class Sqlite(Database):
         statement, constants = plain
         try:
             with closing(self.reader.raw_connection()) as connection, closing(connection.cursor()) as driver:
-                driver.execute(statement, constants | parameters)
+                driver.execute(statement, {**constants, **parameters})
                 yield driver
         except sqlite3.Error as error:
             raise DBAPIError.instance(statement, None, error, sqlite3.Error) from None
