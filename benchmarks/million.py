@@ -11,16 +11,15 @@ from contextlib import closing
 from itertools import islice
 from pathlib import Path
 
-import faiss
-import numpy as np
 from common import offermatch, print_table, scratch_folder
 from generator import Generator, write_feed
 from pymilvus import MilvusClient
+from search import exact_nearest, labelled, nearest, recall
 
-from offermatch.services.candidates.exact import NEAREST, PER_KEY
-from offermatch.services.domain.offers import Offer, offer_key, unpack_vectors
+from offermatch.services.domain.offers import offer_key
 from offermatch.services.pipeline.folder import matcher_in
 from offermatch.services.runtime.settings import load_settings
+from offermatch.services.runtime.wiring import LoadedModel
 
 TIMED, PROBES = 10_000, 2_000
 
@@ -39,37 +38,18 @@ def match(name: str, offers, out: Path) -> dict:
     }
 
 
-def recall(out: Path, known: list[dict], probes: list[dict]) -> dict:
-    """How often a true partner is among an offer's candidates, for those that have one in the catalog."""
+def recalls(out: Path, known: list[dict], generated: list[dict]) -> dict:
+    """Of the offers that have a partner among the `known` ones."""
     labels = {offer_key(each["shop"], each["offer_id"]): each["label"] for each in known}
-    stored = set(labels.values())
-    probes = [each for each in probes if each["label"] in stored]
-    with matcher_in(out, load_settings()) as matcher:
-        catalog = matcher.catalog
-        offers = [Offer(each["shop"], each["offer_id"], each["title"], category=each["category"]) for each in probes]
-        profiles = matcher.encode(offers, matcher.extractor.read(offers))
-        vectors, exact, last = (
-            unpack_vectors([each.vector for each in profiles]),
-            faiss.ResultHeap(len(probes), NEAREST, True),
-            0,
-        )
-        while len((page := catalog.entries_after(last, 50_000))[0]):
-            cosines, positions = faiss.knn(vectors, page[1], NEAREST, faiss.METRIC_INNER_PRODUCT)
-            exact.add_result(cosines, page[0][positions])
-            last = int(page[0][-1])
-        exact.finalize()
-        matcher.index.reach(catalog.head())
-        holders = catalog.entries_with({key for each in profiles for key in each.extraction.keys}, PER_KEY)
-        keyed = [[entry for key in each.extraction.keys for entry in holders.get(key, ())] for each in profiles]
-        found = {}
-        for name, nearest in (("exact search", exact.I), ("the index", matcher.index.search(vectors, NEAREST)[1])):
-            rows = [near + more for near, more in zip(nearest.tolist(), keyed, strict=True)]
-            label_of = {
-                n: labels.get(each.key) for n, each in catalog.representatives({n for r in rows for n in r}).items()
-            }
-            found[name] = float(
-                np.mean([p["label"] in map(label_of.get, r) for p, r in zip(probes, rows, strict=True)])
-            )
+    stored, settings = set(labels.values()), load_settings()
+    probes = labelled(LoadedModel.load(settings), [each for each in generated if each["label"] in stored])
+    with matcher_in(out, settings) as matcher:
+        catalog, profiles = matcher.catalog, [each for each, _ in probes]
+        ways = {
+            "exact search": exact_nearest(catalog, profiles),
+            "the index": nearest(catalog, matcher.index, profiles),
+        }
+        found = {name: recall(catalog, probes, near, lambda each: labels.get(each.key)) for name, near in ways.items()}
     return {"candidate recall": f"{len(probes):,} offers"} | found
 
 
@@ -78,7 +58,7 @@ def first_and_last(generator: Generator, edition: int, out: Path, where: str) ->
     offers = generator.offers(edition)
     timed = list(islice(offers, TIMED))
     print_table([match(f"the first, {where}", timed, out.with_name(where)), match(f"the last, {where}", timed, out)])
-    print_table([recall(out, timed, list(islice(offers, PROBES)))])
+    print_table([recalls(out, timed, list(islice(offers, PROBES)))])
     reopened = offermatch("match", write_feed(islice(offers, 1), out.with_name("one.jsonl")), "--out", out, "--json")
     print_table([{"reopened": where, "first decision, s": reopened.seconds - reopened.json()["writing_seconds"]}])
 

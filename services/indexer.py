@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from offermatch.services.candidates.rare_words import post_words
 from offermatch.services.domain.changes import OUTDATED_INDEX
 from offermatch.services.domain.ports import Catalog, VectorIndex
 from offermatch.services.domain.steps import Stopwatch
@@ -35,8 +36,12 @@ class Indexer:
             if len(entries):
                 self.index.add(entries, vectors)
                 watermark = int(entries[-1])
+            # Before the watermark moves: a search uses the postings only if they reach as far.
+            posted = head.posted
+            if watermark > max(self.index.large_from, posted):
+                posted = post_words(self.catalog, posted, ENTRIES_AT_ONCE)
             if retired or len(entries):
                 indexed_at = self.index.sync()
                 self.catalog.mark_indexed(index_id, watermark, retired, indexed_at)
                 self.step.count("index", len(entries))
-            return ENTRIES_AT_ONCE in (len(retired), len(entries))
+            return ENTRIES_AT_ONCE in (len(retired), len(entries)) or head.posted < posted < watermark

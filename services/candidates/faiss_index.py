@@ -33,6 +33,8 @@ _SIGNS = np.array(list(product((-1, 1), repeat=4)), np.float32)
 class FaissIndex:
     """Saved on closing. After a crash the file is old or missing, and the indexer adds the rest."""
 
+    large_from = 500_000
+
     def __init__(self, dimensions: int, head: Head | None = None, path: Path | None = None) -> None:
         self._path, self._width = path, -(-dimensions // 8) * 8
         self._lock = threading.Lock()
@@ -111,10 +113,10 @@ class FaissIndex:
         """Writes show at once."""
         return 0
 
-    def search(self, vectors: Vectors, count: int) -> tuple[Vectors, Entries]:
+    def search(self, vectors: Vectors, count: int, effort: float = 1.0) -> tuple[Vectors, Entries]:
         with self._lock:
             faiss.omp_set_num_threads(_CORES if len(self._entries) >= SHARED_FROM else 1)
-            share = min(SHARE_SCANNED + ALWAYS_SCANNED / max(len(self._entries), 1), 1)
+            share = min(effort * SHARE_SCANNED + ALWAYS_SCANNED / max(len(self._entries), 1), 1)
             live = faiss.IDSelectorBitmap(np.packbits(self._live, bitorder="little"))
             scan = faiss.SearchParametersIVF(nprobe=math.ceil(share * self._signs.nlist), sel=live)
             options = faiss.IndexRefineSearchParameters(k_factor=MEASURED, base_index_params=scan)

@@ -18,6 +18,7 @@ from offermatch.services.candidates.exact import (
 )
 from offermatch.services.candidates.lookalikes import joined, lookalikes
 from offermatch.services.candidates.pictured_index import PicturedIndex
+from offermatch.services.candidates.rare_words import by_rare_words
 from offermatch.services.domain.errors import Unavailable
 from offermatch.services.domain.offers import Profile, Vectors, unpack_vectors
 from offermatch.services.domain.ports import NO_ENTRY, Catalog, Entries, VectorIndex
@@ -50,11 +51,15 @@ def search(
     every = unpack_vectors([profile.vector for profile in (*earlier, *profiles)])
     vectors = every[len(earlier) :]
     # The watermark is read before the search, so whatever the index hides is in the tail.
-    _, watermark = index.reach(catalog.head())
+    _, watermark = index.reach(head := catalog.head())
     cosines, positions = nearest_earlier(every, first=len(earlier), until=superseded_at([*earlier, *profiles]))
     names = np.where(positions == NO_ENTRY, NO_ENTRY, _name(0) - positions)
     if watermark:
-        indexed, entries = index.search(vectors, NEAREST)
+        narrow = index.large_from < watermark <= head.posted
+        indexed, entries = index.search(vectors, NEAREST, index.large_from / watermark if narrow else 1.0)
+        if narrow:
+            more, holders = by_rare_words([each.extraction for each in profiles], vectors, entries, catalog)
+            indexed, entries = np.hstack([indexed, more]), np.hstack([entries, holders])
         indexed = np.where((entries == NO_ENTRY) | (entries > watermark), -1, indexed)
         cosines, names = np.hstack([cosines, indexed]), np.hstack([names, entries])
     return Searched(earlier, profiles, vectors, watermark, cosines, names)

@@ -16,14 +16,14 @@ from offermatch.services.candidates.milvus_connection import (
     explained,
     server_name,
 )
-from offermatch.services.candidates.milvus_search import MilvusSearch
+from offermatch.services.candidates.milvus_search import CLUSTERS, MilvusSearch
 from offermatch.services.candidates.pictured_index import first_id
 from offermatch.services.domain.changes import Head
 from offermatch.services.domain.errors import Unavailable
 from offermatch.services.domain.offers import Vectors
 from offermatch.services.domain.ports import Entries
 
-LAYOUT = {"nlist": 128}
+LAYOUT = {"nlist": CLUSTERS}
 
 
 def load_state(client: MilvusClient, collection: str) -> LoadState:
@@ -32,6 +32,8 @@ def load_state(client: MilvusClient, collection: str) -> LoadState:
 
 class MilvusIndex:
     """One collection for each catalog and encoder. If it is dropped, it is made and filled again."""
+
+    large_from = 100_000
 
     def __init__(self, uri: str, collection: str, dimensions: int, access: MilvusAccess | None = None) -> None:
         self._uri, self._collection, self._dimensions = uri, collection, dimensions
@@ -131,9 +133,9 @@ class MilvusIndex:
         self._must_see(written_at)
         return written_at
 
-    def search(self, vectors: Vectors, count: int) -> tuple[Vectors, Entries]:
+    def search(self, vectors: Vectors, count: int, effort: float = 1.0) -> tuple[Vectors, Entries]:
         with self._connected() as client:
-            found = self._search(client, vectors, count, self._written_at)
+            found = self._search(client, vectors, count, self._written_at, effort)
             self._confirm(client)
         return found
 

@@ -12,7 +12,8 @@ from offermatch.services.candidates.milvus_connection import TIMEOUT_SECONDS
 from offermatch.services.domain.offers import Vectors
 from offermatch.services.domain.ports import NO_ENTRY, Entries
 
-PROBED_CLUSTERS = 40
+CLUSTERS = 128  # in each segment
+MOST_PROBED, LEAST_PROBED = 40, 2
 MEASURED_FOR_EACH_HIT, LEAST_MEASURED = 4, 40
 LEAST_HNSW_CANDIDATES = 128
 
@@ -29,7 +30,7 @@ class MilvusSearch:
     limits: dict[str, int] = field(default_factory=dict)  # those that the server has stated so far
 
     def __call__(
-        self, client: MilvusClient, vectors: Vectors, count: int, written_at: int = 0
+        self, client: MilvusClient, vectors: Vectors, count: int, written_at: int = 0, effort: float = 1.0
     ) -> tuple[Vectors, Entries]:
         """It sees every write up to the server's timestamp `written_at`, or every write so far if that is 0."""
         cosines = np.full((len(vectors), count), -1, np.float32)
@@ -39,7 +40,7 @@ class MilvusSearch:
             queries = vectors[row : row + self.limits.get("nq", len(vectors))]
             asked = {"nq": len(queries), "topk": min(count, self.limits.get("topk", count))}
             try:
-                replies = self._request(client, queries, asked["topk"], written_at)
+                replies = self._request(client, queries, asked["topk"], written_at, effort)
             except MilvusException as error:
                 stated = _LIMIT.search(error.message)
                 if not stated or int(stated[2]) >= asked[stated[1]]:
@@ -55,10 +56,10 @@ class MilvusSearch:
     def described_limits(self) -> list[str]:
         return [f"at most {limit:,} {_MEANINGS[name]}" for name, limit in sorted(self.limits.items())]
 
-    def _request(self, client: MilvusClient, queries: Vectors, count: int, written_at: int) -> Any:
+    def _request(self, client: MilvusClient, queries: Vectors, count: int, written_at: int, effort: float) -> Any:
         # An indexed segment rejects a search that considers fewer candidates than it must return.
-        effort = {
-            "nprobe": PROBED_CLUSTERS,
+        parameters = {
+            "nprobe": max(LEAST_PROBED, round(effort * MOST_PROBED)),
             "reorder_k": max(LEAST_MEASURED, MEASURED_FOR_EACH_HIT * count),
             "ef": max(LEAST_HNSW_CANDIDATES, count),  # for an HNSW collection
         }
@@ -66,7 +67,7 @@ class MilvusSearch:
             self.collection,
             list(queries),
             limit=count,
-            search_params={"metric_type": "IP", "params": effort},
+            search_params={"metric_type": "IP", "params": parameters},
             # Whichever replica answers waits until it has read the log up to that timestamp.
             consistency_level="Customized" if written_at else "Strong",
             guarantee_timestamp=written_at,

@@ -43,6 +43,10 @@ class PicturedIndex:
     dimensions: int  # of a look
     catalog: Catalog
 
+    @property
+    def large_from(self) -> int:
+        return self.text.large_from
+
     def side_vectors(self, extractions: Sequence[Extraction]) -> list[Vectors]:
         """For each side, a row for each reading."""
         embeddings = [embeddings_of(extractions, self.space, self.dimensions)] if self.dimensions else []
@@ -65,8 +69,8 @@ class PicturedIndex:
             kept[-1] = True  # an index tells by its last entry how far it has come; nothing finds a row of zeros
             side.add(entries[kept], rows[kept])
 
-    def search(self, vectors: Vectors, count: int) -> tuple[Vectors, Entries]:
-        return self.text.search(vectors, count)
+    def search(self, vectors: Vectors, count: int, effort: float = 1.0) -> tuple[Vectors, Entries]:
+        return self.text.search(vectors, count, effort)
 
     def remove(self, entries: Entries) -> None:
         for each in (self.text, *self.sides):

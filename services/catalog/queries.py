@@ -58,9 +58,13 @@ def live_of(encoder: str | None) -> Query:
 
 
 @lru_cache(maxsize=8)
+def vectors_of(encoder: str | None) -> Query:
+    return select(_O.entry, _O.vector).where(fence.still_of(encoder)).order_by(_O.entry)
+
+
+@lru_cache(maxsize=8)
 def entries_after(encoder: str | None, count: int) -> Query:
-    query = select(_O.entry, _O.vector).where(_O.entry > bindparam("watermark"), fence.still_of(encoder))
-    return query.order_by(_O.entry).limit(count)
+    return vectors_of(encoder).where(_O.entry > bindparam("watermark")).limit(count)
 
 
 @lru_cache(maxsize=8)

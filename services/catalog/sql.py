@@ -13,7 +13,8 @@ from offermatch.schemas.events import Product
 from offermatch.services.catalog import queries, tables
 from offermatch.services.catalog.closing import SHOWN_OUTCOME, UNSENT, shown_id
 from offermatch.services.catalog.holding import read_holds, write_holds
-from offermatch.services.catalog.opened import OpenCatalog, explained
+from offermatch.services.catalog.opened import explained
+from offermatch.services.catalog.postings import PostingsCatalog
 from offermatch.services.catalog.word_counts import counts_after
 from offermatch.services.catalog.writing import Commit, delete_rows
 from offermatch.services.domain.changes import Changes, Footprint, Holds, Outgoing
@@ -54,7 +55,7 @@ def _stored(row: Sequence[Any]) -> StoredOffer:
     )
 
 
-class SqlCatalog(OpenCatalog):
+class SqlCatalog(PostingsCatalog):
     _latest_events: Sequence[Outgoing] = ()  # of this process's last commit
     _checked_timeline = 0
 

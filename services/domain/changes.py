@@ -29,6 +29,7 @@ class Head(NamedTuple):
     sequence: int = 0  # of the latest event
     indexed_at: int = 0  # the index server's timestamp of the writes up to the watermark; 0 if unknown
     closed: bool = False  # offers are matched to imported products only
+    posted: int = 0  # every entry up to this one is in the postings of its rare words
 
 
 class ModelCopy(NamedTuple):

@@ -53,6 +53,10 @@ class Network(Protocol):
 class VectorIndex(Protocol):
     """Derived data: the catalog can fill it again. A write may stay unseen by `search` until `sync` returns."""
 
+    @property
+    def large_from(self) -> int:
+        """Past so many entries, postings of rare words cost less than a search with full effort."""
+
     def reach(self, head: Head) -> tuple[str, int]:
         """This index's id, and how much of the catalog's watermark it really holds."""
 
@@ -68,8 +72,11 @@ class VectorIndex(Protocol):
     def sync(self) -> int:
         """Returns the server's timestamp of the writes, or 0. Any process sees them once `reach` was given it."""
 
-    def search(self, vectors: Vectors, count: int) -> tuple[Vectors, Entries]:
-        """Cosines and entries of about the nearest, best first, `count` a row, padded with `NO_ENTRY`."""
+    def search(self, vectors: Vectors, count: int, effort: float = 1.0) -> tuple[Vectors, Entries]:
+        """Cosines and entries of about the nearest, best first, `count` a row, padded with `NO_ENTRY`.
+
+        It scans about `effort` times the usual share of the index, and with less it misses more.
+        """
 
     def close(self) -> None: ...
 
@@ -134,6 +141,20 @@ class Catalog(Protocol):
 
     def entries_after(self, watermark: int, count: int) -> tuple[Entries, Vectors]:
         """In rising order."""
+
+    def vectors_of(self, entries: Collection[int]) -> tuple[Entries, Vectors]:
+        """In rising order."""
+
+    def extractions_after(self, entry: int, count: int) -> dict[int, Extraction]:
+        """By rising entry. It may stop early, at large ones."""
+
+    def live_entries(self, entries: Collection[int]) -> set[int]: ...
+
+    def postings(self, words: Collection[int]) -> dict[int, Entries]:
+        """The entries that hold each hashed word, retired ones among them. A common word has none."""
+
+    def post(self, postings: Mapping[int, Sequence[int]], after: int, last: int) -> None:
+        """Replaces these, and moves the head's `posted` to `last`. It does nothing unless that stands at `after`."""
 
     def retired_entries(self, count: int) -> list[int]: ...
 

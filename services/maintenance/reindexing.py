@@ -82,6 +82,7 @@ def reindex(
             if count is None or not settings.milvus:
                 index.clear()
                 catalog.mark_indexed("", 0)
+                catalog.clear_postings()
             elif shared:
                 return Reindexed(count, encoder, True, waiting)  # the workers' indexer does the rest
             indexer = Indexer(catalog, index, Stopwatch())

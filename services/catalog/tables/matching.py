@@ -1,6 +1,6 @@
 """What the path of a batch reads and writes."""
 
-from sqlalchemy import BigInteger, Boolean, Column, Double, Index, LargeBinary, MetaData, Table, Text, false
+from sqlalchemy import BigInteger, Boolean, Column, Double, Index, Integer, LargeBinary, MetaData, Table, Text, false
 
 metadata = MetaData()
 
@@ -17,6 +17,7 @@ state = Table(
     Column("index_id", Text, nullable=False),
     Column("watermark", BigInteger, nullable=False),
     Column("indexed_at", BigInteger, nullable=False, server_default="0"),
+    Column("posted", BigInteger, nullable=False, server_default="0"),  # the last entry in the postings
     Column("closed", Boolean, nullable=False, server_default=false()),  # see closing.py
     Column("arrangement", Text),  # a stamp of the last commit that changed more than prices
 )
@@ -47,6 +48,14 @@ exact_keys = Table(
     Column("hash", BigInteger, primary_key=True),
     Column("entry", BigInteger, primary_key=True),
     sqlite_with_rowid=False,
+)
+
+# For each hashed word, the entries that hold it; none if it is common. Some may have retired since.
+postings = Table(
+    "postings",
+    metadata,
+    Column("word", BigInteger().with_variant(Integer, "sqlite"), primary_key=True, autoincrement=False),
+    Column("entries", LargeBinary, nullable=False),
 )
 
 # Entries that the index has yet to forget.

@@ -62,6 +62,14 @@ def test_an_indexed_segment_gives_as_many_hits_as_a_product_page_asks_for(index,
 
 
 @pytest.mark.servers
+def test_less_effort_scans_fewer_clusters_but_always_the_nearest(index):
+    full, narrow = (index.search(VECTORS[:20], 500, effort)[1] for effort in (1, 0.001))
+    assert (full != NO_ENTRY).all()
+    assert (narrow[:, -1] == NO_ENTRY).all()
+    assert narrow[:, 0].tolist() == list(range(20))
+
+
+@pytest.mark.servers
 def test_a_search_is_cut_to_the_servers_limits(index):
     rows = np.arange(SERVERS_LIMIT + 5) % len(VECTORS)
     np.testing.assert_array_equal(index.search(VECTORS[rows], 1)[1], index.search(VECTORS, 1)[1][rows])

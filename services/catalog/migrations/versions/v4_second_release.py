@@ -27,6 +27,7 @@ def upgrade() -> None:
     _closing()
     _index_timestamp()
     _edit_log()
+    _postings()
 
 
 def _index_timestamp() -> None:
@@ -86,6 +87,16 @@ def _earlier_steps() -> Iterator[Edit]:
             edit.given.append(LoggedVerdict(left, right, bool(same), name, None, edit.edit_id))
             edit.action = "verdict" if kind == "edit" else "answer"
         yield edit
+
+
+def _postings() -> None:
+    """The indexer fills them."""
+    op.add_column("state", Column("posted", BigInteger, nullable=False, server_default="0"))
+    op.create_table(
+        "postings",
+        Column("word", BigInteger().with_variant(Integer, "sqlite"), primary_key=True, autoincrement=False),
+        Column("entries", LargeBinary, nullable=False),
+    )
 
 
 def _input_gaps() -> None:
