@@ -33,7 +33,7 @@ _SIGNS = np.array(list(product((-1, 1), repeat=4)), np.float32)
 class FaissIndex:
     """Saved on closing. After a crash the file is old or missing, and the indexer adds the rest."""
 
-    large_from = 500_000
+    large_from = 800_000
 
     def __init__(self, dimensions: int, head: Head | None = None, path: Path | None = None) -> None:
         self._path, self._width = path, -(-dimensions // 8) * 8

@@ -18,7 +18,7 @@ from offermatch.services.candidates.exact import (
 )
 from offermatch.services.candidates.lookalikes import joined, lookalikes
 from offermatch.services.candidates.pictured_index import PicturedIndex
-from offermatch.services.candidates.rare_words import by_rare_words
+from offermatch.services.candidates.rare_words import by_rare_words, effort_at
 from offermatch.services.domain.errors import Unavailable
 from offermatch.services.domain.offers import Profile, Vectors, unpack_vectors
 from offermatch.services.domain.ports import NO_ENTRY, Catalog, Entries, VectorIndex
@@ -56,7 +56,7 @@ def search(
     names = np.where(positions == NO_ENTRY, NO_ENTRY, _name(0) - positions)
     if watermark:
         narrow = index.large_from < watermark <= head.posted
-        indexed, entries = index.search(vectors, NEAREST, index.large_from / watermark if narrow else 1.0)
+        indexed, entries = index.search(vectors, NEAREST, effort_at(watermark) if narrow else 1.0)
         if narrow:
             more, holders = by_rare_words([each.extraction for each in profiles], vectors, entries, catalog)
             indexed, entries = np.hstack([indexed, more]), np.hstack([entries, holders])

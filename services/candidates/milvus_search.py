@@ -13,7 +13,7 @@ from offermatch.services.domain.offers import Vectors
 from offermatch.services.domain.ports import NO_ENTRY, Entries
 
 CLUSTERS = 128  # in each segment
-MOST_PROBED, LEAST_PROBED = 40, 2
+PROBED_CLUSTERS = 40  # with full effort
 MEASURED_FOR_EACH_HIT, LEAST_MEASURED = 4, 40
 LEAST_HNSW_CANDIDATES = 128
 
@@ -59,7 +59,7 @@ class MilvusSearch:
     def _request(self, client: MilvusClient, queries: Vectors, count: int, written_at: int, effort: float) -> Any:
         # An indexed segment rejects a search that considers fewer candidates than it must return.
         parameters = {
-            "nprobe": max(LEAST_PROBED, round(effort * MOST_PROBED)),
+            "nprobe": max(round(effort * PROBED_CLUSTERS), 1),
             "reorder_k": max(LEAST_MEASURED, MEASURED_FOR_EACH_HIT * count),
             "ef": max(LEAST_HNSW_CANDIDATES, count),  # for an HNSW collection
         }

@@ -16,8 +16,14 @@ from offermatch.services.domain.ports import NO_ENTRY, Catalog, Entries
 MOST_HOLDERS = 255  # a word with more is common, and is left to the vectors
 MOST_WORDS = 32  # of a title
 MEASURED = 16  # entries for each search
+SCANNED_AS_AT = 100_000  # entries: a larger index scans no more than one of this size
+LEAST_EFFORT = 0.05  # with less, rare words no longer make up for what is passed over
 
 _NONE: Entries = np.empty(0, np.int64)
+
+
+def effort_at(entries: int) -> float:
+    return min(max(SCANNED_AS_AT / entries, LEAST_EFFORT), 1.0)
 
 
 def _words(extraction: Extraction) -> list[int]:

@@ -42,6 +42,7 @@ def efforts_of(harness, monkeypatch):
         efforts.append(effort)
         return np.full((len(vectors), count), -1, np.float32), np.full((len(vectors), count), NO_ENTRY)
 
+    monkeypatch.setattr(rare_words, "SCANNED_AS_AT", 1)
     monkeypatch.setattr(harness.matcher.index, "search", search)
     return efforts
 
@@ -108,6 +109,11 @@ def test_reindex_posts_the_words_afresh(open_harness, location):
     harness.catalog.close()
     reindex(Settings(), location)
     assert holders(open_harness(), "oak") == [[2]]
+
+
+def test_effort_falls_with_size_down_to_a_floor():
+    sizes = (50_000, 200_000, 1_000_000, 2_000_000, 50_000_000)
+    assert list(map(rare_words.effort_at, sizes)) == [1, 0.5, 0.1, 0.05, 0.05]
 
 
 @given(
