@@ -125,7 +125,9 @@ def measure(place: list[object], stored: list[dict], unseen: list[dict]) -> None
         words = [" ".join(each["title"].split()[: chance.randint(1, 4)]) for each in some]
         keys = [f"{each['shop']}/{each['offer_id']}" for each in some]
         in_chromium = [partial(in_a_browser, str(client.base_url).rstrip("/"), chance)] * bool(shutil.which("chromium"))
+        names = [f"reviewer {number}" for number in range(TRIALS)]
         plain = {
+            "next question": (lambda each: client.get("/review", headers={"X-Reviewer": each}), names),
             "look up": (lambda each: client.post("/api/lookup", json=each), unseen),
             "search page, by words": (lambda each: client.get("/products", params={"q": each}), words),
             "search page, by whole title": (lambda each: client.get("/products", params={"q": each["title"]}), some),

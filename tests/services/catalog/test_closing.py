@@ -120,7 +120,7 @@ def test_the_python_api_and_the_pages():
         )
     with served("catalog.db") as client:
         assert [each["status"] for each in client.read("products", q="kettle")["products"]] == ["unmatched"]
-        assert "The matcher left unmatched" in client.get("/offers/b/1", follow_redirects=True).text
+        assert "left <bdi>b/1</bdi> unmatched" in client.get("/offers/b/1", follow_redirects=True).text
         assert "It would stay unmatched" in client.get("/lookup", params={"title": KETTLE}).text
         tally = client.site.browsing.outcomes.tally()
         assert [(each.shop, each.matched) for each in tally.shops] == [("a", 1), ("b", 0), ("c", 0)]
