@@ -1,6 +1,6 @@
 """Why an offer is in its product today. Its stored reasons may cite a verdict that has since been retracted."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from offermatch.schemas.events import Reason
 from offermatch.services.catalog.history import Grounds
@@ -8,6 +8,7 @@ from offermatch.services.deciding.judgements import Contender, Judgement, examin
 from offermatch.services.deciding.reasons import reasons
 from offermatch.services.deciding.verdict_messages import reason_for
 from offermatch.services.domain.offers import Placement, StoredOffer
+from offermatch.services.domain.ports import Catalog
 from offermatch.services.domain.products import StandingVerdict
 from offermatch.services.matcher import Matcher
 from offermatch.services.records import membership
@@ -26,16 +27,25 @@ def pair_reasons(matcher: Matcher, left: StoredOffer, right: StoredOffer, placem
     return [each for each in reasons(examined(matcher.judge, judgement)) if each.code not in _UNSCORED]
 
 
-def present_grounds(matcher: Matcher, stored: StoredOffer, grounds: Grounds | None) -> Grounds | None:
-    if not (grounds and any(each.code in _CITING for each in grounds.reasons)):
-        return grounds
-    catalog = matcher.catalog
-    standing = catalog.verdicts(catalog.products([stored.product_id])[stored.product_id].judged)
-    said = tuple(_said(each).text for each in standing)
-    kept = [each for each in grounds.reasons if each.code not in _CITING or each.text.startswith(said)]
+def standing_in(catalog: Catalog, product_ids: Collection[str]) -> list[StandingVerdict]:
+    return catalog.verdicts({key for each in catalog.products(product_ids).values() for key in each.judged})
+
+
+def present_grounds(
+    matcher: Matcher, stored: StoredOffer, grounds: Grounds | None, standing: Sequence[StandingVerdict]
+) -> Grounds | None:
+    """`standing` has the verdicts on its product's offers."""
+    if not grounds:
+        return None
+    kept = [each for each in grounds.reasons if each.code not in _CITING or _stands(each, standing)]
     if len(kept) == len(grounds.reasons):
         return grounds
     return Grounds(grounds.at, grounds.probability if kept else None, _afresh(matcher, stored, standing, kept))
+
+
+def _stands(reason: Reason, standing: Sequence[StandingVerdict]) -> bool:
+    named = (each for each in standing if each.left_key in reason.text)
+    return any(reason.text.startswith(_said(each).text) for each in named)
 
 
 def _afresh(

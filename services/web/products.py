@@ -9,7 +9,7 @@ from offermatch.services.domain.offers import REFERENCE_SHOP, Offer, StoredOffer
 from offermatch.services.domain.products import ProductSummary
 from offermatch.services.records.provenance import Sourced, sources_of
 from offermatch.services.review.naming import offer_named
-from offermatch.services.web.grounds import present_grounds
+from offermatch.services.web.grounds import present_grounds, standing_in
 from offermatch.services.web.history import home_of
 from offermatch.services.web.problems import Problem
 from offermatch.services.web.site import Site
@@ -81,6 +81,7 @@ def _reference(key: str) -> OfferReference:
 
 def _members(site: Site, stored: dict[str, StoredOffer]) -> list[Member]:
     pasts = site.browsing.pasts(stored)
+    standing = standing_in(site.matcher.catalog, {each.product_id for each in stored.values()})
     return [
         Member(
             key,
@@ -88,7 +89,7 @@ def _members(site: Site, stored: dict[str, StoredOffer]) -> list[Member]:
             each.product_id,
             each.placement,
             each.price_status,
-            present_grounds(site.matcher, each, past.grounds),
+            present_grounds(site.matcher, each, past.grounds, standing),
             past.history,
         )
         for key, each in sorted(stored.items())
