@@ -1,5 +1,6 @@
 """Candidates from the index, the tail, the batch itself, and the catalog's exact keys."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from itertools import chain
 from typing import NamedTuple
@@ -117,6 +118,24 @@ def find_latecomers(
         return Found(rows, floors)
     rows = joined(rows, lookalikes(profiles, index, entries, 0, in_batch=False))
     return Found(rows, floors)
+
+
+def candidates_among(others: Sequence[Profile], searched: Searched, floors: Vectors) -> list[list[Profile]]:
+    """Of a few offers that the search did not see, those that would have been candidates."""
+    profiles, holders = searched.profiles, defaultdict[int, list[int]](list)
+    if not others:
+        return [[] for _ in profiles]
+    for at, other in enumerate(others):
+        for key in other.extraction.keys:
+            holders[key].append(at)
+    cosines, places = best(
+        searched.vectors @ unpack_vectors([each.vector for each in others]).T, np.arange(len(others))
+    )
+    rows = []
+    for own, near in zip(profiles, np.where(cosines >= floors[:, None], places, NO_ENTRY).tolist(), strict=True):
+        sharers = (at for key in own.extraction.keys for at in holders.get(key, [])[-PER_KEY:])
+        rows.append([others[at] for at in sorted({*near, *sharers} - {NO_ENTRY}) if others[at].key != own.key])
+    return rows
 
 
 def _entries_after(catalog: Catalog, entry: int) -> tuple[Entries, Vectors]:

@@ -1,6 +1,7 @@
 import multiprocessing
 from collections import Counter
 from concurrent.futures.process import BrokenProcessPool
+from itertools import islice
 from operator import itemgetter
 from pathlib import Path
 
@@ -52,7 +53,7 @@ def changing_feed():
     return [Feed.at(write_feed("feed", feed))]
 
 
-def test_scoring_ahead_changes_no_product_though_offers_change_under_it(monkeypatch):
+def test_scoring_ahead_changes_no_product_though_offers_change_under_it(loaded, monkeypatch):
     rankings, ranking = [], ScoredAhead.ranking
     monkeypatch.setattr(ScoredAhead, "ranking", lambda *given: rankings.append(ranking(*given)) or rankings[-1])
     monkeypatch.setattr(pool, "spare_cores", lambda: 0)
@@ -63,8 +64,26 @@ def test_scoring_ahead_changes_no_product_though_offers_change_under_it(monkeypa
         results.append(groups(read_lines(f"{out}/assignments.jsonl")))
     assert len(rankings) >= 3
     assert all(rankings)
+    for each in rankings if loaded.scorer.blame else ():
+        pairs = [(own, row[-1].profile) for own, row in zip(each.profiles, each.rows, strict=True) if row]
+        assert each.blame(pairs, each.statistics) == loaded.scorer.blame(pairs, each.statistics)
     assert results[0] == results[1]
     assert sum(len(each) == 3 for each in results[0]) > 330
+
+
+def test_an_offer_that_enters_the_index_in_the_batch_before_is_a_candidate(monkeypatch):
+    """Only a product's first 8 offers are in the index. The ninth stands in once they are deleted."""
+    first = [offer(f"shop-{at}", "Zenda Z7700 desk lamp") for at in range(9)]
+    deleted = [each | {"deleted": True} for each in first[:8]]
+    others = iter(made_up_feed(10))
+    feed = [*first, *deleted, next(others), offer("late", "Zenda Z7700 desk lamp"), *islice(others, 8)]
+    rankings, ranking = [], ScoredAhead.ranking
+    monkeypatch.setattr(ScoredAhead, "ranking", lambda *given: rankings.append(ranking(*given)) or rankings[-1])
+    monkeypatch.setattr(stages, "WORTH_SENDING", 1)
+    match_files(Settings(policy="best-guess", batch_size=9), [Feed.at(write_feed("feed", feed))], Path("out"))
+    assert [each.profile.offer.shop for each in rankings[1].rows[0]] == ["shop-8"]
+    products = {each["shop"]: each["product_id"] for each in read_lines("out/assignments.jsonl")}
+    assert products["late"] == products["shop-8"]
 
 
 def test_decisions_are_the_same_with_no_process_with_two_and_with_one_that_is_killed(monkeypatch, caplog):
