@@ -78,11 +78,21 @@ class Queue:
     connection: Connection
 
     def best(
-        self, reviewer: str, passed: Collection[str], category: str | None, shop: str | None, sampled: bool | None
+        self,
+        reviewer: str,
+        passed: Collection[str],
+        category: str | None,
+        shop: str | None,
+        sampled: bool | None,
+        seats: int,
     ) -> str | None:
-        """The id of the most useful live question that the reviewer has not seen. Samples are those below zero."""
+        """The id of the most useful live question that the reviewer has not seen, and that fewer than `seats` hold.
+
+        Samples are those below zero.
+        """
         seen = exists().where(_OPINION.question_id == _Q.question_id, _OPINION.reviewer == reviewer)
-        wanted = select(_Q.question_id).where(_OPEN, _Q.question_id.not_in(passed))
+        held = select(func.count()).where(_OPINION.question_id == _Q.question_id, _OPINION.stance + "" == "leased")
+        wanted = select(_Q.question_id).where(_OPEN, _Q.question_id.not_in(passed), held.scalar_subquery() < seats)
         wanted = wanted.where(*_filtered(category, shop))
         if sampled is not None:
             wanted = wanted.where(_Q.usefulness < 0 if sampled else _Q.usefulness >= 0)
@@ -158,8 +168,9 @@ class Queue:
     def opinions(self, question_id: str) -> list[Opinion]:
         return self._opinions(select(opinions).where(_OPINION.question_id == question_id).order_by("since"))
 
-    def leases(self) -> list[Opinion]:
-        return self._opinions(select(opinions).where(_OPINION.stance == "leased"))
+    def leases(self, reviewer: str | None = None) -> list[Opinion]:
+        whose = [_OPINION.reviewer + "" == reviewer] if reviewer else []
+        return self._opinions(select(opinions).where(_OPINION.stance == "leased", *whose))
 
     def count_opinions(self, reviewer: str) -> int:
         return self.connection.scalar(select(func.count()).where(_OPINION.reviewer == reviewer)) or 0

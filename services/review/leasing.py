@@ -77,7 +77,7 @@ class Leases:
         due = self.queue.count_opinions(reviewer) % SAMPLE_EVERY == SAMPLE_EVERY - 1
         for sampled in [True] if wanted.samples else [False] if wanted.category or wanted.shop else [due, not due]:
             passed: list[str] = []
-            while best := self.queue.best(reviewer, passed, wanted.category, wanted.shop, sampled):
+            while best := self.queue.best(reviewer, passed, wanted.category, wanted.shop, sampled, self.opinions):
                 if question := self._free(best, reviewer, wanted, taken):
                     return self.lease(self._with_others(question, reviewer, wanted, taken), reviewer)
                 passed.append(best)
@@ -117,7 +117,7 @@ class Leases:
         return [*in_doubt.values()], question
 
     def _release(self, reviewer: str) -> list[Opinion]:
-        held = [each for each in self.queue.leases() if each.reviewer == reviewer]
+        held = self.queue.leases(reviewer)
         for each in held:
             self.queue.withdraw(each)
         return held
