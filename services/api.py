@@ -1,6 +1,7 @@
 """The embedded matcher, for Python programs. Only the names in `__all__` are kept stable."""
 
 import os
+import weakref
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack
 from pathlib import Path
@@ -68,7 +69,8 @@ class Matcher:
             pool = stack.enter_context(worker_pool(self._matcher, settings_for(Path(folder), loaded)))
             self._driver = Driver(self._matcher, loaded, pool)
             self._follow()
-            self._open: ExitStack | None = stack.pop_all()
+            # A program that never closes it still gets its result files, before the interpreter takes itself apart.
+            self._close = weakref.finalize(self, stack.pop_all().close)
 
     def match(
         self,
@@ -159,9 +161,7 @@ class Matcher:
 
     def close(self) -> None:
         """Saves the index and writes the result files. Every call before it was already durable."""
-        stack, self._open = self._open, None
-        if stack:
-            stack.close()
+        self._close()
 
     def __enter__(self) -> Self:
         return self
@@ -170,7 +170,7 @@ class Matcher:
         self.close()
 
     def _require_open(self) -> None:
-        if not self._open:
+        if not self._close.alive:
             raise OffermatchError("This matcher is closed", "Make a new one on the same folder.")
 
     def _apply(self, messages: Iterable[Message]) -> Results:

@@ -1,3 +1,5 @@
+import subprocess
+import sys
 from decimal import Decimal
 from pathlib import Path
 
@@ -67,3 +69,18 @@ def test_a_look_up_writes_nothing_and_a_question_can_be_answered():
         assert (matcher.questions(0), Path("out/decisions.jsonl").read_bytes()) == ([], logged)
         matcher.judge(question.left, question.right, False, "ann")
         assert matcher.questions() == []
+
+
+def test_a_script_with_no_main_guard_that_never_closes_its_matcher_ends_cleanly():
+    Path("job.py").write_text(
+        "import multiprocessing\n"
+        "from offermatch.services.api import Matcher\n"
+        "from offermatch.services.pipeline import pool\n"
+        "pool.spare_cores, pool.WORTH_STARTING = lambda: 1, 200\n"
+        "matcher = Matcher('out')\n"
+        "matcher.match({'shop': 'a', 'offer_id': at, 'title': f'Zenda Z{at}7 lamp'} for at in range(200))\n"
+        "print(len(multiprocessing.active_children()))\n"
+    )
+    done = subprocess.run([sys.executable, "job.py"], capture_output=True, text=True, timeout=300)
+    assert (done.returncode, done.stdout, done.stderr) == (0, "1\n", "")
+    assert len(read_lines("out/assignments.jsonl")) == 200
