@@ -14,14 +14,13 @@ from .pages import DOCS, PAGES, STACK, blocks
 from .test_guides import FOLLOWED
 
 COMMANDS = dict(commands())
-UNRUN = ("catalogs.md", "http.md", "model-reviewer.md", "review.md")  # their examples name files that do not exist
 
 
 def runs(page, needs=None):
     return any(each.needs == needs and each.language in ("sh", "python") for each in blocks(page))
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if runs(page) and page not in FOLLOWED + UNRUN])
+@pytest.mark.parametrize("page", [page for page in PAGES if runs(page) and page not in FOLLOWED])
 def test_the_examples_run(page, reader):
     assert list(reader.steps(page))
 
