@@ -66,6 +66,7 @@ bench: .venv/with-bench .venv/with-torch
 
 bench-large: stack .venv/with-bench
 	$(STACK) run $(BIN)/python benchmarks/million.py $(DATA)
+	$(STACK) run $(BIN)/python benchmarks/search.py $(DATA)
 	$(BIN)/python benchmarks/memory.py $(DATA)
 	$(BIN)/python benchmarks/workbook.py $(DATA)
 	$(STACK) run $(BIN)/python benchmarks/large_offers.py
