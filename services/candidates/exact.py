@@ -12,6 +12,7 @@ NEAREST = 10
 PER_KEY = 4
 LEAST_COSINE = 0.2  # unrelated titles reach about this by chance
 REACH = 0.26
+ALWAYS_IN_REACH = 4  # the very nearest may be a variant that another shop words alike
 _WORTH_COMPILING = 100_000  # cosines
 _ROWS_AT_ONCE = 512
 _NOT_EARLIER = ~np.tri(_ROWS_AT_ONCE, k=-1, dtype=bool)
@@ -48,10 +49,10 @@ def _highest(cosines: Vectors, least: float) -> tuple[Vectors, Entries]:
 def within_reach(
     own: Profile, cosines: Sequence[float], names: Sequence[int], known: Mapping[int, Profile]
 ) -> Sequence[int]:
-    """Of a row that is best first: not those far behind the nearest known offer of another shop."""
+    """Of a row that is best first: past its first few, not those far behind the nearest known offer of another shop."""
     shop, least = own.offer.shop, LEAST_COSINE
     for at, cosine in enumerate(cosines):
-        if cosine < least:
+        if cosine < (least if at >= ALWAYS_IN_REACH else LEAST_COSINE):
             return names[:at]
         if (other := known.get(names[at])) and other.offer.shop != shop and cosine - REACH > least:
             least = cosine - REACH
