@@ -80,7 +80,7 @@ def exact_nearest(catalog, profiles: list[Profile]) -> np.ndarray:
         heap.add_result(cosines, page[0][positions])
         last = int(page[0][-1])
     heap.finalize()
-    return heap.I
+    return best(heap.D, heap.I)[1]  # with the same least cosine as any other search
 
 
 def nearest(catalog, index, profiles: list[Profile]) -> np.ndarray:
