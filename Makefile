@@ -46,13 +46,15 @@ schemas: install
 	$(BIN)/python -m offermatch.streams.watching.reference docs/metrics.md
 	$(BIN)/python -m offermatch.cli.reference docs
 
-STREAMS := pricerunner israel-grocery altosight polish-household
+STREAMS := pricerunner israel-grocery altosight polish-household emag-goods
+EXTRA := alaska-cameras sweden-grocery europe-sports wdc-gold-2016 emag-books china-fashion books
 PAIRS := amazon-google walmart-amazon wdc-products wdc-computers wdc-cameras wdc-watches wdc-shoes
 MODEL ?= services/runtime/shipped_model
 
 model: install .venv/with-torch
-	$(BIN)/offermatch train --general --keep-encoder --out $(MODEL) \
+	$(BIN)/offermatch train --general --keep-encoder --families knowledge/families --out $(MODEL) \
 		$(foreach set,$(STREAMS:%=$(DATA)/streams/%),--offers $(set)/train.offers.jsonl.gz --labels $(set)/train.labels.csv) \
+		$(foreach set,$(EXTRA:%=$(DATA)/streams/%),--offers $(set)/train.offers.jsonl.gz --extra-labels $(set)/train.labels.csv) \
 		$(foreach set,$(PAIRS:%=$(DATA)/pairs/%),--offers $(set)/offers.jsonl.gz --pairs $(set)/train.pairs.csv.gz)
 
 accuracy: install .venv/with-bench

@@ -1,5 +1,6 @@
 """Commands that make models: train and triton-repository."""
 
+from dataclasses import replace
 from itertools import zip_longest
 from pathlib import Path
 from typing import Annotated, Literal
@@ -23,6 +24,10 @@ def train(
     pairs: Annotated[
         list[Path] | None,
         Option(metavar="FILE", help="A table of left_shop, left_offer_id, right_shop, right_offer_id, match."),
+    ] = None,
+    extra_labels: Annotated[
+        list[Path] | None,
+        Option(metavar="FILE", help="As --labels, for a set unlike a real feed. It sets no threshold."),
     ] = None,
     families: Annotated[
         Path | None, Option(metavar="DIR", help="Files of near-identical products, whose labels are all right.")
@@ -74,8 +79,9 @@ def train(
 
     if not (offers or catalog or taxonomy):
         raise OffermatchError("There is nothing to learn from", "Give --offers, or --catalog for its verdicts.")
-    if families and not offers:
-        raise OffermatchError("Families only add to other labels", "Give --offers with --labels or --pairs too.")
+    if (families or extra_labels) and not (offers and (labels or pairs)):
+        cause = "--families and --extra-labels only add to other labels"
+        raise OffermatchError(cause, "Give --offers with --labels or --pairs too.")
     if valid and not (labels or pairs):
         raise OffermatchError("--valid comes with nothing to train on", "Add --pairs or --labels.")
     if cross_encoder and not (labels or pairs):
@@ -88,6 +94,7 @@ def train(
     with display.progress() as show:
         known = read_offers(feeds := list(map(Feed.at, offers or ())), display.BadLines())
         datasets = [dataset_from_labels(known, path) for path in labels or ()]
+        datasets += [replace(dataset_from_labels(known, path), typical=False) for path in extra_labels or ()]
         files = [[path for path in both if path] for both in zip_longest(pairs or (), valid or ())]
         datasets += [dataset_from_pairs(known, *paths) for paths in files]
         datasets += datasets_from_families(families) if families else []

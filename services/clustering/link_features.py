@@ -25,11 +25,11 @@ from offermatch.services.clustering.link_model import FEATURES, Layers
 from offermatch.services.clustering.parameters import LARGE, LOWEST_EDGE, MOST_EDGES, PLAUSIBLE, RIVAL_REACH, TOO_CLOSE
 from offermatch.services.loops import step
 from offermatch.services.records.membership import REPRESENTATIVES
-from offermatch.services.scoring.terms import Indices
+from offermatch.services.scoring.terms import Indices, Mask
 
 BEST, MEAN, WORST, ODDS, COVERAGE, UNSCORED, OUTLIERS, LOW_SIZE, HIGH_SIZE, SAME_SHOP, SAME_SHOPS = range(11)
 LOW_RIVAL = 11  # it starts four pairs of a low and a high feature
-COMMON, BEST_COMMON, SIBLING, DISPUTED, WIDTH = range(LOW_RIVAL + 8, len(FEATURES) + 1)
+COMMON, BEST_COMMON, SIBLING, SHOP_VARIETY, DISPUTED, WIDTH = range(LOW_RIVAL + 8, len(FEATURES) + 1)
 
 
 class Scratch(NamedTuple):
@@ -38,15 +38,15 @@ class Scratch(NamedTuple):
     penalties: Floats  # for each side and shop; below zero if the side lacks the shop
     fits: Floats  # for each side and other node, the best edge's log-odds, or minus infinity
     neighbours: Indices
+    shops_met: Mask
     sides: Floats
     features: Floats
 
 
 def new_scratch(nodes: int) -> Scratch:
     neighbours = np.empty(2 * LARGE * MOST_EDGES, np.int64)
-    return Scratch(
-        np.full((2, nodes), -1.0), np.full((2, nodes), -np.inf), neighbours, np.empty((2, 4)), np.empty(WIDTH)
-    )
+    penalties, fits = np.full((2, nodes), -1.0), np.full((2, nodes), -np.inf)
+    return Scratch(penalties, fits, neighbours, np.zeros(nodes, np.bool_), np.empty((2, 4)), np.empty(WIDTH))
 
 
 @step
@@ -56,6 +56,7 @@ def link_features(graph: Graph, groups: Groups, junior: int, senior: int, scratc
     _mark_shops(graph, groups, junior, senior, scratch)
     flags = _edges_across(graph, groups, junior, senior, features)
     met = _find_neighbours(graph, groups, junior, senior, scratch)
+    features[SHOP_VARIETY] = _shop_variety(graph, met, scratch)
     flags |= _weigh_neighbours(graph, met, scratch)
     for side in range(2):
         member, left = senior if side else junior, LARGE
@@ -147,8 +148,21 @@ def _find_neighbours(graph: Graph, groups: Groups, junior: int, senior: int, scr
 
 
 @step
+def _shop_variety(graph: Graph, met: int, scratch: Scratch) -> float:
+    """Near 1 if there are many neighbours and no two share a shop, as on a marketplace. Zero if any do."""
+    distinct = 0
+    for at in range(met):
+        shop = graph.shops[scratch.neighbours[at]]
+        distinct += int(not scratch.shops_met[shop] and max(scratch.penalties[0, shop], scratch.penalties[1, shop]) < 0)
+        scratch.shops_met[shop] = True
+    for at in range(met):
+        scratch.shops_met[graph.shops[scratch.neighbours[at]]] = False
+    return int(distinct == met) * met / (met + 2)
+
+
+@step
 def _weigh_neighbours(graph: Graph, met: int, scratch: Scratch) -> int:
-    penalties, fits, neighbours, sides, features = scratch
+    penalties, fits, neighbours, _, sides, features = scratch
     for side in range(2):
         sides[side, 0], sides[side, 1], sides[side, 2], sides[side, 3] = -np.inf, -np.inf, 0.0, 0.0
     common, best_common, sibling, disputed = 0.0, 0.0, 0.0, -np.inf

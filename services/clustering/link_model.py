@@ -36,6 +36,7 @@ FEATURES = {
     "common_neighbours": 0,
     "best_common_neighbour": 0,
     "sibling": 0,  # the likeliest neighbour from a group's own shop
+    "shop_variety": 0,  # among the neighbours. Where no shop has two, a lack of rivals from one's shop says nothing
     "disputed_rival": -1,  # how near one comes that the other group does not fit
 }
 

@@ -19,7 +19,7 @@ from offermatch.services.clustering.link_model import LinkModel
 from offermatch.services.clustering.policy import Policies
 from offermatch.services.domain.errors import OffermatchError
 from offermatch.services.encoding.ngrams import DIMENSIONS
-from offermatch.services.runtime.model_format_2 import links_of_format_2
+from offermatch.services.runtime.model_format_2 import NEW_RULES, links_of_format_2
 from offermatch.services.scoring.close_calls import Blend
 from offermatch.services.scoring.evidence import EvidenceWeights
 from offermatch.services.scoring.pair_model import Trees
@@ -98,6 +98,7 @@ class Model:
             model = cls(folder, _checksum(text), msgspec.json.decode(text, type=Manifest))
             if version == 2:
                 model.manifest.links = links_of_format_2(text)
+                model.manifest.rules.general = NEW_RULES | model.manifest.rules.general
             for name in model._used_files():
                 if _checksum((folder / name).read_bytes()) != model.manifest.checksums.get(name):
                     raise ValueError(f"{name} is not the file that {MANIFEST} names")

@@ -1,8 +1,12 @@
-"""A model folder of the first release weighed products by a linear "contest". That becomes a link model."""
+"""A model folder of the first release, in today's terms. Its linear "contest" of products becomes a link model."""
 
 import msgspec
 
+from offermatch.services.attributes.rules import Effect
 from offermatch.services.clustering.link_model import LinkModel
+
+# That release took these for conflicts, so its trees never learned to weigh them.
+NEW_RULES: dict[str, Effect] = {"count by hint": "doubts", "inch size by hint": "doubts"}
 
 _BEST_SHARE = 0.2  # between two groups, that release let the best edge speak for this much and the mean for the rest
 

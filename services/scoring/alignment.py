@@ -18,6 +18,7 @@ from offermatch.services.scoring.tokens import (
     NUMERIC,
     SENSES,
     SHAPE,
+    STEM,
     Tokens,
 )
 
@@ -25,11 +26,11 @@ FULL = 255  # a sign runs from 0 to this
 SIGNS = (
     *("side", "same", "synonym", "repeated", "same_context", "out_of_order", "contradicted", "topic_stated"),
     *("same_number", "near_number", "same_digits", "like_ends", "like_start", "extends", "is_extended"),
-    *("one_edit", "abbreviates", "replaced", "longest_run", "described"),
+    *("one_edit", "abbreviates", "replaced", "longest_run", "same_stem", "crossed", "described"),
 )
 _SIDE, _SAME, _SYNONYM, _REPEATED, _CONTEXT, _OUT_OF_ORDER, _CONTRADICTED, _TOPIC_STATED = range(8)
 _SAME_NUMBER, _NEAR_NUMBER, _SAME_DIGITS, _LIKE_ENDS, _LIKE_START, _EXTENDS, _IS_EXTENDED = range(8, 15)
-_ONE_EDIT, _ABBREVIATES, _REPLACED, _LONGEST_RUN, _DESCRIBED = range(15, len(SIGNS))
+_ONE_EDIT, _ABBREVIATES, _REPLACED, _LONGEST_RUN, _SAME_STEM, _CROSSED, _DESCRIBED = range(15, len(SIGNS))
 _ROUNDING, _NEAR = 0.007 * LOG_SCALE, 0.025 * LOG_SCALE  # 1.6% and 6%
 _MOST = 2 * token.LETTERS * token.LETTERS * 2  # letters of an offer, and so also tokens
 
@@ -64,6 +65,7 @@ def align(
                     signs[_SAME if rows[this, HASH] == rows[start + partner, HASH] else _SYNONYM] = FULL
                     signs[_CONTEXT] = (int(before == partner) + int(after == partner)) * FULL // 2
                     signs[_OUT_OF_ORDER], latest = FULL * int(partner < latest), partner
+                    signs[_CROSSED] = FULL * _is_crossed(rows, first, count, place, ours)
                 else:
                     for rival in range(end - start):
                         _compare_values(rows, this, start + rival, theirs[rival] < 0, signs)
@@ -85,7 +87,8 @@ def _pair_up(rows: Signs, first: int, last: int, start: int, end: int, partners:
     partners[0, : last - first], partners[1, : end - start] = -1, -1
     for exact in (True, False):
         for one in range(last - first):
-            if partners[0, one] < 0 and (exact or rows[first + one, MEANING] or rows[first + one, NUMERIC]):
+            own = rows[first + one]
+            if partners[0, one] < 0 and (exact or own[MEANING] or own[DIGITS] or own[NUMERIC]):
                 for other in range(end - start):
                     if partners[1, other] < 0 and (
                         rows[first + one, HASH] == rows[start + other, HASH]
@@ -97,7 +100,21 @@ def _pair_up(rows: Signs, first: int, last: int, start: int, end: int, partners:
 
 
 @step
+def _is_crossed(rows: Signs, first: int, count: int, place: int, partners: Indices) -> int:
+    """Two like numbers stand side by side in both offers, in the opposite order: 10 mg/5 mg and 5 mg/10 mg."""
+    this, crossed = first + place, False
+    for near in range(max(place - 2, 0), min(place + 3, count) if rows[this, NUMERIC] else 0):
+        if rows[first + near, NUMERIC] and rows[first + near, MEASURE] == rows[this, MEASURE] and partners[near] >= 0:
+            gap = (partners[place] - partners[near]) * (1 if near > place else -1)
+            crossed |= 0 < gap <= 2 and rows[first + near, HASH] != rows[this, HASH]
+    return int(crossed)
+
+
+@step
 def _mean_the_same(rows: Signs, one: int, other: int) -> bool:
+    respelled = rows[one, STEM] == rows[other, STEM] != 0 and rows[one, DIGITS] == rows[other, DIGITS]
+    if respelled and (rows[one, MEASURE] == 0) != (rows[other, MEASURE] == 0):
+        return True
     if rows[one, NUMERIC] and rows[other, NUMERIC] and rows[one, MEASURE] == rows[other, MEASURE]:
         if rows[one, MEASURE]:
             return bool(abs(int(rows[one, AMOUNT]) - int(rows[other, AMOUNT])) <= _ROUNDING)
@@ -121,6 +138,8 @@ def _compare_values(rows: Signs, one: int, other: int, unpaired: bool, signs: Si
         for ours in range(GROUP, GROUP + SENSES):
             for theirs in range(GROUP, GROUP + SENSES):
                 related |= rows[one, ours] != 0 and rows[one, ours] == rows[other, theirs]
+    if unpaired and rows[one, STEM] == rows[other, STEM] != 0 and rows[one, DIGITS] != rows[other, DIGITS]:
+        signs[_SAME_STEM] = FULL
     if related:
         signs[_CONTRADICTED if unpaired else _TOPIC_STATED] = FULL
     if rows[one, NUMERIC] and rows[other, NUMERIC]:

@@ -23,7 +23,7 @@ from offermatch.services.scoring.tokens import HASH, Tokens
 PRIOR_TITLES = 500  # how many of the catalog's titles the model's prior is worth
 RAREST = 1 / 5_000  # so that weights mean the same in a small catalog as in a large one
 VOTE = 16  # what an identical neighbour adds to a count; one that is less alike adds less
-TOKEN_STATISTICS = 7
+TOKEN_STATISTICS, BY_CATALOG_SIZE = 7, 3  # the first few grow with the catalog
 _IN_CACHE = 128  # pairs whose vectors fit the processor's cache
 
 

@@ -22,7 +22,7 @@ from offermatch.services.scoring.terms import Indices, Letters
 SENSES, LETTERS = 3, 24  # that are kept of a token
 LOG_SCALE = 10_000  # a number is kept as its logarithm, times this
 # The columns of a token's row. Zero stands for none.
-HASH, SHAPE, LISTS, NUMERIC, AMOUNT, MEASURE, DIGITS, LENGTH, FROM_FIELD, TOPIC, MEANING = range(11)
+HASH, SHAPE, LISTS, NUMERIC, AMOUNT, MEASURE, DIGITS, STEM, LENGTH, FROM_FIELD, TOPIC, MEANING = range(12)
 GROUP = MEANING + SENSES  # of each meaning that is an exclusive value
 COLUMNS = GROUP + SENSES
 SHAPES = WORD, FIGURE, QUANTITY, CODE, UNSPACED, SIGN = range(6)
@@ -80,6 +80,7 @@ def _row(token: str, from_field: bool = False) -> bytes:
         _logarithm(value and value * size) if unit else 0,
         _hash(measure),
         _hash(digits),
+        _hash(digits and (unit or "".join(filter(str.isalpha, letters)))),  # the w of W32, and of 32W
         len(letters),
         from_field,
         _hash(measure or _topic(senses)),

@@ -28,6 +28,7 @@ class Dataset:
     pairs: Sequence[Example] = ()
     made_up: bool = False
     name: str = ""
+    typical: bool = True  # its share of matches is a real feed's, so that it can set probabilities
     clean: bool = False  # every label is right, also between two offers of one shop
 
     def products(self) -> Indices:

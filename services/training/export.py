@@ -22,7 +22,7 @@ def export(network: torch.nn.Module, path: Path, sample: ArrayLike = ((1, 2, 3),
             (example,),
             input_names=["tokens"],
             output_names=["vectors"],
-            dynamic_shapes={"tokens": {0: torch.export.Dim.DYNAMIC, 1: torch.export.Dim.DYNAMIC}},
+            dynamic_shapes=[{0: torch.export.Dim.DYNAMIC, 1: torch.export.Dim.DYNAMIC}],
             opset_version=18,
             verbose=False,
         )

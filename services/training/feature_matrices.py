@@ -144,8 +144,8 @@ def _replayed(
 
     ends = np.column_stack([left, right])
     if not dataset.labels:
-        around = [] if dataset.made_up else neighbour_pairs(profiles, ends.tolist())
-        yield pairs_of(ends), known.plus(count_neighbours(profiles, around)) if around else known
+        around = ends.tolist() if dataset.made_up else neighbour_pairs(profiles, ends.tolist())
+        yield pairs_of(ends), known.plus(count_neighbours(profiles, around))
         return
     for start in range(0, len(profiles), BATCH):
         pairs = pairs_of(ends[slice(*np.searchsorted(left, [start, start + BATCH]))])

@@ -7,16 +7,18 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit
 
+from offermatch.services.clustering.link_features import HIGH_SIZE, LOW_SIZE
 from offermatch.services.clustering.link_model import FEATURES, LinkModel
 from offermatch.services.clustering.policy import Policy
 from offermatch.services.training.logistic import Floats
 from offermatch.services.training.replay import Replay
 
-UNITS, ROUNDS, STEPS = 10, 2, 250
+UNITS, ROUNDS, STEPS = 16, 2, 400
 EXPLORING = Policy(0.4)
 THINNED = 0.4  # the share of a clean set's offers that a second replay keeps
 MOST_LINKS = 25_000  # of a source, and three times that of a clean one
 MOST_NOISE = 0.08  # more than this is not noise, but offers that cannot be told apart
+SIZE_POWERS = np.array([0.5, 0.25])  # of the smaller and the larger group
 _DIRECTIONS = np.array(list(FEATURES.values()))
 
 
@@ -55,6 +57,7 @@ def _source(replays: Sequence[Replay], model: LinkModel) -> Source:
 def _fit(sources: Sequence[Source], start: LinkModel, prior: LinkModel, pull: float) -> tuple[LinkModel, Floats]:
     table, answers = np.vstack([each.features for each in sources]), np.concatenate([each.answers for each in sources])
     origins = np.repeat(np.arange(len(sources)), [len(each.answers) for each in sources])
+    sizes = np.exp(table[:, [LOW_SIZE, HIGH_SIZE]] @ SIZE_POWERS)  # a wrong join of large groups costs more
     # Fitted on standard scores, which makes the search far shorter.
     mean, spread, units = table.mean(axis=0), np.maximum(table.std(axis=0), 0.2), len(prior.outputs)
     rows = np.column_stack([(table - mean) / spread, np.ones(len(table))]).astype(np.float32)
@@ -76,11 +79,11 @@ def _fit(sources: Sequence[Source], start: LinkModel, prior: LinkModel, pull: fl
         hidden, kept = np.tanh(levels[:, 1:]), 1 - noise[origins] / 100
         same = expit(levels[:, 0] + hidden @ outputs)
         labelled = (same * kept).clip(1e-7, 1 - 1e-7)
-        slope, drift = (labelled - answers) / (labelled * (1 - labelled)), values[: len(centre)] - centre
+        slope, drift = sizes * (labelled - answers) / (labelled * (1 - labelled)), values[: len(centre)] - centre
         errors = (slope * kept * same * (1 - same)).astype(np.float32)
         inner = np.column_stack([errors, errors[:, None] * outputs.astype(np.float32) * (1 - hidden**2)])
         gradient = np.append(inner.T @ rows, errors @ hidden) + pull * drift
-        loss = -answers @ np.log(labelled) - (1 - answers) @ np.log(1 - labelled) + pull * drift @ drift / 2
+        loss = -sizes @ (answers * np.log(labelled) + (1 - answers) * np.log(1 - labelled)) + pull * drift @ drift / 2
         return float(loss), np.append(gradient, -np.bincount(origins, slope * same, len(sources)) / 100)
 
     signs = [*np.tile([*_DIRECTIONS, 0], 1 + units), *[1] * units]

@@ -18,8 +18,8 @@ from offermatch.services.training.reading import Progress
 
 RATE, TUNING_RATE = 6e-3, 1.5e-3
 PASSES, TUNING_PASSES = 4, 4
-MOST_STEPS, MOST_TUNING_STEPS = 16_000, 1_500
-CLEAN_WEIGHT = 5.0
+MOST_STEPS, MOST_TUNING_STEPS = 11_000, 1_500
+CLEAN_WEIGHT = 2.0
 
 
 def fit_network(matrices: Sequence[FeatureMatrix], start: Path | None, folder: Path, progress: Progress) -> None:

@@ -17,6 +17,7 @@ from offermatch.services.scoring.pair_network import (
     TOPIC_BUCKETS,
     WIDTH,
 )
+from offermatch.services.scoring.statistics import BY_CATALOG_SIZE
 from offermatch.services.scoring.terms import Indices, Mask
 from offermatch.services.training.export import device
 from offermatch.services.training.logistic import Floats
@@ -24,7 +25,7 @@ from offermatch.services.training.logistic import Floats
 HIDDEN, EMBEDDING, NEIGHBOUR = 48, 12, 12
 BATCH, BATCHES_SORTED_TOGETHER = 256, 16
 # Against learning the examples by heart. The first two are shares of the pairs.
-WITHOUT_STATISTICS, WITHOUT_TOPICS, NOISE, DROPOUT, DECAY = 0.2, 0.5, 0.03, 0.08, 0.08
+WITHOUT_STATISTICS, WITHOUT_TOPICS, NOISE, DROPOUT, DECAY = 0.12, 0.5, 0.03, 0.08, 0.08
 
 
 class PairNetwork(nn.Module):
@@ -50,6 +51,8 @@ class PairNetwork(nn.Module):
         topics = self.topics(rows[..., TOPIC])
         if self.training:
             signs[..., FIRST_STATISTIC - 1 : CONVENTION - 1] *= torch.rand_like(signs[:, :1, :1]) > WITHOUT_STATISTICS
+            younger = (3 * torch.rand_like(signs[:, :1, :1])).clamp(max=1)  # as if the catalog were smaller
+            signs[..., FIRST_STATISTIC - 1 :][..., :BY_CATALOG_SIZE] *= younger
             topics = topics * (torch.rand_like(topics[:, :1, :1]) > WITHOUT_TOPICS)
             signs = signs + NOISE * torch.randn_like(signs[:, :1])
         state = self.token(torch.cat([signs, topics], -1)).relu()

@@ -18,8 +18,10 @@ from offermatch.services.training.logistic import Floats, fit_logistic
 
 WORDING_PULL = 3.0
 WEAK_POSITIVE = -5.5  # log-odds out of fold: a match that nothing in the offers bears out, or a wrong label
+CERTAIN = 7.0  # log-odds
 OF_ONE_CATALOG = ("differs_price_finely", "differs_category")  # general trees would tell catalogs apart by them
 CONTINUING_EFFORT = 0.5
+GENERAL_ROUNDS = 60
 
 
 @dataclass
@@ -40,6 +42,7 @@ def fit_trees(
     real = np.concatenate([np.full(len(matrix.answers), not matrix.dataset.made_up) for matrix in matrices])
     network = np.concatenate([matrix.network_scores() for matrix in matrices])
     offsets = network + np.concatenate([matrix.picture_offsets(evidence) for matrix in matrices])
+    offsets += np.concatenate([np.full(len(each.answers), general and base_rate_of(each)) for each in matrices])
 
     terms = sparse.vstack([matrix.wording for matrix in matrices], format="csr")
     start = base.wording_weights if base else np.zeros(wording.BUCKETS, np.float32)
@@ -61,7 +64,10 @@ def fit_trees(
         return chained(base.booster, grown) if base else grown
 
     grown = [
-        grower.grow(counts, stop_by=weights * (rows & real if (rows & real).any() else rows))
+        # On a catalog that is held out whole, the loss stops falling long before the ranking stops improving.
+        grower.grow(counts, rounds=GENERAL_ROUNDS)
+        if general
+        else grower.grow(counts, stop_by=weights * (rows & real if (rows & real).any() else rows))
         for rows, counts in zip(held, without, strict=True)
     ]
     boosters, scores = list(map(completed, grown)), np.zeros(len(answers))
@@ -71,6 +77,14 @@ def fit_trees(
     rounds = round(fmean(each.num_trees() for each in grown) * FOLDS / (FOLDS - 1))
     whole = completed(grower.grow(weights * ~weak, rounds=rounds))
     return Fitted(Trees(whole, np.mean(words, axis=0)), np.split(scores + network, ends), int(weak.sum()))
+
+
+def base_rate_of(matrix: FeatureMatrix) -> float:
+    """The log-odds by which a noisy source has more matches than the network expects. Trees must not learn that."""
+    if matrix.dataset.clean or not matrix.taught.any():
+        return 0.0
+    scores, answers = matrix.network_scores()[matrix.taught].clip(-CERTAIN, CERTAIN), matrix.answers[matrix.taught]
+    return float(fit_logistic(np.ones((len(scores), 1)), answers, np.zeros(1), 1.0, offsets=scores)[0])
 
 
 def fit_wording(

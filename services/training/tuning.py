@@ -60,7 +60,7 @@ class Tuner:
 
     def replays(self, scored: Sequence[Sequence[Candidate]], general: bool) -> dict[str, list[Replay]]:
         """Of the streams if there are any, and else of the pairs. They are listed by source."""
-        usable = [at for at, each in enumerate(self.matrices) if _positives(each) >= FEWEST_MATCHES]
+        usable = [at for at, each in enumerate(self.matrices) if _is_telling(each)]
         replays = defaultdict(list)
         for at in [at for at in usable if self.matrices[at].dataset.labels] or usable:
             matrix, rules = self.matrices[at], self.manifest.rules
@@ -75,9 +75,11 @@ class Tuner:
 
     def _weigh_evidence(self, scored: Sequence[Sequence[Candidate]]) -> None:
         known, kinds = self.manifest.evidence, EvidenceWeights.__struct_fields__
+        clean = any(matrix.dataset.clean for matrix in self.matrices)  # noisy labels part even equal titles
         held = [
             (each, answer)
             for matrix, candidates in zip(self.matrices, scored, strict=True)
+            if (matrix.dataset.clean if clean else matrix.dataset.typical)
             for each, answer, taught in zip(candidates, matrix.answers, matrix.taught, strict=True)
             if taught and each.evidence
         ]
@@ -118,5 +120,5 @@ def _log_odds(candidates: Sequence[Candidate]) -> Floats:
     return np.array([each.log_odds for each in candidates])
 
 
-def _positives(matrix: FeatureMatrix) -> int:
-    return len(matrix.dataset.same_pairs())
+def _is_telling(matrix: FeatureMatrix) -> bool:
+    return matrix.dataset.typical and len(matrix.dataset.same_pairs()) >= FEWEST_MATCHES

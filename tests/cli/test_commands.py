@@ -56,7 +56,7 @@ def test_a_feed_may_be_a_pipe():
     assert summary["outcomes"] == {"new": 30, "match": 60}
 
 
-@pytest.mark.parametrize("name", ["cases", "more_cases"])
+@pytest.mark.parametrize("name", ["cases", "cases-fields", "more_cases"])
 def test_the_hard_cases_pass(name):
     cases = [
         ROOT / "tools/check_cases.py",
