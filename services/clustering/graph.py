@@ -21,7 +21,8 @@ SAME_GTIN, OTHER_GTIN, SAME_PICTURE = 16, 32, 64
 RELISTED = 128  # one shop lists one thing twice
 ASKED = 256  # a review from before the offers had edges
 WANTED = 512  # a caller asks about this pair
-WORTH_ASKING = SAME_GTIN | ASKED  # whatever the score
+ODD_PRICE = 1024  # two shops word it alike, and only their prices are far apart
+WORTH_ASKING = SAME_GTIN | ASKED | ODD_PRICE  # whatever the score
 ALWAYS_LINKED = WORTH_ASKING | WANTED
 # And those that only a link has.
 FORBIDDEN = 1 << 16  # a cannot-link lies across it

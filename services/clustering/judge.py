@@ -123,7 +123,8 @@ class Judge:
         if pictured and not flags & graph.SAME_GTIN and set(own.extraction.words).isdisjoint(other.extraction.words):
             flags |= graph.WEAK_DOUBT  # a placeholder is known for one only once several offers have it
         if own.offer.price and other.offer.price and self.price(own.offer, [other]).status == "outlier":
-            flags |= graph.PRICE_OUTLIER
+            alike = "same_words" in scored.evidence and own.offer.shop != other.offer.shop and not conflicts
+            flags |= graph.PRICE_OUTLIER | graph.ODD_PRICE * alike
         return flags | graph.CONFLICT * bool(conflicts) | graph.RELISTED * _is_relisting(own, scored)
 
 

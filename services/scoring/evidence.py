@@ -63,7 +63,14 @@ def _share_a_long_code(left: Extraction, right: Extraction) -> bool:
     return all(code in right.squashed for code in left.codes) and all(code in left.squashed for code in right.codes)
 
 
+def _marks(extraction: Extraction) -> tuple[object, ...]:
+    """What the words leave out: a pack, and the sign of DVD+R."""
+    return extraction.attributes.get("pack"), (extraction.tokens or "").count("+")
+
+
 def _say_the_same(left: Extraction, right: Extraction) -> bool:
+    if _marks(left) != _marks(right):
+        return False
     respaced = without_umlauts(left.text).replace(" ", "") == without_umlauts(right.text).replace(" ", "")
     if not respaced and left.codes and left.codes == right.codes and not transposed(left, right):
         respaced = sorted(_RUNS.findall(left.text)) == sorted(_RUNS.findall(right.text))  # KX-5070 and KX5070

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from random import Random
 
+from offermatch.services.attributes.scripts import fold, words_of
 from offermatch.services.domain.errors import OffermatchError
 from offermatch.services.domain.offers import Offer
 from offermatch.services.training.datasets import Dataset
@@ -25,7 +26,17 @@ def read_families(path: Path) -> Iterator[tuple[str, Family]]:
 def datasets_from_families(folder: Path) -> list[Dataset]:
     if not (families := [family for path in sorted(folder.glob("*.txt")) for _, family in read_families(path)]):
         raise OffermatchError(f"{folder} holds no families", "Name a folder of files like those in knowledge/families.")
-    return catalogs_of(families, folder.name)
+    return catalogs_of(list(_without_repeats(families)), folder.name)
+
+
+def _without_repeats(families: list[Family]) -> Iterator[Family]:
+    """A product that was written twice would teach that equal titles differ."""
+    seen = set[frozenset[str]]()
+    for family in families:
+        titles = {frozenset(words) for line in family for title in line if len(words := words_of(fold(title))) > 2}
+        if seen.isdisjoint(titles):
+            yield family
+        seen |= titles
 
 
 def catalogs_of(families: list[Family], name: str) -> list[Dataset]:

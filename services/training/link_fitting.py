@@ -15,9 +15,11 @@ from offermatch.services.training.replay import Replay
 
 UNITS, ROUNDS, STEPS = 16, 2, 400
 EXPLORING = Policy(0.4)
-THINNED = 0.4  # the share of a clean set's offers that a second replay keeps
-MOST_LINKS = 25_000  # of a source, and three times that of a clean one
+# A clean set is also replayed as smaller catalogs, down to lone pairs, and as if no offer named its shop.
+DEALINGS = ((2, True), (4, True), (8, True), (1, False), (3, False), (9, False))
+MOST_LINKS = 25_000  # of a source, and six times that of a clean one
 MOST_NOISE = 0.08  # more than this is not noise, but offers that cannot be told apart
+MOST_NOISE_BESIDE_CLEAN = 0.25  # clean labels show what the surest links are worth
 SIZE_POWERS = np.array([0.5, 0.25])  # of the smaller and the larger group
 _DIRECTIONS = np.array(list(FEATURES.values()))
 
@@ -48,9 +50,9 @@ def fit_links(
 
 def _source(replays: Sequence[Replay], model: LinkModel) -> Source:
     clean = replays[0].matrix.dataset.clean
-    every = [*replays, *(each.thinned(THINNED) for each in replays if clean)]
+    every = [*replays, *(each.dealt(*how) for each in replays for how in DEALINGS if clean)]
     features, answers = map(np.concatenate, zip(*(each.examples(model, EXPLORING) for each in every), strict=True))
-    kept = np.random.default_rng(1).permutation(len(answers))[: MOST_LINKS * (3 if clean else 1)]
+    kept = np.random.default_rng(1).permutation(len(answers))[: MOST_LINKS * (6 if clean else 1)]
     return Source(features[kept], answers[kept], clean)
 
 
@@ -88,7 +90,8 @@ def _fit(sources: Sequence[Source], start: LinkModel, prior: LinkModel, pull: fl
 
     signs = [*np.tile([*_DIRECTIONS, 0], 1 + units), *[1] * units]
     bounds = [(0 if sign > 0 else None, 0 if sign < 0 else None) for sign in signs]
-    limits = [*bounds, *((0, 0 if each.clean else 100 * MOST_NOISE) for each in sources)]
+    most = MOST_NOISE_BESIDE_CLEAN if any(each.clean for each in sources) else MOST_NOISE
+    limits = [*bounds, *((0, 0 if each.clean else 100 * most) for each in sources)]
     first = np.append(packed(start), np.zeros(len(sources)))
     found = minimize(cost, first, jac=True, method="L-BFGS-B", bounds=limits, options={"maxiter": STEPS}).x
     standard, outputs, noise = parts(found)

@@ -9,7 +9,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from offermatch.services.scoring.alignment import FULL
+from offermatch.services.scoring.alignment import FULL, SIGNS
 from offermatch.services.scoring.pair_network import (
     CONVENTION,
     FIRST_STATISTIC,
@@ -22,6 +22,7 @@ from offermatch.services.scoring.terms import Indices, Mask
 from offermatch.services.training.export import device
 from offermatch.services.training.logistic import Floats
 
+SAME, SYNONYM = SIGNS.index("same"), SIGNS.index("synonym")
 HIDDEN, EMBEDDING, NEIGHBOUR = 48, 12, 12
 BATCH, BATCHES_SORTED_TOGETHER = 256, 16
 # Against learning the examples by heart. The first two are shares of the pairs.
@@ -31,8 +32,13 @@ WITHOUT_STATISTICS, WITHOUT_TOPICS, NOISE, DROPOUT, DECAY = 0.12, 0.5, 0.03, 0.0
 class PairNetwork(nn.Module):
     """Each token is judged alone, then beside its neighbours and both offers as wholes. Either offer may come first."""
 
+    votes: Tensor
+
     def __init__(self, hidden: int = HIDDEN) -> None:
         super().__init__()
+        columns = torch.arange(1, TOPIC)
+        votes = (columns >= FIRST_STATISTIC + BY_CATALOG_SIZE) & (columns < CONVENTION)
+        self.register_buffer("votes", votes.float(), persistent=False)
         # Words have no vectors of their own: those learn the training titles by heart.
         self.topics = nn.Embedding(TOPIC_BUCKETS, EMBEDDING)
         nn.init.zeros_(self.topics.weight)
@@ -48,6 +54,9 @@ class PairNetwork(nn.Module):
         rows = table.reshape(table.shape[0], -1, WIDTH)
         sides = torch.stack([rows[..., 0] == 1, rows[..., 0] == 2], 1).float()  # pair, side, token
         signs = rows[..., 1:TOPIC].float() / FULL
+        # What the catalog says of a token matters only where the other offer lacks it.
+        lacked = 1 - signs[..., SAME - 1 : SYNONYM].sum(-1, keepdim=True)
+        signs = signs * (1 - self.votes * (1 - lacked))
         topics = self.topics(rows[..., TOPIC])
         if self.training:
             signs[..., FIRST_STATISTIC - 1 : CONVENTION - 1] *= torch.rand_like(signs[:, :1, :1]) > WITHOUT_STATISTICS

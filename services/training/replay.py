@@ -61,12 +61,12 @@ class Replay:
         offers = OfferGraph.of(matrix.profiles, pairs, scored, judge, len(matrix.dataset.pairs))
         return cls(matrix, offers, matrix.dataset.products())
 
-    def thinned(self, share: float) -> Self:
-        """As while most offers, and so most rivals, are yet to come."""
+    def dealt(self, parts: int, with_shops: bool = True) -> Self:
+        """Into catalogs that know nothing of one another, as while most rivals are yet to come."""
         edges, whole = self.offers.edges, self.offers.graph
-        present = np.random.default_rng(1).random(len(self.products)) < share
-        kept = Edges._make(column[present[edges.left] & present[edges.right]] for column in edges)
-        graph = Graph.of(kept, whole.shops, whole.shop_penalties)
+        part = np.random.default_rng(parts).integers(parts, size=len(self.products))
+        kept = Edges._make(column[part[edges.left] == part[edges.right]] for column in edges)
+        graph = Graph.of(kept, whole.shops if with_shops else np.arange(len(part)), whole.shop_penalties)
         return replace(self, offers=replace(self.offers, graph=graph, edges=kept))
 
     def examples(self, model: LinkModel, policy: Policy) -> tuple[Floats, Floats]:

@@ -24,6 +24,8 @@ WITH_FIELDS = 0.15  # of the pairs
 COPIED = 0.3  # the share of pairs that start from one title, as when shops copy the maker's
 KINDS_THAT_MATTER = ("exclusive", "markers")
 _NUMBER = re.compile(r"(?<![0-9.,])[1-9][0-9]{0,3}(?![0-9])")
+_CONVERSIONS = {"g": ("kg", 1_000), "ml": ("l", 1_000), "mm": ("cm", 10), "cm": ("m", 100), "gb": ("tb", 1_000)}
+_AMOUNT = re.compile(rf"(?<![\w.,])([1-9][0-9]{{0,3}}) ?({'|'.join(_CONVERSIONS)})\b", re.IGNORECASE)
 _CODE = re.compile(r"(?=.*[0-9])(?=.*[A-Za-z])[A-Za-z0-9-]{3,}")
 _BETWEEN = re.compile(r" ?[^\W\dx]{0,3} ?[-/+:] ?")  # two numbers whose order matters; that of dimensions does not
 
@@ -66,6 +68,10 @@ class _Editor:
         return cls(random, spellings, groups, titles)
 
     def reworded(self, words: Words) -> Words:
+        if (amount := _AMOUNT.search(title := " ".join(words))) and self.random.random() < 0.5:
+            larger, factor = _CONVERSIONS[amount[2].lower()]
+            converted = f"{int(amount[1]) / factor:g} {larger}" if self.random.random() < 0.7 else amount[1]
+            return f"{title[: amount.start()]}{converted}{title[amount.end() :]}".split()
         known = [(at, sense) for at, sense in _senses(words) if sense.kind != "harmless" and sense.group != "unit"]
         if known and self.random.random() < 0.5:
             at, sense = self.random.choice(known)
