@@ -74,4 +74,5 @@ def default_rules(measures: Iterable[str]) -> dict[str, Effect]:
     rules: dict[str, Effect] = dict.fromkeys(vetoes, "separates")
     rules |= dict.fromkeys(weighed, "ignored")
     rules |= dict.fromkeys(("condition on one side", "compatible on one side", "part on one side"), "separates")
-    return rules | {OPTION: "doubts", "pack on one side": "doubts"}  # four in ten such sure pairs are wrong
+    # Sellers give a multipack or a bundle the single item's title and barcode.
+    return rules | dict.fromkeys((OPTION, "pack on one side", "bundle on one side"), "doubts")

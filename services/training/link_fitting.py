@@ -17,6 +17,7 @@ UNITS, ROUNDS, STEPS = 16, 2, 400
 EXPLORING = Policy(0.4)
 # A clean set is also replayed as smaller catalogs, down to lone pairs, and as if no offer named its shop.
 DEALINGS = ((2, True), (4, True), (8, True), (1, False), (3, False), (9, False))
+COPIED_DEALINGS = ((1, True), (9, False))
 MOST_LINKS = 25_000  # of a source, and six times that of a clean one
 MOST_NOISE = 0.08  # more than this is not noise, but offers that cannot be told apart
 MOST_NOISE_BESIDE_CLEAN = 0.25  # clean labels show what the surest links are worth
@@ -51,6 +52,7 @@ def fit_links(
 def _source(replays: Sequence[Replay], model: LinkModel) -> Source:
     clean = replays[0].matrix.dataset.clean
     every = [*replays, *(each.dealt(*how) for each in replays for how in DEALINGS if clean)]
+    every += [each.dealt(*how).copied() for each in replays[::3] for how in COPIED_DEALINGS if clean]
     features, answers = map(np.concatenate, zip(*(each.examples(model, EXPLORING) for each in every), strict=True))
     kept = np.random.default_rng(1).permutation(len(answers))[: MOST_LINKS * (6 if clean else 1)]
     return Source(features[kept], answers[kept], clean)

@@ -6,6 +6,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from offermatch.services.candidates.exact import NEAREST
 from offermatch.services.clustering.clusters import APART, cluster
 from offermatch.services.clustering.graph import Edges, Graph
 from offermatch.services.clustering.judge import Judge
@@ -13,10 +14,14 @@ from offermatch.services.clustering.link_model import LinkModel
 from offermatch.services.clustering.offers import OfferGraph
 from offermatch.services.clustering.policy import Policy
 from offermatch.services.evaluation.grouping import Grouping
+from offermatch.services.records.membership import REPRESENTATIVES
 from offermatch.services.scoring.scorer import Candidate
 from offermatch.services.scoring.terms import Indices
 from offermatch.services.training.feature_matrices import FeatureMatrix
 from offermatch.services.training.logistic import Floats
+
+COPIED, USUAL_COPIES = 0.15, 5  # the share of offers that others copy, and how many do
+EQUAL_TITLES = 0.3  # the best of the true edges, which score as equal titles do
 
 
 class Outcome(NamedTuple):
@@ -68,6 +73,27 @@ class Replay:
         kept = Edges._make(column[part[edges.left] == part[edges.right]] for column in edges)
         graph = Graph.of(kept, whole.shops if with_shops else np.arange(len(part)), whole.shop_penalties)
         return replace(self, offers=replace(self.offers, graph=graph, edges=kept))
+
+    def copied(self) -> Self:
+        """As where many small shops copy one title. A copy has its original's edges, and sure ones to the others."""
+        edges, whole, random = self.offers.edges, self.offers.graph, np.random.default_rng(1)
+        equal = edges.log_odds[self.products[edges.left] == self.products[edges.right]]
+        equal = equal[equal >= np.quantile(equal, 1 - EQUAL_TITLES)]
+        originals, rows = list(range(len(self.products))), list(zip(*edges, strict=True))
+        for original in np.flatnonzero(random.random(len(self.products)) < COPIED).tolist():
+            copies, own = [original], range(whole.starts[original], whole.starts[original + 1])
+            known = [(whole.others[at], whole.log_odds[at], whole.flags[at]) for at in own]
+            known.sort(key=lambda each: -each[1])
+            score = random.choice(equal)
+            for _ in range(random.geometric(1 / USUAL_COPIES)):
+                near = [*((each, score, 0) for each in copies[:REPRESENTATIVES]), *known]
+                found = min(len(copies) + random.integers(2 * NEAREST), NEAREST)
+                rows += [(len(originals), *each) for each in near[:found]]
+                copies.append(len(originals))
+                originals.append(original)
+        shops = np.append(whole.shops, np.arange(len(self.products), len(originals)))
+        graph = Graph.of(more := Edges._make(map(np.array, zip(*rows, strict=True))), shops)
+        return replace(self, offers=replace(self.offers, graph=graph, edges=more), products=self.products[originals])
 
     def examples(self, model: LinkModel, policy: Policy) -> tuple[Floats, Floats]:
         """The features of each link that this model scores on its way, and how true the link is."""

@@ -192,7 +192,7 @@ def test_any_offer_can_be_read_scored_and_stored(loaded, title, other, name):
     assert left.extraction.text.isascii()
     assert loaded.judge.contrast.between(left.extraction, left.extraction)[1] == []
     there, back = loaded.scorer.score([(left, right), (right, left)], loaded.statistics)
-    assert there.log_odds == back.log_odds
+    assert there.log_odds == pytest.approx(back.log_odds, abs=1e-5)  # the network sums in single precision
 
 
 def test_a_user_can_extend_the_vocabularies():
