@@ -15,7 +15,11 @@ READ_TITLE, READ_FIELD = 500, 40  # characters
 FIELDS_FOLLOW = "|"
 UNIT_FOLLOWS = ":"
 NUMBER = re.compile(r"-?[0-9]{1,9}(?:\.[0-9]{1,9})?")
-_TIMES = re.compile(r"(?<=[0-9])(x)(?=[0-9])(?!3d$)|^(x)(?=[0-9]{1,2}$)|(?<=[0-9][a-z][a-z])(x)(?=[0-9]{1,2}$)")
+# What stands between numbers without a space: the x of 6x330 and of 75mlx2, and the R of 215/55R17.
+_BETWEEN_NUMBERS = re.compile(
+    r"(?<=[0-9])(x)(?=[0-9])(?!3d$)|^(x)(?=[0-9]{1,2}$)|(?<=[0-9][a-z][a-z])(x)(?=[0-9]{1,2}$)"
+    r"|(?<=^[0-9]{2})(?=z?r[0-9]{2}$)"
+)
 _AMOUNT = re.compile(rf"({NUMBER.pattern})([^\W\d]+)")
 
 
@@ -75,7 +79,7 @@ def _pieces(word: str) -> tuple[str, ...]:
     if word in shipped_lexicon().senses:
         return (word,)
     pieces: list[str] = []
-    for part in filter(None, _TIMES.split(word.replace(",", "."))):
+    for part in filter(None, _BETWEEN_NUMBERS.split(word.replace(",", "."))):
         amount = _AMOUNT.fullmatch(part)
         pieces += amount.groups() if amount and (amount[2] in _units() or amount[2] == "x") else [latinised(part)]
     return tuple(pieces)
