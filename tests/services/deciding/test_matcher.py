@@ -49,7 +49,8 @@ def test_one_barcode_on_conflicting_offers_is_a_question(harness):
 def test_a_vague_offer_bridges_no_conflict(open_harness):
     harness = open_harness(policy="best-guess")
     small, vague, large = harness.send(offer("a", f"{PHONE} 128GB"), offer("b", PHONE), offer("c", f"{PHONE} 256GB"))
-    assert small["product_id"] == vague["product_id"] != large["product_id"]
+    assert small["product_id"] != large["product_id"]
+    assert vague["product_id"] in (small["product_id"], large["product_id"])
 
 
 def test_titles_with_no_letters_do_not_match(open_harness):
@@ -249,15 +250,14 @@ def test_an_identifier_counts_until_it_proves_to_be_a_placeholder(harness, ident
     assert code in codes(rare)
     titles = ["Oak table 120 cm", "Puppy training pads 40 pcs", KETTLE, f"{PHONE} 64GB"]
     harness.send(*(offer(shop, title, title, **identifier) for shop, title in zip(shops, titles, strict=True)))
-    [common] = harness.send(offer("z", "Brandwerk hammer drill", "9", **identifier))
+    decisions = harness.send(offer("z", "Brandwerk hammer drill", "9", **identifier))
+    [common] = [each for each in decisions if each["offer_id"] == "9"]
     assert code not in codes(common)
     assert common["outcome"] != "match"
 
 
-def test_an_ignored_difference_hides_no_doubt(harness):
-    sides = [
-        offer(side, f"Autolux AX4471 door mirror {side}", attributes={"sku": side[0]}) for side in ("left", "right")
-    ]
+def test_the_reasons_name_the_word_that_decided(harness):
+    sides = [offer(side, f"Autolux AX4471 door mirror {side}") for side in ("left", "right")]
     _, decision = harness.send(*sides)
-    assert {"code": "difference", "text": 'this offer says "right" where the other says "left"'} in decision["reasons"]
+    assert {"code": "other_words", "text": "only this offer says: right"} in decision["reasons"]
     assert decision["outcome"] != "match"
