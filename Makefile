@@ -58,9 +58,10 @@ model: install .venv/with-torch
 		$(foreach set,$(EXTRA:%=$(DATA)/streams/%),--offers $(set)/train.offers.jsonl.gz --extra-labels $(set)/train.labels.csv) \
 		$(foreach set,$(PAIRS:%=$(DATA)/pairs/%),--offers $(set)/offers.jsonl.gz --pairs $(set)/train.pairs.csv.gz)
 
-accuracy: install .venv/with-bench
+accuracy: install .venv/with-bench .venv/with-torch
 	$(BIN)/python benchmarks/accuracy.py $(DATA) --model $(MODEL) $(ACCURACY)
 	$(BIN)/python benchmarks/extraction.py $(DATA)
+	$(BIN)/python benchmarks/unseen_families.py
 
 bench: .venv/with-bench .venv/with-torch
 	$(foreach name,files api feeds catalogs scale serving,$(BIN)/python benchmarks/$(name).py $(DATA) &&) true

@@ -10,7 +10,10 @@ from pathlib import Path
 
 from common import TOOLS, Stream, offermatch, print_table, run
 
-SHIPPED = ("abt-buy", "shopee", "pricerunner", "altosight", "polish-household", "israel-grocery", "israel-grocery-gtin")
+SHIPPED = (
+    *("families", "abt-buy", "shopee", "argentina-grocery", "pricerunner", "altosight", "polish-household"),
+    *("israel-grocery", "israel-grocery-gtin"),
+)
 TRAINED = ("shopee", "pricerunner", "altosight", "israel-grocery", "polish-household")
 PAIRS = ("abt-buy", "amazon-google", "walmart-amazon", "wdc-products", "wdc-computers")
 ROWS = [

@@ -59,3 +59,8 @@ def test_any_text_gives_a_bounded_row_for_each_token(loaded, title, field):
     [profile] = loaded.profiles([Offer("a", "1", title, attributes={"note": field})])
     pairs = TokenPairs.of(Pairs.of([(profile, profile)]), loaded.statistics, [False])
     assert 1 <= len(listed_tokens(profile)) == pairs.lengths()[0] / 2 <= MOST_TOKENS + MOST_FIELD_TOKENS
+
+
+def test_a_size_has_the_same_tokens_with_or_without_its_space():
+    spaced, joined = (tokenize(Offer("a", "1", f"tyre 215/55{gap}R17")) for gap in (" ", ""))
+    assert spaced == joined == "tyre 215 55 r17"

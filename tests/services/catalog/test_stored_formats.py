@@ -93,3 +93,16 @@ def test_a_trained_model_keeps_what_it_learned():
     now, then = read_lines(write_feed("answers", said.encode().splitlines())), read_lines(compared / "answers.jsonl")
     assert [each["outcome"] for each in now] == [each["outcome"] for each in then]
     assert [each["probability"] for each in now] == pytest.approx([each["probability"] for each in then], abs=0.01)
+
+
+def test_open_reviews_outlast_new_neighbours(opened):
+    stored, flags = opened
+    waiting = {
+        each["offer_id"]: each for each in read_lines(stored / "assignments.jsonl") if each["outcome"] == "review"
+    }
+    titles = {each["offer_id"]: each["title"] for each in read_lines(stored / "decisions.jsonl") if each.get("title")}
+    assert waiting
+    feed = [offer("late", f"{titles[offer_id]} 999 GB refurbished", f"near-{offer_id}") for offer_id in waiting]
+    invoke("match", write_feed("feed", feed), "--out", "out", *flags)
+    now = read_lines("out/assignments.jsonl")
+    assert [each for each in waiting.values() if each not in now] == []
