@@ -8,7 +8,7 @@ from pathlib import Path
 from offermatch.services.domain.errors import OffermatchError
 from offermatch.services.encoding.triton_repository import Serving, write_repository
 from offermatch.services.runtime.connections import triton_network
-from offermatch.services.runtime.model import ENCODER, PICTURES, Model
+from offermatch.services.runtime.model import ENCODER, PAIRS, PICTURES, Model
 from offermatch.services.runtime.pictures.picture_network import can_export, picture_network
 from offermatch.services.runtime.settings import Settings
 
@@ -32,10 +32,11 @@ def _written(settings: Settings, repository: Path, serving: Serving) -> Iterator
     model, gpu = Model.load(settings.model), serving.gpu
     write = partial(write_repository, repository=repository, serving=serving)
     pictured = settings.images or PICTURES in model.manifest.checksums
-    if gpu and (pictured or len(model.networks) > 1) and not can_export():
+    transformers = model.networks.keys() - {ENCODER, PAIRS}  # the others are too small to gain
+    if gpu and (pictured or transformers) and not can_export():
         raise OffermatchError("Half precision needs torch", "Install offermatch[torch], or leave --gpu out.")
     for name, (path, fingerprint, dimensions) in model.networks.items():
-        yield fingerprint, write(path, fingerprint, dimensions=dimensions, half=gpu and name != ENCODER)
+        yield fingerprint, write(path, fingerprint, dimensions=dimensions, half=gpu and name in transformers)
     if pictured and (network := picture_network(settings, model)):
         with tempfile.TemporaryDirectory() as scratch:
             path, fingerprint = network.path, network.fingerprint

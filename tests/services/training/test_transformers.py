@@ -15,9 +15,10 @@ from offermatch.services.encoding.triton_repository import Serving, write_reposi
 from offermatch.services.encoding.wordpieces import ECHOED, ECHOED_AFTER, SECOND_TEXT, Wordpieces
 from offermatch.services.operations.checks import check_encoder
 from offermatch.services.operations.triton_repository import write_networks
-from offermatch.services.runtime.model import ENCODER, Model
+from offermatch.services.runtime.model import ENCODER, PAIRS, Model
 from offermatch.services.runtime.settings import Settings
 from offermatch.services.runtime.wiring import LoadedModel
+from offermatch.services.scoring.pair_network import sample_table
 
 pytestmark = pytest.mark.torch
 
@@ -108,10 +109,10 @@ def test_triton_serves_both_and_agrees(model):
 def test_a_repository_for_a_gpu_holds_them_in_half_precision(model, tmp_path):
     import onnx
 
-    table = np.array([[3, 11, 12, 13, 4], [3, 14, 4, 0, 0]], np.int32)
     written = write_networks(Settings(model=model), tmp_path, Serving(gpu=True))
     for folder, (name, network) in zip(written, Model.load(model).networks.items(), strict=True):
         path = folder / "1/encoder.onnx"
-        if name != ENCODER:
-            assert onnx.TensorProto.FLOAT16 in {each.data_type for each in onnx.load(path).graph.initializer}
+        table = sample_table() if name == PAIRS else np.array([[3, 11, 12, 13, 4], [3, 14, 4, 0, 0]], np.int32)
+        halved = onnx.TensorProto.FLOAT16 in {each.data_type for each in onnx.load(path).graph.initializer}
+        assert halved == (name not in (ENCODER, PAIRS))
         np.testing.assert_allclose(OnnxNetwork(path).run(table), OnnxNetwork(network.path).run(table), atol=1e-2)
