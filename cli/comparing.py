@@ -26,7 +26,7 @@ def compare(
     image_allow: options.ImageAllow = None,
     rates: options.Rates = None,
     json: Annotated[bool, Option("--json", help="Print the answer for two titles as JSON.")] = False,
-    explain: Annotated[bool, Option("--explain", help="Add the words and attributes that moved each score.")] = False,
+    explain: Annotated[bool, Option("--explain", help="With `--pairs`, add the words that moved each score.")] = False,
     config: options.Config = None,
     triton: options.Triton = None,
 ) -> None:

@@ -36,7 +36,9 @@ def location_of(settings: "Settings") -> str:
     if not (given := settings.catalog or (str(settings.out) if settings.shops else None)):
         remedy = "Give --catalog: DIR after `match --out DIR`, or offermatch.db in the folder of a worker without one."
         raise OffermatchError("No catalog is named", remedy)
-    return str(Path(given) / CATALOG_FILE) if "://" not in given and Path(given).is_dir() else given
+    if "://" in given or Path(given).is_file():
+        return given
+    return str(Path(given) / CATALOG_FILE) if Path(given).is_dir() or given.endswith("/") else given
 
 
 @contextmanager

@@ -2,7 +2,7 @@
 
 import os
 import weakref
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sized
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, Self, TypeVar, cast
@@ -146,7 +146,7 @@ class Matcher:
 
     def judge(self, left: OfferName, right: OfferName, same: bool | None, reviewer: str) -> Results:
         """A person's verdict, or with None its retraction. Raises OffermatchError if it cannot stand."""
-        verdict = Verdict(OfferReference(*left), OfferReference(*right), same, reviewer)
+        verdict = Verdict(_reference(left), _reference(right), same, reviewer)
         results = self._apply([Message(_encoded(verdict), Origin(), verdict=True)])
         if results.dead_letters:
             raise OffermatchError(f"The verdict is refused: {results.dead_letters[0].detail}", "Nothing was changed.")
@@ -201,6 +201,12 @@ def read_feed(
     [hints] = hints_for([""], mapped, *([os.fspath(each)] if each else [] for each in (currency, encoding, dialect)))
     for update in updates([Feed(Path(path), shop, hints)], on_bad_row or _raise):
         yield msgspec.json.decode(as_message(update))
+
+
+def _reference(name: OfferName) -> OfferReference:
+    if isinstance(name, str | Mapping) or not isinstance(name, Sized) or len(name) != 2:
+        raise OffermatchError(f"{name!r} names no offer", 'Give its shop and its id, as in ("volt", "1").')
+    return OfferReference(*name)
 
 
 def _raise(letter: DeadLetter) -> None:

@@ -25,6 +25,9 @@ def settings_for(folder: Path, settings: Settings) -> Settings:
 
 @contextmanager
 def matcher_in(folder: Path, settings: Settings) -> Iterator[Matcher]:
+    if folder.is_file():
+        remedy = "Name a folder for the results. If the file is a catalog, give it as --catalog."
+        raise OffermatchError(f"{folder} is a file, not a folder", remedy)
     folder.mkdir(parents=True, exist_ok=True)
     loaded = LoadedModel.load(settings_for(folder, settings))
     with open_matcher(settings, catalog_of(folder, settings), loaded=loaded, adopt=False) as matcher:

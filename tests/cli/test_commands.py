@@ -156,3 +156,11 @@ def test_the_embedded_path_imports_no_servers_client():
         f"print({unused} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True).endswith("set()\n")
+
+
+def test_a_new_catalog_path_that_ends_in_a_slash_is_a_results_folder():
+    Path("products.csv").write_text(f"product_id,title\n1001,{DRILL}\n")
+    run("catalog", "import", "--products", "products.csv", "--catalog", "site/")
+    write_feed("feed", [offer("a", DRILL)])
+    run("match", "feed", "--out", "site")
+    assert [each["product_id"] for each in read_lines("site/assignments.jsonl")] == ["1001"]

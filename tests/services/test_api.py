@@ -84,3 +84,17 @@ def test_a_script_with_no_main_guard_that_never_closes_its_matcher_ends_cleanly(
     done = subprocess.run([sys.executable, "job.py"], capture_output=True, text=True, timeout=300)
     assert (done.returncode, done.stdout, done.stderr) == (0, "1\n", "")
     assert len(read_lines("out/assignments.jsonl")) == 200
+
+
+def test_a_verdict_must_name_each_offer_by_shop_and_id():
+    with Matcher("out") as matcher:
+        for name in ("a/1", "a1", ("a",), {"shop": "a", "offer_id": "1"}, None):
+            with pytest.raises(OffermatchError, match="names no offer"):
+                matcher.judge(name, ("b", "1"), False, "ann")
+
+
+def test_a_file_is_no_folder_for_results(tmp_path):
+    (tmp_path / "site").write_text("kept")
+    with pytest.raises(OffermatchError, match="site is a file, not a folder"):
+        Matcher(tmp_path / "site")
+    assert (tmp_path / "site").read_text() == "kept"

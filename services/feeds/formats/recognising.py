@@ -21,6 +21,7 @@ from offermatch.services.feeds.tables import find_table, plain_name
 
 MESSAGES, JSON_LINES = "offer messages", "JSON lines"
 FORMATS = "docs/feeds.md lists the formats that are read. For another, give --dialect FILE: `convert` proposes one."
+_CHECK_DIALECT = "It does not fit the dialect: check the dialect's `items`, `recognise` and title."
 _UNPARSED = re.compile(r"<!--.*?(?:-->|\Z)|<!DOCTYPE[^\[<>]*\[.*?(?:\]\s*>|\Z)|<!\[CDATA\[.*?(?:\]\]>|\Z)", re.S)
 _ELEMENT = re.compile(r"<((?:\w+:)?([\w.-]+))[\s/>]")
 _PAGE = re.compile(r"<!doctype html|<html|ld\+json", re.I)
@@ -82,7 +83,7 @@ class _File:
         cause = f"{content.path} is XML of an unknown kind" + (f", under <{root[1][:_SHOWN]}>" if root else "")
         item = likely_item(markup)
         proposed = proposal(xml_rows(content, root[1], Dialect(items=item)), item, root[2]) if root and item else None
-        raise NotUnderstood(cause, FORMATS, proposed)
+        raise self.not_understood(cause, FORMATS, proposed)
 
     def document(self) -> Rows | None:
         """None for what may be JSON lines."""
@@ -106,13 +107,13 @@ class _File:
         content.require_its_encoding()
         rows = document_rows(content, ranked[0] if ranked else "item")
         if ranked and not self._fit(places[ranked[0]]):
-            raise NotUnderstood(f"{content.path} {_NO_TITLE_KEY}", FORMATS, proposal(rows, as_path(ranked[0])))
+            raise self.not_understood(f"{content.path} {_NO_TITLE_KEY}", FORMATS, proposal(rows, as_path(ranked[0])))
         return self.read("JSON", dialect, rows)
 
     def json_lines(self) -> Rows:
         names, rows = _names(self.content.head), json_rows(self.content)
         if names and not (self._fit(names) or names & {"offerid", "deleted"} or self.hints.columns):
-            raise NotUnderstood(f"{self.content.path} {_NO_TITLE_KEY}", FORMATS, proposal(rows))
+            raise self.not_understood(f"{self.content.path} {_NO_TITLE_KEY}", FORMATS, proposal(rows))
         return self.read(JSON_LINES, replace(self.dialect(names) or known()["usual"], needs_ids=True), rows)
 
     def table(self) -> Rows | None:
@@ -127,7 +128,13 @@ class _File:
         first = self.content.head.lstrip().partition("\n")[0] or ", ".join(table.header.values() if table else ())
         cause = f"{self.content.path} has no header with a title column" + (first and f". It starts: {first[:_SHOWN]}")
         proposed = proposal(table.rows, header=table.header) if table else None
-        return NotUnderstood(cause, "Add one, or name the column, as in --map title=NAME.", proposed)
+        return self.not_understood(cause, "Add one, or name the column, as in --map title=NAME.", proposed)
+
+    def not_understood(self, cause: str, remedy: str, proposed: str | None) -> NotUnderstood:
+        """Whoever gave a dialect for this file must hear that it is at fault, and not be told to give one."""
+        if self.hints.dialects and not self.hints.shared:
+            remedy = _CHECK_DIALECT
+        return NotUnderstood(cause, remedy, proposed)
 
     def read(self, kind: str, dialect: Dialect, rows: Rows, header: Mapping[str, str] | None = None) -> Rows:
         """A format with no header must show each mapped name near its start."""

@@ -106,3 +106,9 @@ VALUES = st.recursive(
 def test_no_odd_json_item_harms_the_next(odd, signs):
     found = read(json.dumps([{"id": "first", "title": "Pot", "price": 1} | signs, odd, {"id": "last", "title": "Pan"}]))
     assert found.column("offer_id")[-1] == "last"
+
+
+@pytest.mark.parametrize("kind", UNKNOWN)
+def test_a_dialect_that_misses_an_unknown_file_is_named_as_the_fault(kind):
+    with pytest.raises(OffermatchError, match="does not fit the dialect"):
+        read(UNKNOWN[kind], **dialect('items = "wore"\n[fields]\ntitle = "haed"'))
