@@ -87,7 +87,7 @@ class Replay:
             score = random.choice(equal)
             for _ in range(random.geometric(1 / USUAL_COPIES)):
                 near = [*((each, score, 0) for each in copies[:REPRESENTATIVES]), *known]
-                found = min(len(copies) + random.integers(2 * NEAREST), NEAREST)
+                found = min(len(copies) + int(random.integers(2 * NEAREST)), NEAREST)
                 rows += [(len(originals), *each) for each in near[:found]]
                 copies.append(len(originals))
                 originals.append(original)
