@@ -112,16 +112,17 @@ class Matcher:
         return self._ranking_of(prepared, self.catalog.head())
 
     def rehearse(self, prepared: Prepared) -> Decided:
-        """What `settle` would commit now."""
-        return self._decide(prepared, self.catalog.head())[0]
+        """What `settle` would commit now, with every candidate's product ranked."""
+        return self._decide(prepared, self.catalog.head(), ranks_all=True)[0]
 
-    def _decide(self, prepared: Prepared, head: Head) -> tuple[Decided, Ranking]:
+    def _decide(self, prepared: Prepared, head: Head, ranks_all: bool = False) -> tuple[Decided, Ranking]:
         ranking = self._ranking_of(prepared, head)
         for profile, row in zip(ranking.profiles, ranking.rows, strict=True):
             alike = (each.profile.extraction for each in row if each is row[0] or each.log_odds > HOPELESS)
             profile.extraction = with_catalog_brand(profile.extraction, alike)
         with self.step("decide", len(prepared.work.updates)):
-            return decide(prepared.work, ranking, self.catalog, head, self.judge, self.scorer, prepared.edit), ranking
+            work, edit = prepared.work, prepared.edit
+            return decide(work, ranking, self.catalog, head, self.judge, self.scorer, edit, ranks_all), ranking
 
     def _attempt(self, prepared: Prepared, head: Head) -> Counter[str]:
         decided, ranking = self._decide(prepared, head)

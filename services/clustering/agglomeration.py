@@ -3,7 +3,7 @@
 A link's score depends only on its two groups and their edges. So a part of a catalog is grouped just as the whole
 would be, and the same edges and constraints always give the same groups.
 
-numba renews its cache only when this file changes. After editing a step that it calls, delete `__pycache__`.
+numba renews its cache only when this file changes. After editing one of its steps, delete `__pycache__`.
 """
 
 import heapq

@@ -76,7 +76,8 @@ def weigh(layers: Layers, features: Floats) -> float:
         for column in range(WIDTH):
             level += layers.hidden[unit, column] * features[column]
         log_odds += layers.outputs[unit] * math.tanh(level)
-    return float(log_odds)
+    # The units saturate, and never saw a link whose best edge is hopeless.
+    return float(log_odds + (min(features[BEST] - PLAUSIBLE, 0.0) if len(layers.outputs) else 0.0))
 
 
 @step

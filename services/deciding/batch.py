@@ -29,7 +29,14 @@ class Decided(NamedTuple):
 
 
 def decide(
-    work: Work, ranking: Ranking, catalog: Catalog, head: Head, judge: Judge, scorer: Scorer, edit: Edit | None
+    work: Work,
+    ranking: Ranking,
+    catalog: Catalog,
+    head: Head,
+    judge: Judge,
+    scorer: Scorer,
+    edit: Edit | None,
+    ranks_all: bool = False,
 ) -> Decided:
     """The ranking is of the offers that `work` has to match, in their order.
 
@@ -49,7 +56,9 @@ def decide(
     unit.graph.recall(filter(unit.offers.__contains__, leaving))
 
     announce = Announcer(changes.decisions, judge.model, datetime.now(UTC).isoformat(timespec="milliseconds"))
-    former = Former(unit, judge, replace(scorer, blame=ranking.blame or scorer.blame), ranking.statistics, announce)
+    former = Former(
+        unit, judge, replace(scorer, blame=ranking.blame or scorer.blame), ranking.statistics, announce, ranks_all
+    )
     decider, ends = Decider(former), work.skipped + Counter(dead_letter=len(work.refusals))
     log = EditWriter(former)
     for at in sorted(work.updates if edit else work.updates | work.rulings):

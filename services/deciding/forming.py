@@ -49,6 +49,7 @@ class Former:
     scorer: Scorer
     statistics: Statistics
     announce: Announcer
+    ranks_all: bool = False  # also the products of hopeless candidates, for a look-up
     judgements: dict[str, Judgement] = field(default_factory=dict)  # of each offer's latest arrival
     ends: Counter[str] = field(default_factory=Counter)
 
@@ -171,11 +172,15 @@ class Former:
             unmatched = placement == "match" and unit.is_unmatched(ids[name])
             judged.append((profile, "new", UNCHECKED) if unmatched else (profile, placement, price))
         # A closed catalog ranks every candidate's product, and an open one the first beside those that it has read.
-        shown = (each.profile.key for key in self.arrivals for each in rows[key][: None if unit.closed else 1])
+        shown = (
+            each.profile.key
+            for key in self.arrivals
+            for each in rows[key][: None if unit.closed or self.ranks_all else 1]
+        )
         unit.recall_products({unit.offers[key].product_id for key in shown})
         for profile, placement, price in judged:
             self.judgements[profile.key] = judgement_of(
-                self.around, grouping, profile, rows[profile.key], placement, price
+                self.around, grouping, profile, rows[profile.key], placement, price, self.ranks_all
             )
         if self.scorer.blame:
             name_deciding_tokens([self.judgements[key] for key in self.arrivals], self.scorer.blame, self.statistics)

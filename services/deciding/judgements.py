@@ -45,6 +45,7 @@ def judgement_of(
     row: Sequence[Candidate],
     placement: Placement,
     price: PriceCheck,
+    ranks_all: bool,
 ) -> Judgement:
     """All arrivals have been placed."""
     unit, own = around.unit, grouping.group_of[profile.key]
@@ -56,7 +57,7 @@ def judgement_of(
         within = [each for each, product_id in zip(row, homes, strict=True) if product_id == first]
         shared = [each for each in within if "same_gtin" in each.evidence]
         closest[first] = next(iter(shared or within), None) or _through_others(around, profile, first)
-    least = -math.inf if unit.closed and placement == "new" else PLAUSIBLE
+    least = -math.inf if ranks_all or (unit.closed and placement == "new") else PLAUSIBLE
     for each, product_id in zip(row, homes, strict=True):
         if (each.log_odds > least or not closest) and product_id != home and not unit.is_unmatched(product_id):
             closest.setdefault(product_id, each)

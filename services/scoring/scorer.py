@@ -18,7 +18,7 @@ from offermatch.services.scoring.rarity import Value, common_values, value_behin
 from offermatch.services.scoring.statistics import Statistics
 
 HOPELESS = -3.5  # log-odds, below which equal wording is not looked for
-UNREADABLE = -8.0  # the log-odds of a title with no letter or digit
+UNREADABLE = -8.0  # the log-odds of a title with no letter or digit, and of two with nothing in common
 SECOND_OPINIONS = 2  # for each offer
 
 # For each pair, the token of either offer that counts most against it, or nothing.
@@ -87,8 +87,10 @@ def with_evidence(
     for (own, other), log_odds in zip(pairs, scores, strict=True):
         left, right = own.extraction, other.extraction
         evidence = identifier_evidence(left, right) if left.gtin or left.picture else []
-        if not (left.text and right.text):
-            log_odds = UNREADABLE
+        # The pair model learns only from titles that are alike, so it is too mild on those that a barcode brings.
+        brought = "same_gtin" in evidence and log_odds < 0 and set(left.words).isdisjoint(right.words)
+        if brought or not (left.text and right.text):
+            log_odds = min(log_odds, UNREADABLE)
         elif log_odds > HOPELESS:
             evidence += title_evidence(left, right)
         candidates.append(candidate := Candidate(other, log_odds, evidence))

@@ -3,6 +3,7 @@
 import pytest
 from support import DRILL, KETTLE, PHONE, deletion, groups, made_up_feed, offer
 
+from offermatch.services.clustering.link_model import probability
 from offermatch.services.web.lookup import look_up
 
 GTIN = "4006381333931"
@@ -71,3 +72,14 @@ def test_another_policy_leaves_stored_products_and_reviews_as_they_are(open_harn
     harness = open_harness(policy="best-guess")
     assert [each["shop"] for each in harness.send(offer("c", DRILL, price=118))] == ["c"]
     assert harness.catalog.offers(["b/1"])["b/1"].review_id
+
+
+@pytest.mark.parametrize("policy", ["careful", "best-guess"])
+def test_a_barcode_does_not_join_titles_with_nothing_in_common(open_harness, policy):
+    harness = open_harness(policy=policy)
+    harness.send(offer("a", "Sofa", gtin="4012345000788"), offer("b", "Torch", gtin="4012345000788"))
+    assert harness.shops() == {"a", "b"}
+
+
+def test_a_hopeless_pair_has_next_to_no_probability(loaded):
+    assert probability(loaded.judge.alone(-8.0)) < 0.01

@@ -9,7 +9,7 @@ from support import DRILL, offer
 from offermatch.services.domain.errors import OffermatchError, Unavailable
 from offermatch.services.encoding.onnx_network import OnnxNetwork
 from offermatch.services.operations import checks
-from offermatch.services.runtime.model import SENTENCES, Model
+from offermatch.services.runtime.model import ENCODER, SENTENCES, Model
 from offermatch.services.runtime.settings import Settings
 from offermatch.streams.watching.health import Probe
 
@@ -31,7 +31,7 @@ def test_only_a_transformer_may_be_served_in_half_precision(monkeypatch):
 
     with pytest.raises(OffermatchError, match="different vectors"):
         served(0.01)
-    [network] = Model.load(None).networks.values()
+    network = Model.load(None).networks[ENCODER]
     monkeypatch.setattr(Model, "networks", {SENTENCES: network})
     assert "agree" in served(0.01)
     with pytest.raises(OffermatchError, match="different vectors"):

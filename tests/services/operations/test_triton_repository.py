@@ -10,7 +10,7 @@ import numpy as np
 import onnxruntime
 import pytest
 from google.protobuf import text_format
-from support import run, server
+from support import invoke, run, server
 from tritonclient.grpc import InferenceServerClient
 from tritonclient.grpc.model_config_pb2 import ModelConfig
 
@@ -78,8 +78,9 @@ def test_the_command_loads_and_doctor_names_the_device(triton):
     assert check_devices(Settings(triton=triton)) == "encoder on CPU"
 
 
-def test_the_onnxruntime_backends_configuration_fits_the_network():
-    [_, written] = run("triton-repository", "--out", "models", "--backend", "onnxruntime").stdout.split()
+@pytest.mark.parametrize("place", [0, 1])
+def test_the_onnxruntime_backends_configuration_fits_each_network(place):
+    written = invoke("triton-repository", "--out", "models", "--backend", "onnxruntime").stdout.split()[1::2][place]
     config = text_format.Parse(Path(written, "config.pbtxt").read_text(), ModelConfig())
     [network] = Path(written, "1").iterdir()
     assert (config.name, config.backend) == (Path(written).name, "onnxruntime")

@@ -82,9 +82,11 @@ def test_late_pictures_part_what_equal_titles_joined(harness, shop):
     assert harness.shops() == set(COLOURS)
 
 
-def test_offers_without_a_picture_stay_together_and_with_one_part(harness, shop):
+def test_an_offer_without_a_picture_joins_one_part_or_waits_and_bridges_nothing(harness, shop):
     send_late(harness, [*kettles(shop, "abcdefgklm"), offer("x", KETTLE), offer("y", KETTLE)])
-    assert harness.shops() in ({"abcdefgxy", "klm"}, {"abcdefg", "klmxy"})
+    assert {each.strip("xy") for each in harness.shops()} - {""} == {"abcdefg", "klm"}
+    for apart in {"x", "y", "xy"} & harness.shops():
+        assert harness.products[harness.decisions[f"{apart[0]}/1"]["product_id"]]["status"] == "provisional"
 
 
 def test_looks_that_agree_move_nothing(harness, shop):

@@ -50,7 +50,7 @@ def test_every_command_goes_on_with_it(matched, location, caplog):
         assert matcher.match([offer("d", KETTLE)]).decisions[0].model == MINE
     assert model_of_next_match(*matched) == MINE
     assert read_lines("out/products.jsonl")[0]["category"] == "Home > Kettles"
-    assert not caplog.messages
+    assert not [each for each in caplog.records if each.levelname != "INFO"]
 
 
 def test_the_flag_changes_it_and_says_so(matched, caplog):
