@@ -51,6 +51,8 @@ def _anchor(unit: UnitOfWork, members: Sequence[StoredOffer], stamp: int) -> Non
     """Members that have edges are anchored too, since none of those leads to the others."""
     for stored in members:
         old = unit.graph.vertices.get(stored.key)
+        if old and old.stamp != stamp and stored.key in unit.products[stored.product_id].judged:
+            unit.verdicts.outdate(stored.key, stamp)
         vertex = old if old and old.stamp == stamp else unit.graph.add(stored.key, stamp, 1.0)
         if not vertex.anchor:
             vertex.anchor = stored.product_id

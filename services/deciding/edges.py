@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, combinations, product
 
 from msgspec.structs import replace
 
@@ -86,6 +86,15 @@ class EdgeWriter:
                     pairs += [(own.key, each.key) for each in unscored]
         around.incomplete.clear()
         self._score_again(pairs)
+
+    def score_between(self, product_ids: Collection[str]) -> None:
+        """Products that were adopted apart have no edges between them."""
+        around = self.around
+        firsts = [
+            sorted(each.key for each in around.unit.members(product_id) if each.key in around.offers)[:REPRESENTATIVES]
+            for product_id in sorted(product_ids)
+        ]
+        self._score_again([pair for ours, theirs in combinations(firsts, 2) for pair in product(ours, theirs)])
 
     def _is_current(self, profile: Profile) -> bool:
         now = self.around.offers.get(profile.key) or self.around.unit.offers.get(profile.key)

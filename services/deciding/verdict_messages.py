@@ -76,8 +76,11 @@ def _retract(former: Former, verdict: StandingVerdict) -> None:
     unit, around = former.unit, former.around
     bound = {*unit.verdicts.circle(verdict.left_key), *unit.verdicts.circle(verdict.right_key)}
     around.touch(bound)
+    verdict = unit.verdicts.on(verdict.left_key).get(verdict.right_key, verdict)  # adoption may have outdated it
     unit.verdicts.drop(verdict)
     products = {unit.offers[key].product_id for key in bound if key in unit.offers}
+    if not verdict.same and verdict.stamp != former.judge.stamp:
+        former.edges.score_between(products)
     for product_id in sorted(products) if verdict.same else ():
         members = around.dissolve(product_id, complete=verdict.stamp != former.judge.stamp)
         if verdict.stamp != former.judge.stamp:  # it is older than the anchors, and may be what they rest on

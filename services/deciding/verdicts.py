@@ -7,6 +7,8 @@ from collections import defaultdict, deque
 from collections.abc import Collection, Sequence
 from typing import Self
 
+from msgspec.structs import replace
+
 from offermatch.services.domain.changes import Changes
 from offermatch.services.domain.ports import Catalog
 from offermatch.services.domain.products import StandingVerdict
@@ -114,6 +116,13 @@ class Verdicts:
         self._given.append(verdict)
         self._link(verdict)
         self._changes.verdicts[verdict.keys] = verdict
+
+    def outdate(self, key: str, stamp: int) -> None:
+        """The offer has lost its edges, so its verdicts are older than its anchor even if their stamp is back."""
+        self.recall([key])
+        for verdict in [replace(each, stamp=0) for each in self.on(key).values() if each.stamp == stamp]:
+            self._link(verdict)
+            self._changes.verdicts[verdict.keys] = verdict
 
     def drop(self, verdict: StandingVerdict) -> None:
         del self._on[verdict.left_key][verdict.right_key], self._on[verdict.right_key][verdict.left_key]

@@ -67,6 +67,20 @@ def test_after_a_retraction_the_model_decides_again(harness, title, same):
     assert (harness.shops(), harness.catalog.verdicts(["a/1"])) == (before, [])
 
 
+@pytest.mark.parametrize("policies", [["best-guess"], ["best-guess", "careful"]])
+@pytest.mark.parametrize(("title", "same"), [(KETTLE, True), (DRILL, False)])
+def test_a_retraction_works_after_a_change_of_policy_and_after_its_return(open_harness, title, same, policies):
+    harness = open_harness(policy="careful")
+    harness.send(offer("a", title), offer("b", DRILL), offer("c", DRILL), verdict("a", "b", same))
+    for policy in policies:
+        harness = open_harness(policy=policy)
+        # Each loads the products under this policy.
+        harness.send(verdict("c", "a", True), verdict("c", "a", None), verdict("c", "b", True), verdict("c", "b", None))
+    harness.send(verdict("a", "b", None))
+    a, b, c = (harness.catalog.offers([key])[key].product_id for key in ("a/1", "b/1", "c/1"))
+    assert (a == b, b == c) == (not same, True)
+
+
 @pytest.mark.parametrize(("first", "last"), [(True, False), (False, True)])
 def test_a_contradiction_is_refused_and_names_the_verdicts(harness, first, last):
     harness.send(offer("a", DRILL), offer("b", KETTLE), offer("c", PHONE))
