@@ -14,6 +14,7 @@ from offermatch.cli import display, options
 from offermatch.cli.model_reports import show_ends, show_report, show_spending, summary
 from offermatch.cli.repairing import Policy, location_of
 from offermatch.services.domain.errors import OffermatchError
+from offermatch.services.domain.wording import counted
 
 app = Typer(no_args_is_help=True, help="Let a language model answer the review queue.")
 
@@ -61,7 +62,7 @@ def run(
     if dry_run:
         with open_reviewer(settings, location_of(settings), writes=False) as reviewer, display.bar() as show:
             exam = replace(reviewer, progress=show).estimate(budget)
-        display.say(f"Would ask {budget.questions:,} questions, {exam:,} of them the exam's")
+        display.say(f"Would ask {counted(budget.questions, 'question')}, {exam:,} of them the exam's")
         return show_spending(budget, "About")
     with (
         logged(settings.log_format),
@@ -75,7 +76,7 @@ def run(
                 live = LiveRun(reviewer, server.ask, budget, settings.llm_parallel, server.stopping)
                 live.follow() if follow else live.once()
         finally:
-            display.say(f"Asked {budget.questions:,} questions")
+            display.say(f"Asked {counted(budget.questions, 'question')}")
             show_spending(budget, "Used")
         return show_ends(reviewer)
 
@@ -108,7 +109,8 @@ def write_batch(
         with display.bar() as reviewer.progress:
             complete = batch_files.write_batch(reviewer, path, budget, settings.llm_options)
             reviewer.apply()  # what earlier answers settle too
-        display.say(f"Wrote {budget.questions:,} questions to {path}" if budget.questions else "No question to write")
+        written = counted(budget.questions, "question")
+        display.say(f"Wrote {written} to {path}" if budget.questions else "No question to write")
         show_spending(budget, "About")
         if not (complete or budget.spent):
             display.say("The file is full. Run this again, with another file, for the rest.")
@@ -179,7 +181,7 @@ def withdraw(
             count += applying.withdraw(reviewer.catalog, reviewer.settle, each, show)
             if forget:
                 reviewer.log.remove(each)
-    display.say(f"Withdrew {count:,} verdicts")
+    display.say(f"Withdrew {counted(count, 'verdict')}")
 
 
 @contextmanager

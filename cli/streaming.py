@@ -10,6 +10,7 @@ from typer import Option
 
 from offermatch.cli import display, options
 from offermatch.services.domain.errors import OffermatchError
+from offermatch.services.domain.wording import counted
 
 WORKER_CATALOG = "offermatch.db"
 _NEXT = """
@@ -89,7 +90,7 @@ def publish(
             cluster, messages(parsed), shop_topic, display.BadLines(), lambda count: show(f"{count:,} sent")
         )
     bad = f"; {result.bad:,} of them will come out as dead letters" if result.bad else ""
-    display.say(f"{result.sent:,} messages sent to {', '.join(sorted(topics))}{bad}")
+    display.say(f"{counted(result.sent, 'message')} sent to {', '.join(sorted(topics))}{bad}")
     if result.too_large:
         raise OffermatchError(
             f"Lines too large for Kafka were left out: {result.too_large:,}",

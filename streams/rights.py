@@ -5,6 +5,7 @@ from typing import get_args
 
 from offermatch.services.domain.changes import Topic
 from offermatch.services.domain.errors import OffermatchError
+from offermatch.services.domain.wording import counted
 from offermatch.streams.logs import Logs
 from offermatch.streams.topics import Cluster
 
@@ -21,4 +22,5 @@ def check_rights(cluster: Cluster) -> str:
         f"{right} on {topic}" for right, topic in needed if topic in allowed and right not in allowed[topic]
     ]:
         raise OffermatchError(f"This user lacks {', '.join(lacking)}", "Grant the rights that docs/security.md lists.")
-    return f"Kafka grants a worker's rights on {len(allowed):,} topics; those on the transactional id are not tried"
+    granted = counted(len(allowed), "topic")
+    return f"Kafka grants a worker's rights on {granted}; those on the transactional id are not tried"

@@ -22,7 +22,7 @@ AT_ONCE = 64  # questions, or retractions, in a commit: workers wait for it
 
 def apply_answers(catalog: Catalog, settle: Settle, model: str) -> Counter[str]:
     """All that wait. The verdicts commit first, so after a kill they are only given again, as repeats."""
-    log, ends = AnswerLog(catalog), Counter[str]()
+    log, ends = AnswerLog(catalog), dict[tuple[str, str], str]()  # by pair, since two questions may name one
     while waiting := log.unapplied(model, AT_ONCE):
         # "Different" goes first: it is then the match that fails, if two answers disagree.
         current = sorted(_as_asked(catalog, waiting), key=lambda each: bool(each[1].says(each[0].place)))
@@ -33,8 +33,10 @@ def apply_answers(catalog: Catalog, settle: Settle, model: str) -> Counter[str]:
         refused = [pair for pair, _ in waiting if pair not in applied]
         log.mark(applied, state="applied")
         log.mark(refused, state="refused")
-        ends.update(["same" if held[_keys(pair)] else "different" for pair in applied], refused=len(refused))
-    return ends
+        ends |= {_keys(pair): "same" if held[_keys(pair)] else "different" for pair in applied}
+        for pair in refused:
+            ends.setdefault(_keys(pair), "refused")
+    return Counter(ends.values())
 
 
 def withdraw(catalog: Catalog, settle: Settle, model: str, progress: Progress = lambda *_: None) -> int:

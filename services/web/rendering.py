@@ -13,6 +13,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from offermatch.services.domain.offers import offer_key
 from offermatch.services.domain.reviewers import MODEL_PREFIX, is_model
+from offermatch.services.domain.wording import counted
 from offermatch.services.feeds.markup import unescaped
 from offermatch.services.review.naming import spelled
 from offermatch.services.runtime.settings import Settings
@@ -66,10 +67,6 @@ def offer_link(key: str) -> str:
 
 def money(price: float | None, currency: str | None = None) -> str:
     return "no price" if price is None else f"{price:,.2f} {currency or ''}".strip()
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 def percent(share: float) -> str:

@@ -4,12 +4,14 @@ from dataclasses import replace
 
 import pytest
 from model_support import EXAM, capable, completion, doubts, said, text_of
+from msgspec import structs
 from support import DRILL, KETTLE, PHONE, deletion, groups, made_up_feed, offer, verdict
 
 from offermatch.services.catalog.questions import queue_in
 from offermatch.services.catalog.reviewer_lock import sole_reviewer
 from offermatch.services.clustering.policy import Policy
 from offermatch.services.domain.errors import OffermatchError, Unavailable
+from offermatch.services.domain.model_answers import ModelAnswer
 from offermatch.services.model_review import applying
 from offermatch.services.model_review import live as live_module
 from offermatch.services.model_review.budget import Budget
@@ -58,6 +60,16 @@ def test_answers_become_verdicts_are_asked_once_and_can_all_be_withdrawn(harness
     reviewer.log.remove("big")
     live(reply).once()
     assert waiting(harness) == 1
+
+
+@embedded
+def test_a_pair_that_two_questions_name_counts_as_one_verdict(harness, reviewer):
+    harness.send(*doubts(1))
+    [[question]] = reviewer.waves(None)
+    [pair] = question.pairs
+    pairs = [pair, structs.replace(pair, question_id="other-1")]
+    reviewer.log.record([ModelAnswer(each.question_id, "big", "match", chosen=1) for each in pairs], pairs)
+    assert applying.apply_answers(harness.catalog, reviewer.settle, "big") == {"same": 1}
 
 
 def test_one_process_at_a_time(reviewer):

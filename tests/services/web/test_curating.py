@@ -60,7 +60,7 @@ def test_a_products_neighbours_merge_at_once_and_offers_move_in_one_step(client,
     page.keyboard.press("Enter")
     page.wait_for_url("**q=kettle")
     button(page, "Move here").click()
-    button(page, "Lift 1 verdict and move").click()
+    button(page, "Retract 1 verdict and move").click()
     expect(page.locator(".members > li")).to_have_count(2)
     assert (client.together("b", "e"), client.together("b", "c")) == (True, False)
 

@@ -178,7 +178,7 @@ def test_a_split_offers_to_lift_verdicts_by_title_and_keeps_the_ticks(client, si
     page.get_by_role("link", name="Cancel").click()
     expect(page.get_by_label("Tick b/1")).to_be_checked()
     button(page, "Split off").click()
-    button(page, "Lift 2 verdicts and split").click()
+    button(page, "Retract 2 verdicts and split").click()
     expect(page.locator(".members > li")).to_have_text([re.compile(KETTLE)])
 
 

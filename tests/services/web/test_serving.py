@@ -189,7 +189,7 @@ def test_a_products_undo_button_takes_back_only_its_own_change(client):
 def test_a_refused_change_says_why_without_a_script(client):
     client.call("offers", [offer("a", DRILL), offer("b", DRILL), offer("c", DRILL)])
     client.call("verdicts", verdict("a", "b", True))
-    for keys, cause in (([], "some, but not all"), (["a/1"], "Lift 1 verdict and split")):
+    for keys, cause in (([], "some, but not all"), (["a/1"], "Retract 1 verdict and split")):
         shown = client.post("/split", data={"key": keys})
         assert (shown.status_code, cause in shown.text) == (409, True)
     assert client.together("a", "b")
