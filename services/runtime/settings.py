@@ -214,6 +214,8 @@ def load_settings(config: Path | None = None, **flags: object) -> Settings:
         form = Settings.model_fields[name].description
         if name == "topics":
             name = " > ".join(map(str, first["loc"]))
+            if first["type"] == "extra_forbidden" and isinstance(first["input"], dict):
+                form = '[topics."NAME"], with quotes around the whole name, and the keys in docs/producers.md'
         raise OffermatchError(
             f"The setting {name} is not valid", f"Write it as {form}." if form else f"{first['msg']}."
         ) from None

@@ -120,6 +120,7 @@ def test_any_envelope_is_an_update_or_a_dead_letter(content, divisor):
     [
         ('fields.prise = "p"', "prise is not a field of an offer; the nearest is price"),
         ('shops = "volt"', "topics > volt.products > shops is not valid"),
+        ('[topics.volt.public.products]\nshop = "volt"', "volt > public is not valid.*quotes around the whole name"),
         ('currency = "money"', "'money' is not a currency code"),
     ],
 )
