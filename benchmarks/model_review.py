@@ -150,6 +150,7 @@ def read(given: argparse.Namespace, _: Path) -> list[dict]:
                 "wholly as labelled": 1 - len(wrong) / len(answered),
                 "pairs as labelled": fmean(right for *_, right in pairs),
                 "'same' as labelled": fmean(right for _, same, right in pairs if same),
+                "'different' as labelled": fmean(right for _, same, right in pairs if not same),
                 **{each: f"{before[each]:.3f} to {after[each]:.3f}" for each in before},
             }
         )
