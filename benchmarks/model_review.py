@@ -29,7 +29,6 @@ from offermatch.services.runtime.settings import Settings
 STAND_IN = "stand-in"
 ERRS = 0.03
 TARGET = 0.9  # in the exam: on 40 matches, a stand-in that errs so often misses 0.95 by chance now and then
-DOWN_TO = 0.03
 TAUGHT_BY = 2_000  # questions
 QUESTIONS_AN_OFFER = {"pricerunner": 0.2, "abt-buy": 0.2, "families": 0.5}  # the budget
 
@@ -88,7 +87,7 @@ def simulation(given: argparse.Namespace, scratch: Path) -> list[dict]:
         first, *_, last = simulate(folder, labels, given.seed, most=allowed)
         stages = {"careful": first, "the queue": last}
         if last["questions"] < allowed:
-            further = simulate(folder, labels, given.seed, DOWN_TO, allowed - last["questions"])[-1]
+            further = simulate(folder, labels, given.seed, given.down_to, allowed - last["questions"])[-1]
             stages["and beyond"] = further | {"questions": last["questions"] + further["questions"]}
         for stage, scores in stages.items():
             rows.append({"set": name, "after": stage, **scores, "an offer": scores["questions"] / len(labels)})
@@ -99,12 +98,12 @@ def teaching(given: argparse.Namespace, scratch: Path) -> list[dict]:
     """How many questions the taught model needs for the recall that the shipped one has once its queue is answered."""
     train, test = Stream(given.data, "shopee", "train"), Stream(given.data, "shopee", given.split)
     offermatch("match", train.offers, "--out", scratch / "train")
-    taught_by = simulate(scratch / "train", read_labels(train.labels), given.seed, DOWN_TO, TAUGHT_BY)[-1]
+    taught_by = simulate(scratch / "train", read_labels(train.labels), given.seed, given.down_to, TAUGHT_BY)[-1]
     print(offermatch("train", "--catalog", scratch / "train", "--out", scratch / "model").output)
     offermatch("match", test.offers, "--out", scratch / "shipped")
     offermatch("match", test.offers, "--out", scratch / "taught", "--model", scratch / "model")
     shipped = simulate(scratch / "shipped", labels := read_labels(test.labels), given.seed)
-    taught = simulate(scratch / "taught", labels, given.seed, DOWN_TO, shipped[-1]["questions"])
+    taught = simulate(scratch / "taught", labels, given.seed, given.down_to, shipped[-1]["questions"])
     level = next((each for each in taught if each["recall"] >= shipped[-1]["recall"]), taught[-1])
     rows = [("train split", taught_by), ("shipped", shipped[0]), ("shipped", shipped[-1])]
     return [{"model": name, **each} for name, each in (*rows, ("taught", taught[0]), ("taught", level))]
@@ -166,6 +165,7 @@ if __name__ == "__main__":
     parser.add_argument("--sets", nargs="+", choices=QUESTIONS_AN_OFFER, default=[*QUESTIONS_AN_OFFER])
     parser.add_argument("--split", default="test")
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--down-to", type=float, default=0.03)
     parser.add_argument("--work", type=Path, default=Path("batches"))
     parser.add_argument("--model", default="blind", help="the name in the batch files")
     parser.add_argument("--questions", type=int, default=175, help="of each set's queue, in a batch file")
