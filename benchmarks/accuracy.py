@@ -1,7 +1,9 @@
 """Accuracy on the test splits, with the shipped model and with models trained here: `accuracy.py DATA [ROW...]`."""
 
 import argparse
+import gzip
 import json
+import random
 import shutil
 import sys
 import tempfile
@@ -43,8 +45,17 @@ def on_stream(stream: Stream, model: list, scratch: Path) -> dict:
             figures["CPU ms an offer"] = 1000 * matched.cpu_seconds / matched.json()["messages"]
         else:
             figures |= {name: scores[name] for name in ("precision", "recall", "review")}
+            figures["moved"] = matched.json()["outcomes"].get("moved", 0) / matched.json()["messages"]
             figures["after review"] = offermatch("evaluate", *given).json()["measures"]["mean_f1_after_review"]["value"]
     return figures
+
+
+def in_another_order(stream: Stream, model: list, scratch: Path) -> dict:
+    with gzip.open(stream.offers) as file:
+        lines = file.readlines()
+    (shuffled := scratch / "shuffled.jsonl").write_bytes(b"".join(random.Random(0).sample(lines, len(lines))))
+    offermatch("match", shuffled, "--out", out := scratch / "shuffled", "--policy", "best-guess", "--json", *model)
+    return {"mean F1, shuffled": stream.score(out / "assignments.jsonl")["mean_f1"]}
 
 
 def on_pairs(folder: Path, model: list, scratch: Path) -> dict:
@@ -65,7 +76,8 @@ def measure(row: str, given: argparse.Namespace, scratch: Path) -> list[dict]:
     kind, name = row.split("/")
     if kind == "shipped":
         model = ["--model", given.model] if given.model else []
-        return [{"set": name, "model": kind} | on_stream(Stream(given.data, name), model, scratch)]
+        measured = (Stream(given.data, name), model, scratch)
+        return [{"set": name, "model": kind} | on_stream(*measured) | in_another_order(*measured)]
     if kind == "pairs":
         test, score = given.data / "pairs" / name, on_pairs
         dataset = ["--offers", test / "offers.jsonl.gz", "--pairs", test / "train.pairs.csv.gz"]

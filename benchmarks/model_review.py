@@ -1,4 +1,4 @@
-"""The model reviewer on labelled streams: `model_review.py DATA PART`. docs/model-reviewer.md describes the parts."""
+"""The model reviewer on labelled streams: `model_review.py DATA PART`. docs/performance.md describes the parts."""
 
 import argparse
 import random

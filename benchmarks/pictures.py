@@ -1,4 +1,4 @@
-"""How well and how fast pictures match: `pictures.py DATA [PART...]`. docs/pictures.md has the method.
+"""How well and how fast pictures match: `pictures.py DATA [PART...]`. docs/performance.md has the method.
 
 The part `servers` runs only when it is named, inside the stack. The work folder and the picture cache spare a second
 run the training and the network.
