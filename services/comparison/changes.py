@@ -14,6 +14,7 @@ from offermatch.services.comparison.stock import in_stock
 from offermatch.services.domain.batches import batched
 from offermatch.services.domain.offers import split_key
 from offermatch.services.domain.ports import Catalog
+from offermatch.services.feeds.markup import unescaped
 
 UNDERCUT, CHEAPEST = "No longer cheapest", "Now cheapest"
 DOWN, UP, REPRICED = "Price down", "Price up", "Price changed"
@@ -73,10 +74,11 @@ def _as_they_stood(market: Market, past: Iterable[PastPrice]) -> tuple[dict[List
     earlier, vanished = dict[Listed, Listed | None](), list[Listed]()
     for key, was in first.items():
         now, end = market.offers.get(key), ended.get(key)
-        replaced = end and not (now and now.title == end.title)
+        title = unescaped(end.title or "") if end else ""
+        replaced = end and not (now and now.title == title)
         terms = {"price": was.price, "currency": was.currency, "availability": was.availability}
         if end and replaced and was.listed:
-            vanished.append(replace(Listed(*split_key(key), end.title or ""), product_id=end.product_id, **terms))
+            vanished.append(replace(Listed(*split_key(key), title), product_id=end.product_id, **terms))
         if now:
             earlier[now] = replace(now, **terms) if was.listed and not replaced else None
     return earlier, vanished

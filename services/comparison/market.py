@@ -7,6 +7,7 @@ from typing import NamedTuple
 from offermatch.schemas.events import Reason
 from offermatch.services.catalog.market_reader import Listed, MarketReader
 from offermatch.services.domain.errors import OffermatchError
+from offermatch.services.feeds.markup import unescaped
 from offermatch.services.pricing.currencies import Rates
 
 SURE = 0.9
@@ -36,7 +37,7 @@ class Doubt(NamedTuple):
 class Market:
     def __init__(self, reader: MarketReader, shop: str, rates: Rates) -> None:
         self.shop, self.rates, self.verdicts = shop, rates, reader.verdicts()
-        self.offers = {each.key: each for each in reader.offers()}
+        self.offers = {each.key: _decoded(each) for each in reader.offers()}
         self.mine: dict[str, list[Listed]] = {}  # by product, and so are the rivals'
         self.theirs: dict[str, list[Listed]] = {}
         for each in self.offers.values():
@@ -90,6 +91,13 @@ class Market:
         """A person's "no" to an indirect link closes no review."""
         theirs = (each for product_id in product_ids for each in self.theirs.get(product_id, ()) if self.verdicts)
         return {each.product_id for each in theirs if any(self.answer(item, each) is False for item in self.mine[own])}
+
+
+def _decoded(offer: Listed) -> Listed:
+    """In place. Offer messages are stored as they were sent, with entities such as `&reg;`."""
+    offer.title, offer.options = unescaped(offer.title), unescaped(offer.options)
+    offer.brand, offer.category = (each and unescaped(each) for each in (offer.brand, offer.category))
+    return offer
 
 
 def _is_sure(probability: float, reasons: Iterable[Reason]) -> bool:

@@ -8,6 +8,7 @@ from rapidfuzz.fuzz import token_sort_ratio
 from offermatch.services.catalog.market_reader import Listed
 from offermatch.services.comparison.market import Doubt, Market
 from offermatch.services.comparison.position import no_rate
+from offermatch.services.feeds.markup import unescaped
 
 SAMPLED = 8  # offers of each side, to find the closest pair of a review
 MOST_CONFIDENT = 0.99  # without a person's word
@@ -83,7 +84,7 @@ def _reason(market: Market, doubt: Doubt, mine: Listed, theirs: Listed) -> str:
     said = "; ".join(against) + (f". But {'; '.join(in_favour)}" if in_favour else "")
     # The reasons speak from the side of the offer that waits, which may be neither of the two shown.
     this = "my item" if doubt.waiting is mine else "their item" if doubt.waiting is theirs else doubt.waiting.key
-    said = said.replace("this offer", this)
+    said = unescaped(said).replace("this offer", this)
     parts = [said[0].upper() + said[1:]]
     if doubt.by_way_of and (between := market.theirs.get(doubt.by_way_of)):
         parts.append(f"It is in doubt with {between[0].key}, and that with my item")

@@ -140,3 +140,15 @@ def test_the_pages_show_the_same():
         assert len(cells("/position", shop="c")) == 3
         unknown = client.get("/gaps", params={"shop": "Mine"})
         assert (unknown.status_code, 'href="/gaps?shop=mine"' in unknown.text) == (404, True)
+
+
+def test_entities_in_offer_messages_are_shown_as_characters():
+    drill, toaster = f"{DRILL} &reg;", f"{TOASTER} &amp;amp; rack"
+    fields = {"brand": "M&uuml;ller", "category": "Home &gt; R&D", "attributes": {"Finish": "Caf&#233;"}}
+    drills = [offer(shop, drill, price=price) for shop, price in (("mine", 100), ("a", 90), ("b", 95))]
+    compare([*drills, *(offer(shop, toaster, "4", price=30, **fields) for shop in "ab")])
+    assert rows("Position", "My item", "Their item") == [(f"{DRILL} ®",) * 2]
+    assert rows("Gaps", "Item", "Brand", "Category") == [(f"{TOASTER} & rack (Finish: Café)", "Müller", "Home > R&D")]
+    compare([deletion("a"), deletion("b")], reference=None)
+    compare([drills[2]])  # the same offer is back, so it has not changed
+    assert rows("Changes", "Change", "Shop", "Offer") == [("Vanished", "a", f"{DRILL} ®")]
