@@ -1,5 +1,6 @@
 """Where each of my items stands among its rivals' prices."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from statistics import median
 from typing import NamedTuple
@@ -11,6 +12,7 @@ from offermatch.services.comparison.stock import in_stock
 FAR_LOWER = 2 / 3  # of my price
 CENT = 0.005  # a converted price that is nearer than this is the same
 FAR, UNCONFIRMED, FAR_AND_UNCONFIRMED = "Far lower price", "Match not confirmed", "Far lower price, match not confirmed"
+_GIVE_CURRENCY = "give --currency, or `currency` in the project file"
 
 
 class Spread(NamedTuple):
@@ -99,7 +101,17 @@ def no_rate(market: Market, mine: Listed, theirs: Listed) -> str:
         return ""
     if mine.currency and theirs.currency:
         return f"No rate between {theirs.currency} and {mine.currency}: see --rates"
-    return "One price names no currency: see --currency"
+    return f"A price of {(theirs if mine.currency else mine).shop} names no currency: {_GIVE_CURRENCY}"
+
+
+def left_out(market: Market) -> Counter[str]:
+    """How many of my items have a matched price that cannot be compared, by cause."""
+    return Counter(
+        cause
+        for product_id, own in market.mine.items()
+        for item in own
+        for cause in {no_rate(market, item, each) for each in market.theirs.get(product_id, ())} - {""}
+    )
 
 
 def _note(market: Market, item: Listed, rivals: Sequence[Listed], spread: Spread | None) -> str:

@@ -85,6 +85,7 @@ def match_files(
         if extras.reference:
             rates = Rates.load(settings.rates)
             compared = compare_prices(matcher, location, extras.reference, rates, workbook, bool(feeds))
+            snapshot.warnings += compared.warnings
             if compared.kept:
                 kept = f"It is kept, as you saved it, in {compared.kept}"
                 snapshot.warnings.append(f"{COMPARISON_FILE} had been edited. {kept}")

@@ -10,18 +10,21 @@ from offermatch.services.comparison.changes import UNDERCUT, changes
 from offermatch.services.comparison.gaps import gaps
 from offermatch.services.comparison.market import Market
 from offermatch.services.comparison.nearest import unmatched
-from offermatch.services.comparison.position import positions
+from offermatch.services.comparison.position import left_out, positions
 from offermatch.services.domain.errors import OffermatchError
 from offermatch.services.feeds.edited_files import replace_keeping_edits
 from offermatch.services.feeds.xlsx import MOST_ROWS, write_workbook
 from offermatch.services.matcher import Matcher
 from offermatch.services.pricing.currencies import Rates
 
+MOST_WARNINGS = 10
+
 
 class Compared(NamedTuple):
     pairs: dict[str, int]  # the rows of the sheets of pairs
     position: dict[str, int]
     kept: Path | None  # the workbook before it, if someone had edited that
+    warnings: list[str]
 
 
 def compare_prices(matcher: Matcher, location: str, shop: str, rates: Rates, path: Path, fed: bool) -> Compared:
@@ -54,7 +57,10 @@ def compare_prices(matcher: Matcher, location: str, shop: str, rates: Rates, pat
         "changes": len(changed),
         "gaps": len(missing),
     }
-    return Compared({"matched": matched, "doubtful": len(doubtful), "unmatched": len(alone)}, position, kept)
+    # Without these, the count of items with a cheaper rival would look whole.
+    causes = sorted(left_out(market).items(), key=lambda each: (-each[1], each[0]))[:MOST_WARNINGS]
+    warnings = [f"A rival's price is left out for {count:,} of your items. {cause}." for cause, count in causes]
+    return Compared({"matched": matched, "doubtful": len(doubtful), "unmatched": len(alone)}, position, kept, warnings)
 
 
 def _period(reader: MarketReader, shop: str, fed: bool) -> Period:

@@ -152,3 +152,14 @@ def test_entities_in_offer_messages_are_shown_as_characters():
     compare([deletion("a"), deletion("b")], reference=None)
     compare([drills[2]])  # the same offer is back, so it has not changed
     assert rows("Changes", "Change", "Shop", "Offer") == [("Vanished", "a", f"{DRILL} ®")]
+
+
+def test_the_run_says_whose_prices_could_not_be_compared():
+    bare = [offer("bare", DRILL, price=80), offer("bare", PHONE, "3", price=450)]
+    cause = "A price of bare names no currency: give --currency, or `currency` in the project file"
+    assert compare([*OFFERS, *bare]).warnings == [
+        f"A rival's price is left out for 2 of your items. {cause}.",
+        "A rival's price is left out for 1 of your items. No rate between CZK and EUR: see --rates.",
+    ]
+    assert ("3", cause) in rows("Position", "My id", "Note")
+    assert not compare([deletion("alza"), *({**each, "currency": "EUR"} for each in bare)]).warnings
