@@ -3,11 +3,13 @@
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from typer import Exit
 
 from offermatch.cli import display, options
+from offermatch.cli.repairing import location_of
 from offermatch.cli.streaming import WORKER_CATALOG
 from offermatch.services.domain.errors import OffermatchError, Unavailable
 
@@ -90,6 +92,9 @@ def doctor(
     from offermatch.services.runtime.settings import load_settings
 
     settings = load_settings(**flags)
+    # A project has no catalog before its first run, and a worker never uses the project's.
+    if settings.catalog or (settings.shops and not settings.kafka and Path(location_of(settings)).is_file()):
+        settings = settings.model_copy(update={"catalog": location_of(settings)})
 
     def check_model() -> str:
         nonlocal settings

@@ -97,7 +97,7 @@ Catalog = Annotated[
     Option(
         metavar="PATH_OR_URL",
         help="The catalog: an SQLite file or a PostgreSQL URL. "
-        "`catalog`, `shop` and `serve` also take a results folder.",
+        "`catalog`, `shop`, `serve` and `doctor` also take a results folder.",
         rich_help_panel=_SERVERS,
     ),
 ]

@@ -114,3 +114,14 @@ def test_a_released_catalog_with_no_trace_of_its_model_is_not_rematched_on_a_gue
     assert model_of_next_match() == SHIPPED
     assert len(caplog.messages) == 1
     assert "so the shipped one is used" in caplog.text
+
+
+def test_doctor_finds_it_in_a_moved_folder_and_in_a_project():
+    project = 'out = "moved"\n[shops.a]\nfile = "feed.jsonl"\n'
+    invoke("match", write_feed("feed", [offer("a", KETTLE)]), "--out", "out", "--model", str(RELEASED / "model"))
+    Path("offermatch.toml").write_text(project)
+    assert "FAILED" not in invoke("doctor").stdout  # before the project's first run
+    Path("out").rename("moved")
+    assert f"the catalog's own ({MINE})" in invoke("doctor").stdout
+    Path("offermatch.toml").unlink()
+    assert f"the catalog's own ({MINE})" in invoke("doctor", "--catalog", "moved").stdout
