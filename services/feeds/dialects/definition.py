@@ -117,6 +117,9 @@ def load(path: Path) -> Dialect:
 
 def _extended(path: Path) -> dict[str, Any]:
     own = tomllib.loads(path.read_text("utf-8-sig"))
+    for table in (own, own.get("variants")):
+        if isinstance(table, dict) and isinstance(fields := table.get("fields"), dict):
+            _name_attributes(fields)
     if (name := own.pop("extends", None)) is None:
         return own
     if name not in (names := sorted(each.stem for each in _KNOWN.glob("*.toml"))):
@@ -128,6 +131,12 @@ def _extended(path: Path) -> dict[str, Any]:
         elif isinstance(own[key], list) and isinstance(base[key], list):
             own[key] = base[key] + own[key]
     return base | own
+
+
+def _name_attributes(fields: dict[str, Any]) -> None:
+    """TOML reads `attributes.NAME` as a table, unless the whole key is quoted."""
+    if isinstance(fields.get("attributes"), dict):
+        fields |= {ATTRIBUTE + name: path for name, path in fields.pop("attributes").items()}
 
 
 def _check(dialect: Dialect) -> None:

@@ -112,3 +112,18 @@ def test_no_odd_json_item_harms_the_next(odd, signs):
 def test_a_dialect_that_misses_an_unknown_file_is_named_as_the_fault(kind):
     with pytest.raises(OffermatchError, match="does not fit the dialect"):
         read(UNKNOWN[kind], **dialect('items = "wore"\n[fields]\ntitle = "haed"'))
+
+
+def test_an_attribute_s_key_needs_no_quotes():
+    feed = '<all><ware nr="1" head="Jug" made="glass"><kind nr="1r" hue="red"/></ware></all>'
+    own = """
+        items = "ware"
+        fields = { offer_id = "nr", title = "head", attributes.Material = "made" }
+        [variants]
+        path = "kind"
+        inherits = ["title", "attributes.Material"]
+        fields = { offer_id = "nr", attributes.Colour = "hue" }
+    """
+    assert read(feed, **dialect(own)).column("offer_id", "attributes") == [
+        ("1r", {"Material": "glass", "Colour": "red"})
+    ]
