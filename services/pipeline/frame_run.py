@@ -16,6 +16,7 @@ from offermatch.services.feeds.frames import FrameFeed
 from offermatch.services.feeds.hints import hints_for
 
 _FRAME = "The frame"
+_MAP_IN_PYTHON = 'In Python, write --map FIELD=COLUMN as columns={"FIELD": "COLUMN"}.'
 _AT_ONCE = 2_048
 
 
@@ -35,10 +36,15 @@ def frame_messages(
     mapped = [f"{name}={column}" for name, column in (columns or {}).items()]
     [hints] = hints_for([""], mapped, [currency] if currency else [], [])
     tallies = Tallies()
-    for message in messages([FrameFeed(Path(_FRAME), shop, hints, frame=frame)], None, tallies):
-        if tallies[_FRAME].guessed_shop:
-            raise OffermatchError("The frame has no column that names the shop", "Add `shop`, or give shop=NAME.")
-        yield message
+    try:
+        for message in messages([FrameFeed(Path(_FRAME), shop, hints, frame=frame)], None, tallies):
+            if tallies[_FRAME].guessed_shop:
+                raise OffermatchError("The frame has no column that names the shop", "Add `shop`, or give shop=NAME.")
+            yield message
+    except OffermatchError as error:
+        if "--map" in error.remedy:  # the readers speak of flags
+            raise OffermatchError(error.cause, f"{error.remedy} {_MAP_IN_PYTHON}") from None
+        raise
 
 
 def placed_rows(count: int, settled: Iterable[Settled], catalog: Catalog) -> list[Placed]:

@@ -117,3 +117,11 @@ def test_a_frame_that_is_not_understood_changes_nothing(matcher, frame, named):
 def test_no_text_or_column_name_becomes_a_dead_letter(matcher, offers):
     with pytest.raises(OffermatchError):
         matcher.match(offers)
+
+
+def test_a_remedy_names_the_argument_for_a_flag(matcher):
+    frame = pd.DataFrame({"sku": [1], "title": [DRILL], "price": [9], "Discount": ["10%"]})
+    for unclear in (frame, frame.rename(columns={"title": "zz"})):
+        with pytest.raises(OffermatchError, match="In Python, write --map FIELD=COLUMN as columns="):
+            matcher.assign(unclear, "a")
+    assert list(matcher.assign(frame, "a", columns={"ignore": "Discount"})["outcome"]) == ["new"]
