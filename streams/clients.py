@@ -65,6 +65,8 @@ class Clients:
             return OffermatchError(f"Kafka's client rejects its settings: {detail}", _SECURITY)
         if _is_denial(error):
             return Refused(f"Kafka at {self.address}", detail, _SECURITY)
+        if code == KafkaError.UNKNOWN_TOPIC_OR_PART:
+            return Unavailable(f"A topic of Kafka at {self.address}", detail, "Check that the topic exists.")
         return Unavailable(f"Kafka at {self.address}", detail, "Check --kafka, and that the broker is up.")
 
     @cached_property

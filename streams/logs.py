@@ -1,5 +1,6 @@
 """Looks into partitions' logs from outside the workers' group."""
 
+import time
 from collections.abc import Collection
 from functools import cached_property
 
@@ -15,6 +16,12 @@ _ONE_BATCH = {
     "fetch.queue.backoff.ms": 10,
     "fetch.wait.max.ms": 10,
 }
+# A new cluster answers so while it creates its topic of offsets, and any cluster while a group changes brokers.
+_NO_COORDINATOR_YET = (
+    kafka.KafkaError.NOT_COORDINATOR,
+    kafka.KafkaError.COORDINATOR_NOT_AVAILABLE,
+    kafka.KafkaError.COORDINATOR_LOAD_IN_PROGRESS,
+)
 
 
 class Logs:
@@ -60,7 +67,14 @@ class Logs:
 
     def group_offsets(self, partitions: Collection[Partition]) -> dict[Partition, int]:
         """Below zero where the group has none."""
-        return _by_partition(self._committed.committed([kafka.TopicPartition(*p) for p in partitions], self._timeout))
+        asked, deadline = [kafka.TopicPartition(*each) for each in partitions], time.monotonic() + self._timeout
+        while True:
+            try:
+                return _by_partition(self._committed.committed(asked, self._timeout))
+            except kafka.KafkaException as error:
+                if error.args[0].code() not in _NO_COORDINATOR_YET or time.monotonic() >= deadline:
+                    raise
+            time.sleep(0.1)
 
     def record_from(self, partition: Partition, offset: int) -> kafka.Message | None:
         """The first at or after this offset, aborted or not. None if the log ends before one."""

@@ -14,12 +14,18 @@ from offermatch.streams.topics import Cluster
 
 NEWEST = 10  # offsets of one partition
 _REMEDY = "Check its table below `topics` in the settings; see docs/producers.md."
+CREATE_IT = "Create it, or correct its name below `topics` in the settings; see docs/producers.md."
+
+
+def missing_mapped_topics(cluster: Cluster) -> list[str]:
+    """Less offermatch's own, which a worker creates."""
+    return [each for each in cluster.missing(cluster.producers.mappings) if each not in cluster.topics]
 
 
 def check_mapped_topics(cluster: Cluster) -> str:
     topics = list(cluster.producers.mappings)
-    if missing := [each for each in cluster.missing(topics) if each not in cluster.topics]:
-        raise OffermatchError(f"The topic {missing[0]} does not exist", _REMEDY)
+    if missing := missing_mapped_topics(cluster):
+        raise OffermatchError(f"The topic {missing[0]} does not exist", CREATE_IT)
     with cluster.explained(), closing(Logs(cluster)) as logs:
         return "; ".join(f"{topic}: {_found(cluster, topic, _newest(cluster, logs, topic))}" for topic in topics)
 

@@ -21,6 +21,7 @@ from offermatch.services.runtime.settings import Settings
 from offermatch.services.runtime.wiring import warm_up
 from offermatch.streams.app import Pipeline, Round
 from offermatch.streams.followers import open_followers
+from offermatch.streams.mapped_topics import CREATE_IT, missing_mapped_topics
 from offermatch.streams.source import KafkaSource
 from offermatch.streams.standby import matcher_once_switched
 from offermatch.streams.topics import Cluster, log
@@ -38,6 +39,8 @@ def run_worker(settings: Settings, cluster: Cluster, catalog: str, task: Callabl
         warm_up(matcher)
         gc.freeze()
         cluster.create_missing(cluster.topics, settings.partitions)
+        for topic in missing_mapped_topics(cluster):
+            log.warning("the topic %s does not exist, and will be read once it does. %s", topic, CREATE_IT)
         shared = stack.enter_context(closing(connect(catalog))) if team else None
         badge = catalog_id(shared) if shared else secrets.token_hex(8)
         source = stack.enter_context(closing(KafkaSource(cluster, matcher.catalog, f"-{badge}")))
