@@ -9,7 +9,15 @@ from offermatch.services.catalog.databases import Term
 from offermatch.services.domain.ports import Catalog
 from offermatch.services.domain.products import ProductSummary
 from offermatch.services.review.naming import offer_named
-from offermatch.services.web.search_terms import as_beginning, barcode_term, documents, id_term, title_term, words
+from offermatch.services.web.search_terms import (
+    as_beginning,
+    barcode_term,
+    closed_up,
+    documents,
+    id_term,
+    title_term,
+    words,
+)
 
 PRODUCTS_AT_ONCE = 500
 AWAITED = 100  # changed products that a search indexes first, so that people find what they have just done
@@ -46,7 +54,8 @@ class Search:
             self.advance()
         query, end = query.strip(), start + count
         ids = self._ranked(query, end + 1) if query else self._browsing.latest_products(LATEST_OFFERS)
-        ids = list(dict.fromkeys(ids))
+        if len(ids := list(dict.fromkeys(ids))) <= end and closed_up(query) != query:
+            ids = list(dict.fromkeys([*ids, *self._ranked(closed_up(query), end + 1)]))
         products = self._catalog.products(ids[start:end])
         return Found([products[each] for each in ids[start:end]], len(ids) > end)
 

@@ -24,6 +24,7 @@ _UNSPACED = re.compile(
     "([\u0e01-\u0e4e\u0e81-\u0ece\u0f40-\u0fbc\u1000-\u103f\u1780-\u17d3\u3005\u3041-\u30fa\u30fc"
     "\u3400-\u9fff\uac00-\ud7a3\U00020000-\U0003134f]+)"
 )
+_DASH_BETWEEN_LETTERS = re.compile(r"(?<=[A-Za-z])-(?=[A-Za-z])")
 
 
 def documents(listings: Iterable[Listing]) -> dict[str, list[str]]:
@@ -45,6 +46,11 @@ def words(text: str, *, sought: bool = False) -> list[str]:
         found += map("".join, pairwise(run))
         found += run[-1] if len(run) == 1 or not sought else ""
     return found
+
+
+def closed_up(text: str) -> str:
+    """People write a code with or without its dashes, as in SM-G991B and SMG991B."""
+    return _DASH_BETWEEN_LETTERS.sub("", text)
 
 
 def as_beginning(word: str) -> Term:
@@ -76,6 +82,8 @@ def _digest(text: str) -> str:
 
 def _of_listing(listing: Listing) -> list[str]:
     (shop, offer_id), title = split_key(listing.key), words(listing.title)
-    others = (word for text in (shop, listing.brand, listing.mpn) if text for word in words(text))
+    texts = [text for text in (shop, listing.brand, listing.mpn) if text]
+    texts += [closed for text in (listing.title, *texts) if (closed := closed_up(text)) != text]
+    others = (word for text in texts for word in words(text))
     barcode = [barcode_term(listing.gtin)] if listing.gtin else []
     return [*title, *others, *barcode, id_term(offer_id), _title_term(listing.title, title)]

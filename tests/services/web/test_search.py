@@ -57,6 +57,14 @@ def test_it_finds_by_words_barcode_and_ids_and_follows_changes(client, monkeypat
     assert (client.titles("kettle"), client.titles("mug"), client.titles("lumora")) == ([KETTLE], [], [PHONE])
 
 
+def test_a_code_is_found_with_or_without_a_dash_between_its_letters(client):
+    phone, headset = "Lumora phone SM-G991B", "Sonique headset WHCH520"
+    client.call("offers", [offer("a", phone), offer("b", headset), offer("c", KETTLE, mpn="QX-ZB-7")])
+    assert client.titles("smg991b") == client.titles("SM-G991B") == client.titles("g991b") == [phone]
+    assert client.titles("WH-CH520") == client.titles("whch520") == [headset]
+    assert client.titles("qxzb7") == [KETTLE]
+
+
 def test_it_finds_words_in_every_script_and_titles_with_no_word(client):
     titles = [*IN_OTHER_SCRIPTS, "🎁 ★ 1", "🎁 ★", "A & B &reg;"]
     client.call("offers", [offer(f"s{at}", title) for at, title in enumerate(titles)])
