@@ -102,12 +102,14 @@ class Editor(Recorder):
         if not leaving:
             raise EditRefused("A move needs offers that are not in that product yet", "Choose those that belong there.")
         staying, verdicts = self._rest(leaving), Verdicts.of(self.catalog)
-        lifted = ties(verdicts, leaving, staying) + partings(verdicts, {*leaving, *product.judged})
+        cut = ties(verdicts, leaving, staying)
+        lifted = cut + partings(verdicts, {*leaving, *product.judged})
         movers = list(leaving.values())
         sides = [_side(summary_of(movers), movers), _side(product, home)]
         insist(consent, conflicts_among(self.matcher.judge, sides), lifted)
         messages = _retractions(lifted, entry) + _partings(movers, list(staying.values()), entry)
         messages += [_verdict([each], home, True, entry, leaves=True) for each in movers]
+        messages += self._retied(entry, messages, cut, staying)
         self._gather(entry, messages, home, [*movers, *_listed(home)], _listed(staying.values()))
 
     def _split(self, entry: Edit, keys: Collection[str], consent: Consent) -> None:
@@ -118,7 +120,28 @@ class Editor(Recorder):
             raise EditRefused(cause, "Choose those that do not belong.")
         insist(consent, [], lifted := ties(Verdicts.of(self.catalog), leaving, staying))
         messages = _retractions(lifted, entry) + _partings(list(leaving.values()), list(staying.values()), entry)
-        self._commit(replace(entry, offers={next(iter(leaving)): ""}), messages)
+        entry = replace(entry, offers={next(iter(leaving)): ""})
+        self._commit(entry, messages + self._retied(entry, messages, lifted, staying))
+
+    def _retied(
+        self, entry: Edit, messages: list[Message], cut: Sequence[StandingVerdict], staying: Mapping[str, StoredOffer]
+    ) -> list[Message]:
+        """A merge may rest on verdicts on a leaving offer. Offers that would part without those get new ones."""
+        loosened = {staying[key].product_id for each in cut for key in each.keys if key in staying}
+        rests = [
+            _listed(each for each in staying.values() if each.product_id == product) for product in sorted(loosened)
+        ]
+        added: list[Message] = []
+        for _ in range(MOST_REHEARSALS if rests else 0):
+            after, count = self._rehearse(entry, messages + added).offers, len(added)
+            for rest in filter(None, rests):
+                main, *others = _parts(rest, after)
+                # One verdict usually brings a whole part back. Where it has not, each offer gets its own.
+                strays = [[each] for part in others for each in part] if count else others
+                added += [_verdict(part, main, True, entry, leaves=True) for part in strays]
+            if len(added) == count:
+                break
+        return added
 
     def _gather(self, entry: Edit, messages: list[Message], home: Offers, wanted: Offers, unwanted: Offers) -> None:
         """A verdict binds only the offers that it names. Any other that would end up misplaced gets one too."""
@@ -152,6 +175,14 @@ class Editor(Recorder):
 
 def _listed(offers: Iterable[StoredOffer]) -> list[StoredOffer]:
     return [each for each in offers if each.offer.shop != REFERENCE_SHOP]
+
+
+def _parts(offers: Offers, after: Mapping[str, StoredOffer | None]) -> list[Offers]:
+    """As a rehearsal has grouped them, the largest first."""
+    parts: dict[str, list[StoredOffer]] = {}
+    for each in offers:
+        parts.setdefault((after.get(each.key) or each).product_id, []).append(each)
+    return sorted(parts.values(), key=len, reverse=True)
 
 
 def _side(summary: ProductSummary, offers: Offers) -> Side:

@@ -72,6 +72,20 @@ def test_a_move_takes_just_those_offers_and_shows_on_both_products(harness, edit
     assert harness.shops() == {"abc", "de", "f"}
 
 
+@pytest.mark.parametrize("moves", [False, True])
+def test_a_merged_product_stays_whole_when_the_offer_that_tied_it_leaves(harness, editor, moves):
+    harness.send(offer("g", "Valdoro olive oil 750 ml"), verdict("a", "d", True), verdict("a", "f", True))
+    before = standing(editor)
+    assert harness.shops() == {"abcdef", "g"}
+    if moves:
+        editor.move(["a/1"], products(editor, "g")[0], "ann", consent=LIFT)
+    else:
+        editor.split(["a/1"], "ann", consent=LIFT)
+    assert harness.shops() == ({"ag", "bcdef"} if moves else {"a", "bcdef", "g"})
+    editor.undo("ann")
+    assert (standing(editor), harness.shops()) == (before, {"abcdef", "g"})
+
+
 def test_a_move_between_imported_products_keeps_their_ids():
     listed = [("drill", DRILL, "abc"), ("kettle", KETTLE, "de")]
     offers = write_feed(
