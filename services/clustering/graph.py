@@ -22,6 +22,7 @@ RELISTED = 128  # one shop lists one thing twice
 ASKED = 256  # a review from before the offers had edges
 WANTED = 512  # a caller asks about this pair
 ODD_PRICE = 1024  # two shops word it alike, and only their prices are far apart
+THEIRS = 2048  # a hopeless edge, seen from the end that does not store it
 WORTH_ASKING = SAME_GTIN | ASKED | ODD_PRICE  # whatever the score
 ALWAYS_LINKED = WORTH_ASKING | WANTED
 # And those that only a link has.
@@ -63,6 +64,8 @@ class Graph(NamedTuple):
         kept = np.flatnonzero(inside[own] & (own != other))
         kept = kept[np.unique(own[kept] * count + other[kept], return_index=True)[1]]
         log_odds = np.tile(edges.log_odds.astype(np.float64), 2).clip(LOWEST_EDGE, HIGHEST_EDGE)
+        flags = edges.flags.astype(np.int64)
+        flags = np.concatenate([flags, flags | THEIRS * ~is_plausible(edges.log_odds, flags)])
         starts = np.searchsorted(own[kept], np.arange(count + 1))
         if len(crowded := np.flatnonzero((np.diff(starts) > MOST_EDGES)[own[kept]])):
             best_first = crowded[np.lexsort((-log_odds[kept[crowded]], own[kept[crowded]]))]
@@ -76,7 +79,7 @@ class Graph(NamedTuple):
             other[kept],
             log_odds[kept],
             1 / (1 + np.exp(-log_odds[kept])),
-            np.tile(edges.flags.astype(np.int64), 2)[kept],
+            flags[kept],
         )
 
 

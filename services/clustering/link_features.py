@@ -16,6 +16,7 @@ from offermatch.services.clustering.graph import (
     PRICE_OUTLIER,
     RELISTED,
     SAME_GTIN,
+    THEIRS,
     WEAK_DOUBT,
     Floats,
     Graph,
@@ -126,7 +127,7 @@ def _edges_across(graph: Graph, groups: Groups, junior: int, senior: int, featur
     features[SAME_SHOPS] = math.log(max(features[SAME_SHOPS] - relisted, 1.0))
     # One odd price among many holds nothing back, and nor do other barcodes beside a shared one.
     waived = WEAK_DOUBT | PRICE_OUTLIER * int(2 * outliers <= edges) | OTHER_GTIN * int(flags & SAME_GTIN > 0)
-    return flags & ~waived | weak
+    return flags & ~(waived | THEIRS) | weak
 
 
 @step
@@ -138,7 +139,8 @@ def _find_neighbours(graph: Graph, groups: Groups, junior: int, senior: int, scr
         while member >= 0 and left:
             for edge in range(graph.starts[member], graph.starts[member + 1]):
                 node = graph.others[edge]
-                if groups.leader[node] != junior and groups.leader[node] != senior:
+                # A neighbourhood has another offer's hopeless edge only if it happens to hold that offer.
+                if groups.leader[node] != junior and groups.leader[node] != senior and not graph.flags[edge] & THEIRS:
                     if max(fits[0, node], fits[1, node]) == -np.inf:
                         scratch.neighbours[met] = node
                         met += 1
