@@ -70,10 +70,10 @@ class Neighbourhood:
         return bool(gone) or len(self.offers) > size
 
     def companions(self, keys: Collection[str]) -> list[str]:
-        """Offers that these must be with, or may go back to: by a verdict, or in their imported product."""
+        """Offers that these must be with, or may go back to: by a verdict, or in their anchor's product."""
         unit, vertices = self.unit, map(self.unit.graph.vertices.__getitem__, keys)
-        homes = {each.anchor for each in vertices if each.anchor and each.hold >= Hold.IMPORTED} - self.products
-        unit.recall_products(homes)
+        unit.recall_products(anchors := {each.anchor for each in vertices if each.anchor} - self.products)
+        unit.recall_products(homes := set(map(unit.survivor, anchors)) - self.products)
         unit.recall_representatives(homes)
         bound = {other for key in keys for other, verdict in unit.verdicts.on(key).items() if verdict.same}
         circles = set[str]()

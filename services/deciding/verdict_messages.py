@@ -49,10 +49,11 @@ def apply_verdict(former: Former, received: ReceivedVerdict, edit_id: str) -> st
     items, stamp = (left.extraction, right.extraction), 0 if answer and answer.inherited else former.judge.stamp
     owner = (answer and answer.edit_id) or edit_id
     unit.verdicts.add(StandingVerdict(left.key, right.key, same, received.reviewer, *items, leaver, stamp, owner))
+    anchored = {each.product_id for each in (left, right) if unit.graph.vertices[each.key].anchor}
+    if left.product_id != right.product_id and same:
+        former.around.incomplete |= anchored  # a retraction finds the members that this drives out by their edges
     if left.product_id == right.product_id and not same:
-        former.around.dissolve(
-            left.product_id, complete=any(unit.graph.vertices[each.key].anchor for each in (left, right))
-        )
+        former.around.dissolve(left.product_id, complete=bool(anchored))
         if unit.products[left.product_id].offer_count > LARGE:
             former.around.sticky.add(left.product_id)
     former.around.touch([left.key, right.key])

@@ -81,6 +81,19 @@ def test_a_retraction_works_after_a_change_of_policy_and_after_its_return(open_h
     assert (a == b, b == c) == (not same, True)
 
 
+@pytest.mark.parametrize("mover", ["a", "c"])
+def test_a_retraction_returns_an_offer_without_edges_to_the_product_that_it_left(open_harness, mover):
+    first = open_harness(policy="careful")
+    first.send(
+        offer("a", DRILL), offer("c", DRILL), offer("b", KETTLE), verdict("c" if mover == "a" else "a", "b", False)
+    )
+    harness = open_harness(policy="best-guess")
+    harness.send(verdict(mover, "b", True))
+    harness.send(verdict(mover, "b", None))
+    a, b, c = (harness.catalog.offers([key])[key].product_id for key in ("a/1", "b/1", "c/1"))
+    assert a == c != b
+
+
 @pytest.mark.parametrize(("first", "last"), [(True, False), (False, True)])
 def test_a_contradiction_is_refused_and_names_the_verdicts(harness, first, last):
     harness.send(offer("a", DRILL), offer("b", KETTLE), offer("c", PHONE))

@@ -75,7 +75,7 @@ def test_a_repository_for_a_gpu_does_not_load_without_one(serve):
 def test_the_command_loads_and_doctor_names_the_device(triton):
     written = run("triton-repository", "--out", server("TRITON_REPOSITORY"), "--load", "--triton", triton).stdout
     assert written.startswith("Wrote and loaded")
-    assert check_devices(Settings(triton=triton)) == "encoder on CPU"
+    assert check_devices(Settings(triton=triton)) == "encoder on CPU, pairs on CPU"
 
 
 @pytest.mark.parametrize("place", [0, 1])
