@@ -105,6 +105,8 @@ def show_tallies(tallies: "Tallies", always: bool = False, noun: str = "offers")
             warn(f"  {what}: {count:,}, first on line {tally.first_repaired[what]}")
         for why, count in tally.passed_over.items():
             warn(f"  passed over, {why}: {count:,}")
+        if tally.unfound_fields:
+            warn(f"  no row has a value for {', '.join(tally.unfound_fields)[:500]}; check the paths in the dialect")
         if tally.unread_columns:
             warn(f"  columns not read (see --map): {', '.join(tally.unread_columns)[:500]}")
         if tally.guessed_shop:

@@ -87,6 +87,7 @@ class Tally:
     format: str = ""
     guessed_shop: str | None = None
     unread_columns: list[str] = field(default_factory=list)
+    unfound_fields: list[str] = field(default_factory=list)  # of a user's dialect, which no row had
     rows: int = 0  # that became messages, bad ones included
     bad: int = 0
     passed_over: Counter[str] = field(default_factory=Counter)  # rows that are no offer, by reason

@@ -106,6 +106,12 @@ def known() -> dict[str, Dialect]:
     return {path.stem: load(path) for path in sorted(_KNOWN.glob("*.toml"))}
 
 
+def own_fields(dialect: Dialect) -> set[str]:
+    """Those whose paths a user wrote, and may have misspelt."""
+    built_in = [each.fields for each in known().values()]
+    return {name for name, paths in dialect.fields.items() if all(paths != each.get(name) for each in built_in)}
+
+
 def load(path: Path) -> Dialect:
     try:
         dialect = msgspec.convert(_extended(path), Dialect)

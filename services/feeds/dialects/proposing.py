@@ -66,6 +66,7 @@ def likely_item(markup: str) -> str:
 
 
 def _guessed(values: Mapping[str, list[str]]) -> dict[str, str]:
+    values = dict(sorted(values.items(), key=lambda each: "net" in kinds_of(plain_name(each[0]))))  # buyers pay tax
     usual, fields = Columns(known()["usual"], {}), dict[str, str]()
     for path in sorted(values, key=lambda path: path.count("/")):
         outer, _, last = path.rpartition("/")

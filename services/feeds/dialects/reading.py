@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from offermatch.services.feeds.dialects.columns import Columns
-from offermatch.services.feeds.dialects.definition import Dialect
+from offermatch.services.feeds.dialects.definition import Dialect, own_fields
 from offermatch.services.feeds.dialects.price_columns import PriceColumns
 from offermatch.services.feeds.dialects.rules import Fields, Rules
 from offermatch.services.feeds.dialects.variants import Families, Parent
@@ -25,6 +25,7 @@ class Reading:
         ignored = re.compile("|".join(wildcards))
         self._prices = PriceColumns(path, header, ignored)
         self._needed = self._columns.fields(header) | ({"offer_id"} if dialect.needs_ids else set())
+        self._unfound = own_fields(dialect)
         if not dialect.recognise:  # a known format's other columns are known to be of no use
             read = self._columns.plan(tuple(header)).read
             tally.unread_columns = [header[name] for name in header if name not in read and not ignored.fullmatch(name)]
@@ -52,10 +53,12 @@ class Reading:
                     self._tally.repaired(row.line, note)
                 yield row
         self._prices.check_end()
+        self._tally.unfound_fields = sorted(self._unfound)
 
     def _pick(self, row: Row, parent: Parent | None) -> Fields:
         columns = self._variant_columns if parent else self._columns
         fields = columns.pick(row.cells, parent and parent.cells, parent and parent.fields.get("title"))
+        self._unfound.difference_update(self._unfound and fields)
         self._prices.check(row, columns.plan(tuple(row.cells)), fields)
         return fields
 

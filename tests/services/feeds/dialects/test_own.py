@@ -127,3 +127,18 @@ def test_an_attribute_s_key_needs_no_quotes():
     assert read(feed, **dialect(own)).column("offer_id", "attributes") == [
         ("1r", {"Material": "glass", "Colour": "red"})
     ]
+
+
+def test_a_misspelt_path_is_named_in_the_summary():
+    Path("wares.xml").write_text(UNKNOWN["xml"])
+    dialect('extends = "usual"\nitems = "ware"\n[fields]\nprice = "cost"\ntitle = "texts/head"\ngtin = "barz"')
+    said = run("convert", "volt=wares.xml", "--dialect", "own.toml").stderr
+    assert "no row has a value for gtin; check" in said
+
+
+def test_the_proposal_takes_the_price_with_tax():
+    ware = "<ware nr='{0}'><head>Steel kettle</head><preise><netto>10.00</netto><brutto>11.90</brutto></preise></ware>"
+    feed = f"<export>{ware.format(1)}{ware.format(2)}</export>"
+    with pytest.raises(NotUnderstood) as refusal:
+        read(feed)
+    assert read(feed, **dialect(refusal.value.proposal)).column("price") == [11.9, 11.9]
