@@ -51,9 +51,8 @@ EXTRA := alaska-cameras sweden-grocery europe-sports wdc-gold-2016 emag-books ch
 PAIRS := amazon-google walmart-amazon wdc-products wdc-computers wdc-cameras wdc-watches wdc-shoes
 MODEL ?= services/runtime/shipped_model
 
-# The precision leaves a margin, so that other families than the held-out ones reach 0.98 too.
 model: install .venv/with-torch
-	$(BIN)/offermatch train --general --keep-encoder --precision 0.985 --families knowledge/families --out $(MODEL) \
+	$(BIN)/offermatch train --general --keep-encoder --families knowledge/families --out $(MODEL) \
 		$(foreach set,$(STREAMS:%=$(DATA)/streams/%),--offers $(set)/train.offers.jsonl.gz --labels $(set)/train.labels.csv) \
 		$(foreach set,$(EXTRA:%=$(DATA)/streams/%),--offers $(set)/train.offers.jsonl.gz --extra-labels $(set)/train.labels.csv) \
 		$(foreach set,$(PAIRS:%=$(DATA)/pairs/%),--offers $(set)/offers.jsonl.gz --pairs $(set)/train.pairs.csv.gz)

@@ -51,7 +51,6 @@ def main() -> None:
         (path.name, header.rpartition("|")[2].strip(), family)
         for path in sorted(FOLDER.glob("*.txt"))
         for header, family in read_families(path)
-        if not path.name.startswith("mixed")
     ]
     held, taught = every[::3], [each for at, each in enumerate(every) if at % 3]
     on_all, rows = trained(matrices_of([family for *_, family in taught], loaded)), []

@@ -30,6 +30,7 @@ class Dataset:
     name: str = ""
     typical: bool = True  # its share of matches is a real feed's, so that it can set probabilities
     clean: bool = False  # every label is right, also between two offers of one shop
+    weight: float = 1.0  # of its pairs, against other datasets'
 
     def products(self) -> Indices:
         """A number for each offer, which the offers of one product share."""

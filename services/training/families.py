@@ -1,6 +1,7 @@
 """Families of near-identical products, as `knowledge/families/` holds them, dealt into small catalogs."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from random import Random
 
@@ -11,6 +12,7 @@ from offermatch.services.training.datasets import Dataset
 
 FAMILIES_A_CATALOG = 250
 SHOPS = 4
+MOST_WEIGHT = 4.0
 ROTATED = 1 / 3  # of the families, so that two shops also word different products alike
 
 Family = list[list[str]]  # each product's titles, by shop; "-" where a shop does not sell it
@@ -24,14 +26,22 @@ def read_families(path: Path) -> Iterator[tuple[str, Family]]:
 
 
 def datasets_from_families(folder: Path) -> list[Dataset]:
-    if not (families := [family for path in sorted(folder.glob("*.txt")) for _, family in read_families(path)]):
+    """Each folder is a source. A smaller one is read first and weighs more, so that a large one does not drown it."""
+    sources, seen = dict[Path, list[Family]](), set[frozenset[str]]()
+    for path in sorted(folder.rglob("*.txt")):
+        sources.setdefault(path.parent, []).extend(family for _, family in read_families(path))
+    if not (most := max(map(len, sources.values()), default=0)):
         raise OffermatchError(f"{folder} holds no families", "Name a folder of files like those in knowledge/families.")
-    return catalogs_of(list(_without_repeats(families)), folder.name)
+    return [
+        replace(dataset, weight=min(most / len(families), MOST_WEIGHT))
+        for source, families in sorted(sources.items(), key=lambda each: len(each[1]))
+        if (fresh := list(_without_repeats(families, seen)))
+        for dataset in catalogs_of(fresh, str(source.relative_to(folder.parent)))
+    ]
 
 
-def _without_repeats(families: list[Family]) -> Iterator[Family]:
+def _without_repeats(families: list[Family], seen: set[frozenset[str]]) -> Iterator[Family]:
     """A product that was written twice would teach that equal titles differ."""
-    seen = set[frozenset[str]]()
     for family in families:
         titles = {frozenset(words) for line in family for title in line if len(words := words_of(fold(title))) > 2}
         if seen.isdisjoint(titles):

@@ -94,7 +94,8 @@ class FeatureMatrix:
     @property
     def weight(self) -> float:
         """Of each pair. One large catalog must not drown the others."""
-        return MADE_UP_WEIGHT if self.dataset.made_up else min(1.0, FULL_WEIGHT_PAIRS / len(self.answers)) ** 0.5
+        share = MADE_UP_WEIGHT if self.dataset.made_up else min(1.0, FULL_WEIGHT_PAIRS / len(self.answers)) ** 0.5
+        return float(self.dataset.weight * share)
 
     def pairs(self) -> list[Pair]:
         ends = zip(self.left.tolist(), self.right.tolist(), strict=True)

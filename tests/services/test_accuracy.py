@@ -9,7 +9,7 @@ from offermatch.services.evaluation.grouping import Grouping
 from offermatch.services.evaluation.intervals import codes
 from offermatch.services.training.families import catalogs_of, read_families
 
-[DATASET] = catalogs_of([each for _, each in read_families(ROOT / "knowledge/families/mixed-01.txt")][::5], "")
+[DATASET] = catalogs_of([each for _, each in read_families(ROOT / "knowledge/families/close/mixed-01.txt")][::5], "")
 FEED = [offer(each.shop, each.title, each.offer_id) for each in DATASET.offers]
 
 

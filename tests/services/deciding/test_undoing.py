@@ -17,7 +17,7 @@ from offermatch.services.runtime.settings import Settings
 from offermatch.services.runtime.wiring import LoadedModel, open_matcher
 from offermatch.services.training.families import catalogs_of, read_families
 
-FAMILIES = [family for _, family in read_families(ROOT / "knowledge/families/mixed-01.txt")]
+FAMILIES = [family for _, family in read_families(ROOT / "knowledge/families/close/mixed-01.txt")]
 LOADED = {policy: LoadedModel.load(Settings(policy=policy)) for policy in ("careful", "best-guess")}
 REVIEWERS = st.sampled_from(["ann", "bob"])
 PLACES = st.integers(0, 100)
