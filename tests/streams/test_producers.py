@@ -75,8 +75,13 @@ def test_each_producers_messages_are_decided_and_the_output_is_framed(cluster, r
 
     def events(topic, count):
         read, context = JSONDeserializer(None, schema_registry_client=shop.client), SerializationContext("t", "value")
-        records = eventually(lambda: len(found := read_records(cluster, topic)) >= count and found)
-        return [read(each.value(), context) for each in records]
+
+        def arrived():
+            """Whether an offer moves depends on the order in which the topics are read."""
+            found = [read(each.value(), context) for each in read_records(cluster, topic)]
+            return len(found := [each for each in found if each.get("outcome") != "moved"]) >= count and found
+
+        return eventually(arrived)
 
     registry.status = 503
     with open("log", "w") as log, subprocess.Popen([OFFERMATCH, "worker"], stderr=log) as worker:

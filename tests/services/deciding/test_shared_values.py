@@ -43,9 +43,9 @@ def test_look_up_says_what_adding_the_offer_then_does(harness, shop, title):
     said = look_up(harness.matcher, {"shop": shop, "title": title})
     [done] = [each for each in harness.send(offer(shop, title, "2")) if each["offer_id"] == "2"]
     assert said.outcome == done["outcome"]
-    assert [(each.product.product_id, each.probability) for each in said.products[:3]] == [
-        (each["product_id"], each["probability"]) for each in done["candidates"]
-    ]
+    ranked, named = [(each.product.product_id, each.probability) for each in said.products[:3]], done["candidates"]
+    assert ranked[: len(named)] == [(each["product_id"], each["probability"]) for each in named]
+    assert all(chance < 0.05 for _, chance in ranked[len(named) :])  # a decision leaves out the hopeless ones
 
 
 def test_the_counts_belong_to_the_catalog(open_harness, monkeypatch):

@@ -125,10 +125,15 @@ def pairs(findings):
 
 @pytest.mark.parametrize("location", ["catalog.db"])
 def test_pictures_raise_questions_that_titles_do_not_and_settle_none(harness, location):
-    harness.send(*(offer(shop, DRILL) for shop in "abc"), offer("d", KETTLE), offer("e", "Wasserkocher aus Glas"))
+    harness.send(
+        *(offer(shop, DRILL) for shop in "abc"), offer("d", KETTLE), offer("e", "Our bestseller for every morning")
+    )
     harness.send(offer("f", "Oat drink 1 l"), offer("g", "Havredryck 250 ml"))  # one picture for every size
     harness.send(*(offer(*each) for each in zip("hijk", ("Sofa", "Torch", "Umbrella", "Bicycle"), strict=True)))
-    harness.send(offer("l", "Garden hose", image_phash=PICTURE), offer("m", "Schlauch", image_phash=f"{PICTURE[:-1]}6"))
+    harness.send(
+        offer("l", "Garden hose", image_phash=PICTURE),
+        offer("m", "Top deal of the summer", image_phash=f"{PICTURE[:-1]}6"),
+    )
     show(harness, a=0, b=0, c=1, d=2, e=2, f=3, g=3, h=4, i=4, j=4, k=4)
     before, done = harness.shops(), audited(location)
     assert [(each.left_key, "picture" in each.reasons) for each in done.oddities] == [("c/1", True)]
@@ -147,7 +152,7 @@ def test_it_searches_the_milvus_of_a_team_at_work(postgres):
         harness.catalog.commit(Changes(verdicts={("a/1", "b/1"): None}), harness.catalog.head().revision)
         [duplicates] = audit_catalog(settings, postgres, 0, lambda _: None).duplicates
         assert {duplicates.left_key, duplicates.right_key} == {"a/1", "b/1"}
-        assert harness.send(offer("c", KETTLE), offer("d", "Wasserkocher aus Glas"))
+        assert harness.send(offer("c", KETTLE), offer("d", "Our bestseller for every morning"))
         show(harness, c=0, d=0)
         viewer = SimpleNamespace(space="test", dimensions=8)
         with closing(with_picture_indexes(matcher.index, viewer, settings, matcher.catalog, postgres)) as index:

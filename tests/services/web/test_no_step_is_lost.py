@@ -184,10 +184,10 @@ def test_a_split_offers_to_lift_verdicts_by_title_and_keeps_the_ticks(client, si
 
 def test_a_model_code_that_both_name_is_marked_as_agreeing(client, sign_in):
     first, second = doubt("Lumora SM-G991B smartphone", "a", "b")
-    client.call("offers", [first, second | {"title": "Lumora SMG991B smartphone 77310"}])
+    client.call("offers", [first, second | {"title": "Lumora SMG991B smartphone genuine"}])
     page = sign_in()
     expect(page.locator(".reasons").last).to_contain_text("both name the model SMG991B")
-    expect(page.locator("main mark")).to_have_text(["77310"])
+    expect(page.locator("main mark")).to_have_text(["genuine"])
     rows = [" ".join(each.split()) for each in page.locator(".attributes tbody tr").all_inner_texts()]
     assert [each for each in rows if "991" in each] == ["model SMG991B SMG991B"]
 

@@ -10,9 +10,9 @@ pytestmark = pytest.mark.browser
 
 def test_one_key_answers_skips_and_undoes(client, sign_in, shop_site):
     first, second = doubt(DRILL, "a", "b", image_url=f"{shop_site}/picture.png")
-    client.call("offers", [first, second | {"title": f"{DRILL} blue"}])
+    client.call("offers", [first, second | {"title": f"{DRILL} genuine"}])
     page = sign_in()
-    expect(page.locator(".offer mark")).to_have_text(["blue"])
+    expect(page.locator(".offer mark")).to_have_text(["genuine"])
     expect(page.locator(".offer img").last).to_have_js_property("naturalWidth", 40)
     expect(page.locator(".price")).to_have_text(["12.00", "120.00"])
     press(page, "s", "the same")
