@@ -4,9 +4,13 @@ DATA ?= ../shared/data
 
 BIN := .venv/bin
 STACK := infra/stack/stack.sh
-INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt
+INSTALL := $(BIN)/pip install --quiet --no-compile --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: install demo test test-all test-rest test-wheel lint schemas model accuracy bench bench-large chaos stack in-stack stack-down
+.PHONY: install demo test test-all test-servers test-extras test-wheel lint schemas model accuracy bench bench-large chaos stack in-stack stack-down
+
+# As the command sets them. Otherwise idle threads spin, and tests that train take five times as long on a busy machine.
+test test-all test-servers test-extras: export OPENBLAS_NUM_THREADS = 1
+test test-all test-servers test-extras: export OMP_WAIT_POLICY = passive
 
 install: .venv/with-test
 
@@ -28,9 +32,12 @@ test-all: stack .venv/with-torch
 	infra/tools.sh
 	$(STACK) run $(BIN)/pytest -q
 
-test-rest: stack .venv/with-torch
+test-servers: stack .venv/with-torch
 	infra/tools.sh
-	$(STACK) run $(BIN)/pytest -q -m 'servers or torch or browser'
+	$(STACK) run $(BIN)/pytest -q -m servers
+
+test-extras: install .venv/with-torch
+	$(BIN)/pytest -q -m '(torch or browser) and not servers'
 
 test-wheel:
 	tests/wheel.sh $(PYTHON)

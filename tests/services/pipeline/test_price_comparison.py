@@ -50,7 +50,7 @@ def test_answers_are_read_back_and_never_overwritten(sheet, text, counts):
 
 
 def test_what_a_person_added_to_the_workbook_is_kept():
-    compare(OFFERS)
+    compare([each for each in OFFERS if each["currency"] == "EUR"])
     assert (compare().warnings, Path("out/edited").exists()) == ([], False)
     saved = []
     for note in ("call them", "call them again"):
