@@ -114,7 +114,7 @@ class Judge:
         other, flags = scored.profile, 0
         for kind in scored.evidence:
             flags |= _FLAG_OF.get(kind, 0)
-        _, _, doubts, conflicts = self.examine(own, other)
+        _, differences, doubts, conflicts = self.examine(own, other)
         for doubt in doubts:
             # Sellers put one barcode on multipacks, bundles and editions too, so it settles only the weaker doubts.
             if not (flags & graph.SAME_GTIN and (doubt.kind == "hinted" or doubt.attribute in SETTLED_BY_GTIN)):
@@ -125,7 +125,14 @@ class Judge:
         if own.offer.price and other.offer.price and self.price(own.offer, [other]).status == "outlier":
             alike = "same_words" in scored.evidence and own.offer.shop != other.offer.shop and not conflicts
             flags |= graph.PRICE_OUTLIER | graph.ODD_PRICE * alike
-        return flags | graph.CONFLICT * bool(conflicts) | graph.RELISTED * _is_relisting(own, scored)
+        # Where colours are one product, a shop lists that product once for each.
+        recoloured = (
+            own.offer.shop == other.offer.shop
+            and scored.log_odds > 0
+            and not (conflicts or doubts)
+            and any(each.attribute == "colour" and each.left and each.right for each in differences)
+        )
+        return flags | graph.CONFLICT * bool(conflicts) | graph.RELISTED * (recoloured or _is_relisting(own, scored))
 
 
 def _is_relisting(profile: Profile, other: Candidate) -> bool:

@@ -61,7 +61,8 @@ def _reasons(judgement: Judgement, best: Contender, found: Examined) -> Iterator
     if agreed := [f"{name} {', '.join(own.attributes[name])}" for name in found.agreed if name in own.attributes]:
         yield Reason("same_attributes", f"they agree on {'; '.join(agreed[:LISTED_WORDS])}")
     if not (matched or found.conflicts):
-        for place, words in zip(("this", "the other"), judgement.blamed or _unshared(own, other), strict=True):
+        named = judgement.blamed if judgement.blamed and any(judgement.blamed) else _unshared(own, other)
+        for place, words in zip(("this", "the other"), named, strict=True):
             if words:
                 yield Reason("other_words", f"only {place} offer says: {words}"[:LONGEST_QUOTE])
     if best.product.shops.get(profile.offer.shop, 0) > matched:
@@ -76,7 +77,7 @@ def _reasons(judgement: Judgement, best: Contender, found: Examined) -> Iterator
 
 
 def _unshared(*both: Extraction) -> list[str]:
-    """For a model that cannot say which words decided."""
+    """For a pair of which the model does not say which words decided."""
     alone = ([word for word in said.words if word not in unsaid.squashed] for said, unsaid in (both, both[::-1]))
     return [", ".join(words[:LISTED_WORDS]) for words in alone]
 

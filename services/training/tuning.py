@@ -94,7 +94,11 @@ class Tuner:
             learner.see_matches(matrix.dataset, matrix.profiles)
             for at in np.flatnonzero(matrix.taught & (_log_odds(candidates) >= SURE)).tolist():
                 learner.see_sure_pair(matrix.profiles[matrix.left[at]], candidates[at].profile, matrix.answers[at])
-        self.manifest.rules = learner.rules(self.manifest.rules)
+        before, self.manifest.rules = self.manifest.rules.general, learner.rules(self.manifest.rules)
+        learned = sorted(each for each in self.manifest.rules.general.items() if each not in before.items())
+        if learned:
+            listed = ", ".join(f"{name} = {effect}" for name, effect in learned)
+            self.card.notes.append(f"The labels changed these rules: {listed}. The `rules` setting overrides them.")
 
     def _add_cross_encoder(self, scored: Sequence[Sequence[Candidate]], name: str, folder: Path) -> None:
         from offermatch.services.training.cross_encoder import fit_cross_encoder

@@ -33,6 +33,7 @@ def rules(left, right):
         ("Processor E 2126G", {"model": "2126G"}),
         ("Ryzen 5 5600G", {"model": "5600G"}),
         ("Mainboard 2.5G LAN", {}),
+        ("Desktop 2.5G switch", {}),
         ("Saffron 2.5G", {"weight": "2.5 g"}),
         ("Radeon Pulse 16G", {"storage": "16 GB"}),
         ("Oil 5W-30 1 l", {"volume": "1 l", "model": "5W30"}),

@@ -83,3 +83,18 @@ def test_a_barcode_does_not_join_titles_with_nothing_in_common(open_harness, pol
 
 def test_a_hopeless_pair_has_next_to_no_probability(loaded):
     assert probability(loaded.judge.alone(-8.0)) < 0.01
+
+
+@pytest.mark.parametrize("location", ["catalog.db"])
+def test_where_colours_are_ignored_two_shops_that_list_each_colour_share_one_product(open_harness):
+    harness = open_harness(rules={"colour": "ignored"})
+    harness.send(*(offer(shop, f"{DRILL} {colour}", colour) for shop in "ab" for colour in ("black", "white")))
+    assert len({each["product_id"] for each in harness.decisions.values()}) == 1
+
+
+@pytest.mark.parametrize("location", ["catalog.db"])
+def test_the_reasons_name_the_word_that_keeps_two_titles_apart(harness):
+    card = "Gigabyte RTX 4080{} Gaming OC"
+    *_, decision = harness.send(offer("a", card.format("")), offer("b", card.format(" Super")))
+    assert decision["outcome"] != "match"
+    assert any("super" in each["text"].lower() for each in decision["reasons"] if each["code"] == "other_words")
