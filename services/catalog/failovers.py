@@ -44,6 +44,8 @@ class FailoverGuard:
             raise
 
     def _inspect(self, connection: Any) -> None:
+        # In this order: another thread may be admitted meanwhile, and learn a revision of the new timeline.
+        revision = self._known_revision()
         known, timeline = self.timeline, self._timeline_of(connection)
         if timeline is None or timeline == known:
             return
@@ -56,7 +58,7 @@ class FailoverGuard:
             if _value(connection, _NOTED) != timeline:
                 _note(connection, timeline)
             kept = _value(connection, "SELECT min(revision) FROM failovers WHERE timeline > %s", known)
-            if lost := known and kept < self._known_revision():
+            if lost := known and kept < revision:
                 connection.execute("SELECT FROM state FOR UPDATE")
                 _mark_lost(connection, timeline)
         if lost:

@@ -10,7 +10,7 @@ from offermatch.services.deciding.reasons import LONGEST_QUOTE
 from offermatch.services.domain.edits import Edit
 from offermatch.services.domain.errors import EditRefused
 from offermatch.services.domain.offers import Message
-from offermatch.services.domain.questions import ANSWERED, Opinion, Query
+from offermatch.services.domain.questions import ANSWERED, Answer, Opinion, Query
 from offermatch.services.review.editing import Editor
 from offermatch.services.review.leasing import Leases, Question, leasing, seats
 from offermatch.services.review.recording import WriteKey, joint_name, verdict_message
@@ -45,9 +45,7 @@ class Answering(Editor):
                 agreeing = [*(each.reviewer for each in others if each.stance == ANSWERED[same]), reviewer]
                 if 2 * len(agreeing) > self.opinions:
                     settled[question.question_id] = queries
-                    own = [
-                        verdict_message(each.left_key, each.right_key, same, joint_name(agreeing)) for each in queries
-                    ]
+                    own = [_verdict_on(each, same, joint_name(agreeing)) for each in queries]
                     messages += [own[0], *(replace(each, advisory=True) for each in own[1:])]
             if not settled:
                 leases.queue.log.add([replace(entry, action="opinion")])
@@ -98,3 +96,9 @@ def _about(entry: Edit, questions: Sequence[Question]) -> Edit:
 def _vote(leases: Leases, entry: Edit, answers: Mapping[str, bool]) -> None:
     for question_id, same in answers.items():
         leases.queue.hold(Opinion(question_id, entry.reviewer, ANSWERED[same], leases.now, entry.edit_id))
+
+
+def _verdict_on(asked: Query, same: bool, reviewer: str) -> Answer:
+    """An offer that does not belong to its product leaves alone."""
+    leaver = asked.left_key if asked.kind in ("stray", "sample") and not same else None
+    return verdict_message(asked.left_key, asked.right_key, same, reviewer, leaver)

@@ -9,7 +9,7 @@ from support import DRILL, Harness, eventually, message, offer, run
 
 from offermatch.services.catalog.bulk import WholeCatalog
 from offermatch.services.catalog.databases import connect
-from offermatch.services.catalog.failovers import SKIPPED_SEQUENCES
+from offermatch.services.catalog.failovers import SKIPPED_SEQUENCES, FailoverGuard
 from offermatch.services.catalog.fence import Fenced
 from offermatch.services.catalog.sql import SqlCatalog
 from offermatch.services.domain.changes import OUTDATED_INDEX, Changes, Footprint
@@ -152,3 +152,25 @@ def test_a_slip_in_it_shows_no_password(url):
     except OffermatchError as error:
         shown = str(error)
     assert "hid" not in shown
+
+
+@pytest.mark.servers
+def test_what_another_thread_commits_on_the_new_primary_meanwhile_is_no_loss(monkeypatch):
+    timeline_of = FailoverGuard._timeline_of
+
+    def overtaken(guard, connection):
+        monkeypatch.setattr(FailoverGuard, "_timeline_of", timeline_of)
+        advance(catalog)
+        return timeline_of(guard, connection)
+
+    with ExitStack() as stack:
+        primary = stack.enter_context(started(FIRST_PORT))
+        ask(FIRST_PORT, "CREATE DATABASE raced")
+        catalog = stack.enter_context(closing(SqlCatalog(connect(f"{HOSTS}/raced", "team"), "encoder")))
+        advance(catalog)
+        before = catalog.head().revision
+        stack.enter_context(started(STANDBY_PORT, standby_of=FIRST_PORT))
+        primary.crash()
+        promote(STANDBY_PORT)
+        monkeypatch.setattr(FailoverGuard, "_timeline_of", overtaken)
+        assert patiently(catalog.head).revision == before + 2

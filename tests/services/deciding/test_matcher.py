@@ -48,9 +48,10 @@ def test_one_barcode_on_conflicting_offers_is_a_question(harness):
 
 def test_a_vague_offer_bridges_no_conflict(open_harness):
     harness = open_harness(policy="best-guess")
-    small, vague, large = harness.send(offer("a", f"{PHONE} 128GB"), offer("b", PHONE), offer("c", f"{PHONE} 256GB"))
-    assert small["product_id"] != large["product_id"]
-    assert vague["product_id"] in (small["product_id"], large["product_id"])
+    harness.send(offer("a", f"{PHONE} 128GB"), offer("b", PHONE))
+    assert harness.shops() == {"ab"}
+    harness.send(offer("c", f"{PHONE} 256GB"))
+    assert harness.shops() in ({"ab", "c"}, {"a", "bc"}, {"a", "b", "c"})
 
 
 def test_titles_with_no_letters_do_not_match(open_harness):
