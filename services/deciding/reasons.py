@@ -61,8 +61,8 @@ def _reasons(judgement: Judgement, best: Contender, found: Examined) -> Iterator
     if agreed := [f"{name} {', '.join(own.attributes[name])}" for name in found.agreed if name in own.attributes]:
         yield Reason("same_attributes", f"they agree on {'; '.join(agreed[:LISTED_WORDS])}")
     if not (matched or found.conflicts):
-        named = judgement.blamed if judgement.blamed and any(judgement.blamed) else _unshared(own, other)
-        for place, words in zip(("this", "the other"), named, strict=True):
+        told = judgement.blamed if judgement.blamed and any(judgement.blamed) else _unshared(own, other)
+        for place, words in zip(("this", "the other"), told, strict=True):
             if words:
                 yield Reason("other_words", f"only {place} offer says: {words}"[:LONGEST_QUOTE])
     if best.product.shops.get(profile.offer.shop, 0) > matched:
