@@ -10,6 +10,8 @@ from offermatch.services.runtime.wiring import open_matcher
 
 pytestmark = pytest.mark.servers
 
+GTIN = "4012345000788"
+
 
 @pytest.fixture
 def race(postgres, monkeypatch):
@@ -45,7 +47,12 @@ def test_unrelated_work_commits_without_a_second_attempt(race):
     ("known", "ours", "theirs", "expected"),
     [
         ([], offer("a", "Valdoro olive oil 0,75 l"), offer("b", "VALDORO Olive Oil 750ml"), {"ab"}),
-        ([offer("v", PHONE)], offer("a", f"{PHONE} 128GB"), offer("b", f"{PHONE} 256GB"), {"a", "bv"}),
+        (
+            [offer("v", PHONE, gtin=GTIN)],
+            offer("a", f"{PHONE} 128GB"),
+            offer("b", f"{PHONE} 256GB", gtin=GTIN),
+            {"a", "bv"},
+        ),
         ([offer("v", DRILL)], offer("a", DRILL), deletion("v"), {"a"}),
         ([offer("a", DRILL), offer("b", DRILL)], offer("a", f"{DRILL} now"), verdict("a", "b", False), {"a", "b"}),
         ([offer("a", DRILL), offer("b", KETTLE)], offer("b", KETTLE, price=9), verdict("a", "b", True), {"ab"}),
@@ -58,8 +65,7 @@ def test_what_the_other_committed_meanwhile_counts(race, known, ours, theirs, ex
 
 
 def test_a_barcode_alone_brings_two_workers_offers_together(race):
-    gtin = "4012345000788"
-    harness, _ = race([], [offer("a", "Akkuschrauber", gtin=gtin)], [offer("b", "Cordless drill", gtin=gtin)])
+    harness, _ = race([], [offer("a", "Akkuschrauber", gtin=GTIN)], [offer("b", "Cordless drill", gtin=GTIN)])
     assert "same_gtin" in [each["code"] for each in harness.decisions["a/1"]["reasons"]]
 
 
