@@ -13,8 +13,8 @@ from offermatch.services.clustering.policy import Policies, Policy
 from offermatch.services.training.replay import Outcome, Replay
 
 REVIEW_SHARE = 0.14
-GUESSES = np.arange(-2, 1.1, 0.25).tolist()  # log-odds, as are the next
 LEAST_GENERAL_GUESS = 0.5  # below even odds, the groups of an unlike catalog grow into one another
+GUESSES = np.arange(-2, 1.1, 0.25).tolist()  # log-odds, as are the next
 LOWEST_SURE, HIGHEST_SURE, SURE_STEP = 0.6, 6.4, 0.2
 
 
@@ -42,7 +42,7 @@ class Calibrator:
 
     def pick_policies(self, precision: float, general: bool) -> tuple[Policies, list[Expected]]:
         """A general model is never bolder than the default, and only clean labels can make it stricter."""
-        guess = max(self._best_guess(), LEAST_GENERAL_GUESS * general)
+        guess = max(self._best_guess(), LEAST_GENERAL_GUESS if general else 0.0)
         judges = [name for name, each in self.replays.items() if each[0].matrix.dataset.clean or not general]
         lowest = log_odds_of(Policies().careful.match_at) if general else max(LOWEST_SURE, log_odds_of(guess))
         match_at = round(probability(self._sure_enough(precision, judges, lowest) if judges else lowest), 4)

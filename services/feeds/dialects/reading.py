@@ -58,7 +58,8 @@ class Reading:
     def _pick(self, row: Row, parent: Parent | None) -> Fields:
         columns = self._variant_columns if parent else self._columns
         fields = columns.pick(row.cells, parent and parent.cells, parent and parent.fields.get("title"))
-        self._unfound.difference_update(self._unfound and fields)
+        if self._unfound:
+            self._unfound.difference_update(fields)
         self._prices.check(row, columns.plan(tuple(row.cells)), fields)
         return fields
 

@@ -5,8 +5,6 @@ import numpy as np
 from offermatch.services.clustering.clusters import APART, cluster
 from offermatch.services.clustering.graph import Edges, Graph
 from offermatch.services.clustering.link_model import LinkModel
-from offermatch.services.runtime.settings import Settings
-from offermatch.services.runtime.wiring import open_matcher
 
 
 def first_link(model: LinkModel, edges):
@@ -15,7 +13,6 @@ def first_link(model: LinkModel, edges):
     return cluster(graph, model, APART).links.by_groups()[frozenset((0, 1))]
 
 
-def test_a_link_does_not_depend_on_the_hopeless_edges_of_other_offers():
-    with open_matcher(Settings(), "catalog.db") as matcher:
-        model, known = matcher.judge.links, [(1, 0, 3.0), (2, 0, 3.0)]
-        assert first_link(model, [*known, (2, 1, -6.0), (3, 1, -6.0)]) == first_link(model, known)
+def test_a_link_does_not_depend_on_the_hopeless_edges_of_other_offers(loaded):
+    model, known = loaded.judge.links, [(1, 0, 3.0), (2, 0, 3.0)]
+    assert first_link(model, [*known, (2, 1, -6.0), (3, 1, -6.0)]) == first_link(model, known)
